@@ -2,6 +2,7 @@
 
 #include "base/half.h"
 #include "lua/element.h"
+#include "lua/plain_arguments.h"
 #include "lua/texture.h"
 
 #include <string.h>
@@ -43,7 +44,7 @@ static Slot plan_slot(const Param *param) {
 
 Plan *push_plan(lua_State *L, const KernelInfo *info) {
   Plan *plan = lua_newuserdatauv(L, sizeof *plan + (size_t)info->param_count * sizeof(Slot), 0);
-  *plan = (Plan){.info = info, .rank = kernel_rank(info)};
+  *plan = (Plan){.info = info, .count = info->param_count, .rank = kernel_rank(info)};
   for (int i = 0; i < info->param_count; i++) {
     const Param *param = &info->params[i];
     Slot *slot = &plan->slots[i];
@@ -71,7 +72,7 @@ static void bind_texture(lua_State *L, int index, const Slot *slot, Arguments *a
   memcpy(arguments->params + slot->offset, &handle, sizeof handle);
 }
 
-COLD static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
+static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
   const Dtype *type = arguments->plan->info->params[slot->position].type;
   if (type->kind == DTYPE_UINT64 && is_texture(L, index)) {
     bind_texture(L, index, slot, arguments);
@@ -88,29 +89,18 @@ COLD static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Argu
   raise_argument(L, arguments->plan, slot->position);
 }
 
-static inline bool store_plain_number(lua_State *L, int index, const Slot *slot, char *out) {
-  if (slot->kind == SLOT_FLOAT32 || slot->kind == SLOT_FLOAT64) {
-    if (lua_type(L, index) != LUA_TNUMBER) return false;
-    double wide = lua_tonumber(L, index);
-    float narrow = (float)wide;
-    if (slot->kind == SLOT_FLOAT32)
-      memcpy(out, &narrow, sizeof narrow);
-    else
-      memcpy(out, &wide, sizeof wide);
-    return true;
-  }
-  if (slot->kind == SLOT_SCALAR || !lua_isinteger(L, index)) return false;
-  int64_t wide = lua_tointeger(L, index);
-  uint32_t narrow = (uint32_t)wide;
-  if (slot->kind == SLOT_INT32)
-    memcpy(out, &narrow, sizeof narrow);
+static bool store_plain_number(lua_State *L, int index, const Slot *slot, char *params) {
+  if (lua_type(L, index) != LUA_TNUMBER) return false;
+  ValueSlot value = {.tag = lua_isinteger(L, index) ? SLOT_OF_INTEGER : SLOT_OF_FLOAT};
+  if (value.tag == SLOT_OF_INTEGER)
+    value.integer = lua_tointeger(L, index);
   else
-    memcpy(out, &wide, sizeof wide);
-  return wide >= slot->low && wide <= slot->high;
+    value.number = lua_tonumber(L, index);
+  return bind_plain_number(&value, slot, params);
 }
 
 void bind_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
-  if (!store_plain_number(L, index, slot, arguments->params + slot->offset))
+  if (!store_plain_number(L, index, slot, arguments->params))
     bind_any_scalar(L, index, slot, arguments);
 }
 
@@ -164,15 +154,6 @@ int check_array_argument(lua_State *L, const Array *array, const Slot *slot,
   return check_dtype_argument(L, array, slot, arguments);
 }
 
-static inline void bind_array(const Array *array, const Slot *slot, Arguments *arguments,
-                              size_t bytes, int lanes) {
-  uint32_t element_size = (uint32_t)array->dtype->size * (uint32_t)lanes;
-  memcpy(arguments->params + slot->offset, &array->address, sizeof array->address);
-  arguments->accesses[arguments->access_count++] =
-      (Access){array->buffer, array->address, bytes, slot->writes, element_size, slot->name};
-  if (slot->counts) workload_add(&arguments->workload, arguments->plan->rank, array, lanes);
-}
-
 static void bind_null(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
   const Dtype *wanted = slot_dtype(slot);
   bool is_reference = arguments->plan->info->params[slot->position].is_reference;
@@ -206,37 +187,24 @@ void bind_pointer(lua_State *L, int index, const Slot *slot, Arguments *argument
            alignment, (size_t)(array->address % alignment));
   if (!array->size && arguments->plan->info->params[slot->position].is_reference)
     REFUSE(L, arguments, slot, "needs one element to refer to, got none");
-  bind_array(array, slot, arguments, array_access(array, slot->writes).size, lanes);
+  bind_array(array, slot, arguments, lanes);
 }
 
-COLD bool needs_staging(lua_State *L, int index) {
+bool needs_staging(lua_State *L, int index) {
   const Array *array = test_array(L, index);
   if (array) return !array->contiguous && !array->pitched;
   return lua_istable(L, index) || lua_type(L, index) == LUA_TSTRING;
 }
 
-/* The usual argument: it passes every test of bind_pointer. */
-static inline bool is_plain_array(const Array *array, const Slot *slot, const Context *context) {
-  return array && array->dtype == slot->element && slot->counts && array_is_plain(array, context);
-}
-
 bool bind_directly(lua_State *L, Arguments *arguments) {
   const Plan *plan = arguments->plan;
-  const Slot *end = plan->slots + plan->info->param_count;
-  int index = FIRST_ARGUMENT;
-  for (const Slot *slot = plan->slots; slot < end; slot++, index++) {
-    if (slot->kind != SLOT_POINTER) {
-      if (!store_plain_number(L, index, slot, arguments->params + slot->offset))
-        bind_any_scalar(L, index, slot, arguments);
-      continue;
-    }
-    const Array *array = test_array(L, index);
-    if (is_plain_array(array, slot, arguments->context))
-      bind_array(array, slot, arguments, (size_t)array->size * array->dtype->size, 1);
-    else if (needs_staging(L, index))
+  for (int i = 0; i < plan->count; i++) {
+    if (plan->slots[i].kind != SLOT_POINTER)
+      bind_scalar(L, FIRST_ARGUMENT + i, &plan->slots[i], arguments);
+    else if (needs_staging(L, FIRST_ARGUMENT + i))
       return false;
     else
-      bind_pointer(L, index, slot, arguments);
+      bind_pointer(L, FIRST_ARGUMENT + i, &plan->slots[i], arguments);
   }
   return true;
 }

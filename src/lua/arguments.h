@@ -33,7 +33,7 @@ typedef struct Slot {
 /* What a kernel's calls need of its parameters, worked out once. */
 typedef struct Plan {
   const KernelInfo *info;
-  int rank;
+  int count, rank;
   size_t most_accesses;
   bool has_aggregates;
   Slot slots[];

@@ -160,7 +160,7 @@ static int push_table(lua_State *L) {
 
 /* a:totable() -> table */
 static int array_totable(lua_State *L) {
-  return call_with_huge_pages(L, push_table, (size_t)check_array(L, 1)->size * sizeof(TableSlot));
+  return call_with_huge_pages(L, push_table, (size_t)check_array(L, 1)->size * sizeof(ValueSlot));
 }
 
 static int push_bytes(lua_State *L) {
@@ -233,7 +233,6 @@ const Class array_class = {.name = "array",
                            .metamethods = metamethods};
 
 void open_arrays(lua_State *L) {
-  probe_table_slots(L);
   define_class(L, &array_class);
   open_constructors(L);
   open_structs(L);

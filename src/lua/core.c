@@ -1,6 +1,8 @@
 #include "lua/core.h"
 
 #include "lua/object.h"
+#include "lua/site.h"
+#include "lua/table_slots.h"
 
 static const char core_key;
 
@@ -12,11 +14,13 @@ int luaopen_cudalua_core(lua_State *L) {
       open_streams,     open_textures, open_modules,  open_kernels,  open_operations,
       open_lua_kernels, open_files,    open_check,    open_terminal, open_testing};
   luaL_checkversion(L);
-  const State *state = open_state(L);
+  State *state = open_state(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TTABLE) return 1;
+  probe_table_slots(L);
+  probe_call_slots(L);
+  open_sites(L, state);
   lua_newtable(L);
   for (size_t i = 0; i < COUNT_OF(parts); i++) parts[i](L);
-  finish_classes(L, state);
   lua_pushvalue(L, -1);
   lua_rawsetp(L, LUA_REGISTRYINDEX, &core_key);
   return 1;

@@ -1,31 +1,11 @@
 #include "lua/error.h"
 
 #include "lua/object.h"
+#include "lua/site.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-_Static_assert(sizeof(((lua_Debug *)0)->short_src) >= SITE_SOURCE_SIZE, "LUA_IDSIZE is too small");
-
-static bool is_library(const State *state, const lua_Debug *frame) {
-  return state && state->library_root && frame->srclen >= state->library_root_length &&
-         memcmp(frame->source, state->library_root, state->library_root_length) == 0;
-}
-
-void find_site(lua_State *L, const State *state, Site *site) {
-  lua_Debug frame;
-  for (int level = 1; lua_getstack(L, level, &frame); level++) {
-    lua_getinfo(L, "Sl", &frame);
-    if (frame.currentline <= 0 || is_library(state, &frame)) continue;
-    memcpy(site->source, frame.short_src, SITE_SOURCE_SIZE);
-    site->source[SITE_SOURCE_SIZE - 1] = '\0';
-    site->line = frame.currentline;
-    return;
-  }
-  site->source[0] = '\0';
-  site->line = 0;
-}
 
 /* The message is copied before anything can run a finalizer, which might overwrite it. */
 _Noreturn void raise_failure(lua_State *L) {
@@ -33,7 +13,7 @@ _Noreturn void raise_failure(lua_State *L) {
   if (!lua_checkstack(L, 4)) lua_settop(L, 0);
   State *state = find_state(L);
   if (state) consume_interrupt(state);
-  find_site(L, state, &site);
+  search_site(L, state, &site);
   if (site.line) failure_set("%s:%d: %s", site.source, site.line, failure_text());
   lua_pushstring(L, failure_text());
   lua_error(L);

@@ -4,9 +4,6 @@
 
 #include "lua/state.h"
 
-/* The nearest calling line that is not in C or in the library's own Lua files. */
-void find_site(lua_State *L, const State *state, Site *site);
-
 /* Raises the failure message. */
 COLD _Noreturn void raise_failure(lua_State *L);
 

@@ -2,6 +2,7 @@
 #include "runtime/graph.h"
 
 #include "lua/scope.h"
+#include "lua/site.h"
 #include "lua/stream.h"
 
 typedef struct GraphObject {
@@ -48,7 +49,7 @@ static int replay(lua_State *L) {
   if (lua_gettop(L) > 1)
     raise_error(L, "a graph takes no arguments: its Lua values were fixed when it was recorded; "
                    "to change an input, assign to an array that it uses");
-  const State *state = self->object.state;
+  State *state = self->object.state;
   Site site;
   find_site(L, state, &site);
   check_status(L, graph_replay(&self->graph, current_stream(L, state, self->graph.context), &site));

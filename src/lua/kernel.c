@@ -3,6 +3,8 @@
 #include "lua/collect.h"
 #include "lua/core.h"
 #include "lua/options.h"
+#include "lua/plain_arguments.h"
+#include "lua/site.h"
 #include "lua/staging.h"
 
 #include <stdalign.h>
@@ -97,24 +99,28 @@ static inline const Geometry *geometry_for(lua_State *L, KernelObject *self,
   return &self->geometry;
 }
 
-inline void launch_with_settings(lua_State *L, const State *state, const LaunchSettings *settings,
-                                 Launch *launch) {
+/* The global setting passes over code without PTX, which cannot be checked. */
+static inline bool wants_checks(const State *state, const LaunchSettings *settings,
+                                const Kernel *kernel) {
+  return settings->has_checked ? settings->checked
+                               : state->runtime.settings.checked && kernel->info->has_ptx;
+}
+
+void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
+                          Launch *launch) {
   Site site;
   find_site(L, state, &site);
   launch->site = &site;
   launch->cooperative = settings->cooperative;
   launch->timeout = settings->timeout;
-  /* The global setting passes over code without PTX, which cannot be checked. */
-  launch->checked = settings->has_checked
-                        ? settings->checked
-                        : state->runtime.settings.checked && launch->kernel->info->has_ptx;
+  launch->checked = wants_checks(state, settings, launch->kernel);
   Status status = launch_run(launch);
   launch->site = NULL;
   check_status(L, status);
 }
 
-static inline void launch(lua_State *L, const KernelObject *self, Stream *stream,
-                          const Arguments *arguments) {
+__attribute__((noinline)) static void launch(lua_State *L, const KernelObject *self, Stream *stream,
+                                             const Arguments *arguments) {
   Launch launch = {
       .kernel = self->kernel,
       .function = self->function,
@@ -157,7 +163,7 @@ COLD static Geometry call_staged(lua_State *L, bool run) {
   return geometry;
 }
 
-__attribute__((always_inline)) static inline Geometry call(lua_State *L, bool run) {
+__attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
   KernelObject *self = check_self(L);
   int count = lua_gettop(L) - 1;
   if (count != self->plan->info->param_count) raise_count(L, self->plan->info, count);
@@ -173,9 +179,49 @@ __attribute__((always_inline)) static inline Geometry call(lua_State *L, bool ru
   return *geometry;
 }
 
+/* The open kernel at index 1, if it has been loaded and has as many arguments as it takes. */
+static inline KernelObject *find_ready_self(lua_State *L) {
+  const ValueSlot *slot = argument_slot(L, 1);
+  KernelObject *self = slot ? slot_object(slot, &kernel_class) : NULL;
+  if (!self || self->object.closed) return NULL;
+  bool ready = self->direct && self->function && call_slot_count(L) == 1 + self->plan->count;
+  return ready && !self->object.state->closed ? self : NULL;
+}
+
+static inline bool is_plain_launch(const KernelObject *self, const Stream *stream) {
+  const LaunchSettings *settings = &self->settings;
+  return !settings->cooperative && !(settings->timeout > 0) &&
+         !wants_checks(self->object.state, settings, self->kernel) &&
+         launch_is_plain(self->function, stream, &self->geometry);
+}
+
+/* What `call` does, in one short stretch of code, for plain arguments. False, with nothing done,
+   for any other call. */
+__attribute__((always_inline)) static inline bool call_plainly(lua_State *L) {
+  KernelObject *self = find_ready_self(L);
+  if (!self) return false;
+  State *state = self->object.state;
+  Stream *stream = launch_stream(L, state, &self->settings);
+  alignas(16) char params[DIRECT_BYTES];
+  Access accesses[DIRECT_ACCESSES];
+  Arguments arguments = {self->plan, stream->context, params, accesses, 0, {{0}, 0, 0, 0, 0}};
+  if (self->function->context != stream->context ||
+      !bind_plainly(call_slot(L, FIRST_ARGUMENT), &arguments))
+    return false;
+  if (geometry_is_empty(geometry_for(L, self, &arguments.workload))) return true;
+  if (!is_plain_launch(self, stream)) {
+    launch(L, self, stream, &arguments);
+    return true;
+  }
+  check_status(L, buffer_order_all(accesses, arguments.access_count, stream));
+  check_status(L, launch_plainly(self->function, stream, &self->geometry, params));
+  find_site(L, state, history_add(&stream->context->history, self->kernel->label));
+  return true;
+}
+
 /* k(...) */
-static int kernel_call(lua_State *L) {
-  call(L, true);
+__attribute__((hot)) static int kernel_call(lua_State *L) {
+  if (!call_plainly(L)) call(L, true);
   return 0;
 }
 

@@ -25,7 +25,7 @@ static inline Stream *launch_stream(lua_State *L, State *state, const LaunchSett
 }
 
 /* Completes a launch with the caller's line and the settings beyond its geometry, and runs it. */
-void launch_with_settings(lua_State *L, const State *state, const LaunchSettings *settings,
+void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
                           Launch *launch);
 
 /* Pushes a kernel that keeps its module alive. `module_index` holds what `k.module` gives. */

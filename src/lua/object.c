@@ -7,28 +7,33 @@
 /* The upvalues of a class's metamethods and of its `free`. */
 enum { CLASS = 1, METHODS, PROPERTIES, FREED_METATABLE, UPVALUES = FREED_METATABLE };
 
-static const ClassTables *tables_of(const State *state, const Class *class) {
-  const ClassTables *tables = state->classes;
+COLD static void build_class(lua_State *L, ClassTables *place);
+
+static inline const ClassTables *tables_of(lua_State *L, State *state, const Class *class) {
+  ClassTables *tables = state->classes;
   while (tables->class != class) tables++;
+  if (!tables->metatable) build_class(L, tables);
   return tables;
 }
 
-void push_metatable(lua_State *L, const Class *class) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, tables_of(find_state(L), class)->metatable);
-}
-
 void push_methods(lua_State *L, const Class *class) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, tables_of(find_state(L), class)->methods);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, tables_of(L, find_state(L), class)->methods);
 }
 
 void *push_object(lua_State *L, State *state, const Class *class) {
+  int metatable = tables_of(L, state, class)->metatable;
   Object *object = lua_newuserdatauv(L, class->size, class->user_values);
   memset(object, 0, class->size);
   object->class = class;
   object->state = state;
-  lua_rawgeti(L, LUA_REGISTRYINDEX, tables_of(state, class)->metatable);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, metatable);
   lua_setmetatable(L, -2);
   return object;
+}
+
+void *test_object_slowly(lua_State *L, int index, const Class *class) {
+  Object *object = lua_touserdata(L, index);
+  return object && lua_rawlen(L, index) == class->size && object->class == class ? object : NULL;
 }
 
 Object *test_any_object(lua_State *L, int index) {
@@ -72,7 +77,7 @@ static void finish(Object *object, bool asked) {
 
 void close_object(Object *object) { finish(object, true); }
 
-static Object *check_self(lua_State *L) {
+static inline Object *check_self(lua_State *L) {
   return check_class(L, 1, lua_touserdata(L, lua_upvalueindex(CLASS)));
 }
 
@@ -166,32 +171,6 @@ static void add_closures(lua_State *L, const ClassTables *tables, int table,
   lua_pop(L, 1);
 }
 
-/* After a `require` that ran out of memory, the class has its place already. */
-static ClassTables *place_for(lua_State *L, const Class *class) {
-  State *state = find_state(L);
-  for (int i = 0; i < state->class_count; i++)
-    if (state->classes[i].class == class) return &state->classes[i];
-  if (state->class_count == MAX_CLASSES) raise_error(L, "cudalua defines too many classes");
-  return &state->classes[state->class_count++];
-}
-
-void define_class(lua_State *L, const Class *class) {
-  static const luaL_Reg of_all[] = {{"__index", object_index},
-                                    {"__newindex", object_newindex},
-                                    {"__tostring", object_tostring},
-                                    {NULL, NULL}};
-  static const luaL_Reg of_owners[] = {
-      {"__gc", object_collect}, {"__close", object_free}, {NULL, NULL}};
-  static const luaL_Reg owners_methods[] = {{"free", object_free}, {NULL, NULL}};
-  ClassTables tables = {class, new_table(L, NULL), new_table(L, class->methods),
-                        new_table(L, class->properties), new_table(L, NULL)};
-  add_closures(L, &tables, tables.metatable, of_all);
-  if (class->close) add_closures(L, &tables, tables.metatable, of_owners);
-  if (class->close) add_closures(L, &tables, tables.methods, owners_methods);
-  if (class->metamethods) add_closures(L, &tables, tables.metatable, class->metamethods);
-  *place_for(L, class) = tables;
-}
-
 /* Pushes a metatable, once the registry maps it to its class. */
 static void push_known_metatable(lua_State *L, int metatable, const Class *class) {
   lua_rawgeti(L, LUA_REGISTRYINDEX, metatable);
@@ -200,28 +179,64 @@ static void push_known_metatable(lua_State *L, int metatable, const Class *class
   lua_rawset(L, LUA_REGISTRYINDEX);
 }
 
-void finish_classes(lua_State *L, const State *state) {
-  for (int i = 0; i < state->class_count; i++) {
-    const ClassTables *tables = &state->classes[i];
-    push_known_metatable(L, tables->freed_metatable, tables->class);
-    push_known_metatable(L, tables->metatable, tables->class);
-    lua_pushfstring(L, "cudalua.%s", tables->class->name);
-    lua_setfield(L, -2, "__name");
-    for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
-      lua_pushvalue(L, -2);
-      lua_insert(L, -2);
-    }
-    lua_pushnil(L);
-    lua_setfield(L, -3, "__gc");
-    lua_pop(L, 2);
+/* Names the metatable, and copies all of it but `__gc` into that of freed objects. */
+static void finish_metatables(lua_State *L, const ClassTables *tables) {
+  push_known_metatable(L, tables->freed_metatable, tables->class);
+  push_known_metatable(L, tables->metatable, tables->class);
+  lua_pushfstring(L, "cudalua.%s", tables->class->name);
+  lua_setfield(L, -2, "__name");
+  for (lua_pushnil(L); lua_next(L, -2); lua_rawset(L, -5)) {
+    lua_pushvalue(L, -2);
+    lua_insert(L, -2);
   }
+  lua_pushnil(L);
+  lua_setfield(L, -3, "__gc");
+  lua_pop(L, 2);
+}
+
+static void build_class(lua_State *L, ClassTables *place) {
+  static const luaL_Reg of_all[] = {{"__index", object_index},
+                                    {"__newindex", object_newindex},
+                                    {"__tostring", object_tostring},
+                                    {NULL, NULL}};
+  static const luaL_Reg of_owners[] = {
+      {"__gc", object_collect}, {"__close", object_free}, {NULL, NULL}};
+  static const luaL_Reg owners_methods[] = {{"free", object_free}, {NULL, NULL}};
+  const Class *class = place->class;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  ClassTables tables = {class, new_table(L, NULL), new_table(L, class->methods),
+                        new_table(L, class->properties), new_table(L, NULL)};
+  add_closures(L, &tables, tables.metatable, of_all);
+  if (class->close) add_closures(L, &tables, tables.metatable, of_owners);
+  if (class->close) add_closures(L, &tables, tables.methods, owners_methods);
+  if (class->metamethods) add_closures(L, &tables, tables.metatable, class->metamethods);
+  finish_metatables(L, &tables);
+  if (!place->metatable) *place = tables; /* or else a finalizer has built it meanwhile */
+}
+
+/* After a `require` that ran out of memory, the class has its place already. */
+void define_class(lua_State *L, const Class *class) {
+  State *state = find_state(L);
+  int i = 0;
+  while (i < state->class_count && state->classes[i].class != class) i++;
+  if (i == MAX_CLASSES) raise_error(L, "cudalua defines too many classes");
+  state->classes[i] = (ClassTables){.class = class};
+  if (i == state->class_count) state->class_count++;
+}
+
+void extend_metatable(lua_State *L, const Class *class, void (*extend)(lua_State *L)) {
+  const ClassTables *tables = tables_of(L, find_state(L), class);
+  lua_rawgeti(L, LUA_REGISTRYINDEX, tables->metatable);
+  extend(L);
+  lua_pop(L, 1);
+  finish_metatables(L, tables);
 }
 
 void push_classes(lua_State *L) {
-  const State *state = find_state(L);
+  State *state = find_state(L);
   lua_newtable(L);
   for (int i = 0; i < state->class_count; i++) {
-    const ClassTables *tables = &state->classes[i];
+    const ClassTables *tables = tables_of(L, state, state->classes[i].class);
     lua_rawgeti(L, LUA_REGISTRYINDEX, tables->metatable);
     lua_createtable(L, 0, 3);
     lua_pushstring(L, tables->class->name);

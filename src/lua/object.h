@@ -2,6 +2,7 @@
 #ifndef CUDALUA_LUA_OBJECT_H
 #define CUDALUA_LUA_OBJECT_H
 
+#include "lua/call_slots.h"
 #include "lua/error.h"
 
 /* The first member of every userdata. */
@@ -23,13 +24,11 @@ typedef struct Class {
   const luaL_Reg *metamethods; /* these win over the default `__index` and `__newindex` */
 } Class;
 
+/* A class gets its tables when it is first used, since every full collection goes over them. */
 void define_class(lua_State *L, const Class *class);
 
-/* Call this when every part has defined its classes and added to their metatables. */
-void finish_classes(lua_State *L, const State *state);
-
-/* A class's metatable and its table of methods, for other parts to add to. */
-void push_metatable(lua_State *L, const Class *class);
+/* For other parts to add to a class. `extend` finds the metatable on top, and leaves it there. */
+void extend_metatable(lua_State *L, const Class *class, void (*extend)(lua_State *L));
 void push_methods(lua_State *L, const Class *class);
 
 /* A table from each class's metatable to its `name`, `methods` and `properties`. */
@@ -53,9 +52,15 @@ void close_object(Object *object);
 Object *test_any_object(lua_State *L, int index);
 
 /* NULL if the value is not of this class. It may be closed. */
+static inline void *slot_object(const ValueSlot *slot, const Class *class) {
+  Object *object = slot_userdata(slot, class->size, class->user_values);
+  return object && object->class == class ? object : NULL;
+}
+
+void *test_object_slowly(lua_State *L, int index, const Class *class);
 static inline void *test_object(lua_State *L, int index, const Class *class) {
-  Object *object = lua_touserdata(L, index);
-  return object && lua_rawlen(L, index) == class->size && object->class == class ? object : NULL;
+  const ValueSlot *slot = argument_slot(L, index);
+  return slot ? slot_object(slot, class) : test_object_slowly(L, index, class);
 }
 
 /* Raises unless the value is an open object of this class. The inline form is for hot paths. */

@@ -95,7 +95,7 @@ static void read_element(Reader *reader, int table, lua_Integer position, char *
 }
 
 /* Each of these stores numbers until one needs a second look, and gives how many it stored. */
-static lua_Integer store_singles(const TableSlot *slots, lua_Integer count, float *out) {
+static lua_Integer store_singles(const ValueSlot *slots, lua_Integer count, float *out) {
   for (lua_Integer i = 0; i < count; i++) {
     prefetch_next_page(&slots[i]);
     if (slots[i].tag == SLOT_OF_FLOAT && fabs(slots[i].number) < 0x1p127)
@@ -108,7 +108,7 @@ static lua_Integer store_singles(const TableSlot *slots, lua_Integer count, floa
   return count;
 }
 
-static lua_Integer store_doubles(const TableSlot *slots, lua_Integer count, double *out) {
+static lua_Integer store_doubles(const ValueSlot *slots, lua_Integer count, double *out) {
   for (lua_Integer i = 0; i < count; i++) {
     prefetch_next_page(&slots[i]);
     if (slots[i].tag == SLOT_OF_FLOAT)
@@ -121,7 +121,7 @@ static lua_Integer store_doubles(const TableSlot *slots, lua_Integer count, doub
   return count;
 }
 
-static lua_Integer store_integers(const TableSlot *slots, lua_Integer count, const Dtype *dtype,
+static lua_Integer store_integers(const ValueSlot *slots, lua_Integer count, const Dtype *dtype,
                                   void *out) {
   lua_Integer low = integer_low(dtype), high = integer_high(dtype);
   size_t size = dtype->size;
@@ -137,7 +137,7 @@ static lua_Integer store_integers(const TableSlot *slots, lua_Integer count, con
   return count;
 }
 
-static lua_Integer store_slots(const TableSlot *slots, lua_Integer count, const Dtype *dtype,
+static lua_Integer store_slots(const ValueSlot *slots, lua_Integer count, const Dtype *dtype,
                                void *out) {
   if (dtype->kind == DTYPE_FLOAT32) return store_singles(slots, count, out);
   if (dtype->kind == DTYPE_FLOAT64) return store_doubles(slots, count, out);
@@ -150,7 +150,7 @@ static void read_elements(Reader *reader, int table, lua_Integer length) {
     lua_Integer room = reader->capacity - reader->held;
     lua_Integer count = length - done < room ? length - done : room;
     char *out = reader->chunk + (size_t)reader->held * dtype->size;
-    const TableSlot *slots = table_slots(reader->L, table, done + 1, count);
+    const ValueSlot *slots = table_slots(reader->L, table, done + 1, count);
     count = slots ? store_slots(slots, count, dtype, out) : 0;
     if (count == 0) {
       read_element(reader, table, done + 1, out);

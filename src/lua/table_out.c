@@ -42,7 +42,7 @@ static void fetch_chunk(Writer *writer) {
   return true
 
 /* False for the dtypes that go through Lua's API. */
-static bool fill_slots(TableSlot *slots, lua_Integer count, DtypeKind kind, const void *values) {
+static bool fill_slots(ValueSlot *slots, lua_Integer count, DtypeKind kind, const void *values) {
   switch (kind) {
   case DTYPE_FLOAT32: FILL_SLOTS(float, number, SLOT_OF_FLOAT);
   case DTYPE_FLOAT64: FILL_SLOTS(double, number, SLOT_OF_FLOAT);
@@ -57,7 +57,7 @@ static bool fill_slots(TableSlot *slots, lua_Integer count, DtypeKind kind, cons
 static bool can_fill_slots(const Dtype *dtype) { return fill_slots(NULL, 0, dtype->kind, NULL); }
 
 typedef struct Run {
-  TableSlot *slots;
+  ValueSlot *slots;
   lua_Integer count;
   const Dtype *dtype;
   const char *bytes;
@@ -77,7 +77,7 @@ static void write_run(const Writer *writer, lua_Integer first, lua_Integer count
   const Dtype *dtype = writer->array->dtype;
   const char *bytes = writer->next;
   int table = lua_gettop(L);
-  TableSlot *slots = table_slots(L, table, first, count);
+  ValueSlot *slots = table_slots(L, table, first, count);
   if (slots && count > PIECE_LENGTH && can_fill_slots(dtype)) {
     thread_share(writer->threads, ((size_t)count + PIECE_LENGTH - 1) / PIECE_LENGTH, fill_piece,
                  &(Run){slots, count, dtype, bytes});

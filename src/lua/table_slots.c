@@ -8,7 +8,7 @@ typedef struct TableHead {
   void *next;
   unsigned char type, marked, flags, log_of_nodes;
   unsigned limit;
-  TableSlot *slots;
+  ValueSlot *slots;
 } TableHead;
 
 static atomic_bool layout_is_known;
@@ -28,7 +28,7 @@ void probe_table_slots(lua_State *L) {
   lua_pop(L, 1);
 }
 
-TableSlot *table_slots(lua_State *L, int table, lua_Integer first, lua_Integer count) {
+ValueSlot *table_slots(lua_State *L, int table, lua_Integer first, lua_Integer count) {
   if (!layout_is_known) return NULL;
   const TableHead *head = lua_topointer(L, table);
   return first - 1 + count <= head->limit ? head->slots + (first - 1) : NULL;

@@ -112,19 +112,14 @@ int64_t array_pitch(const Array *array) {
   return (array->ndim ? array->shape[array->ndim - 1] : 1) * (int64_t)array->dtype->size;
 }
 
-Access array_access(const Array *array, bool writes) {
-  Access access = {.buffer = array->buffer, .address = array->address, .writes = writes};
-  if (!array->buffer) return access;
-  access.element_size = (uint32_t)array->dtype->size;
-  access.size = array_bytes(array);
-  if (array->contiguous) return access;
-  access.size = array->dtype->size;
+Reach array_reach(const Array *array) {
+  Reach all = {array->address, array->dtype->size};
   for (int axis = 0; axis < array->ndim; axis++) {
     int64_t reach = (array->shape[axis] - 1) * array->strides[axis];
-    if (reach < 0) access.address += (CUdeviceptr)reach;
-    access.size += (size_t)(reach < 0 ? -reach : reach);
+    if (reach < 0) all.address += (CUdeviceptr)reach;
+    all.size += (size_t)(reach < 0 ? -reach : reach);
   }
-  return access;
+  return all;
 }
 
 Status array_order(const Array *array, bool writes, Stream *stream) {

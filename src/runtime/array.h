@@ -69,8 +69,21 @@ static inline size_t array_bytes(const Array *array) {
 /* The bytes from one row to the next, as a kernel receives the array. */
 int64_t array_pitch(const Array *array);
 
+/* From the lowest byte of an array that is not empty to its highest. */
+typedef struct Reach {
+  CUdeviceptr address;
+  size_t size;
+} Reach;
+Reach array_reach(const Array *array);
+
 /* The bytes that the array spans. */
-Access array_access(const Array *array, bool writes);
+static inline Access array_access(const Array *array, bool writes) {
+  if (!array->buffer) return (Access){.address = array->address, .writes = writes};
+  Reach reach =
+      array->contiguous ? (Reach){array->address, array_bytes(array)} : array_reach(array);
+  return (Access){array->buffer, reach.address, reach.size, writes, (uint32_t)array->dtype->size,
+                  NULL};
+}
 
 /* buffer_order for the whole array. */
 Status array_order(const Array *array, bool writes, Stream *stream);

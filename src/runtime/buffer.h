@@ -60,7 +60,12 @@ static inline Status buffer_order(const Access *access, Stream *stream) {
   return OK;
 }
 
-/* The same for a pinned buffer, which may have been freed since. */
+static inline Status buffer_order_all(const Access *accesses, int count, Stream *stream) {
+  for (int i = 0; i < count; i++) TRY(buffer_order(&accesses[i], stream));
+  return OK;
+}
+
+/* buffer_order for a pinned buffer, which may have been freed since. */
 Status buffer_order_pinned(const Access *access, Stream *stream);
 
 /* Makes the host wait for the queued work that conflicts with `access`. */

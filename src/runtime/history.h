@@ -2,6 +2,8 @@
 #ifndef CUDALUA_RUNTIME_HISTORY_H
 #define CUDALUA_RUNTIME_HISTORY_H
 
+#include <string.h>
+
 enum { HISTORY_LENGTH = 8, SITE_SOURCE_SIZE = 60, KERNEL_LABEL_SIZE = 64 };
 
 /* A line of a script. */
@@ -19,6 +21,13 @@ typedef struct History {
   unsigned long count;
   HistoryEntry entries[HISTORY_LENGTH];
 } History;
+
+/* Adds a launch, and gives its site for the caller to fill. */
+static inline Site *history_add(History *history, const char kernel[KERNEL_LABEL_SIZE]) {
+  HistoryEntry *entry = &history->entries[history->count++ % HISTORY_LENGTH];
+  memcpy(entry->kernel, kernel, sizeof entry->kernel);
+  return &entry->site;
+}
 
 /* Appends the launches to the failure message, oldest first. */
 void history_describe(const History *history);

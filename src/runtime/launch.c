@@ -40,21 +40,13 @@ static Status queue_cooperative(const Launch *launch, const Function *function, 
                      launch->stream->handle, pointers);
 }
 
-static inline Status queue_plain(const Launch *launch, const Function *function, void **pointers,
-                                 void **packed) {
-  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
-  return DRIVER_CALL(function->context, cuLaunchKernel, function->handle, grid[0], grid[1], grid[2],
-                     block[0], block[1], block[2], launch->geometry.shared, launch->stream->handle,
-                     pointers, packed);
-}
-
 static Status queue_with(const Launch *launch, const Function *function, void **pointers) {
   const KernelInfo *info = launch->kernel->info;
   for (int i = 0; i < info->param_count; i++)
     pointers[i] = (char *)launch->params + info->params[i].offset;
   if (launch->cooperative || info->traits.grid_sync)
     return queue_cooperative(launch, function, pointers);
-  return queue_plain(launch, function, pointers, NULL);
+  return launch_in_driver(function, launch->stream, &launch->geometry, pointers, NULL);
 }
 
 static Status queue(const Launch *launch, const Function *function) {
@@ -140,17 +132,8 @@ static Status dispatch(const Launch *launch) {
 static void release_module(void *module) { module_release(module); }
 
 static inline void remember(const Launch *launch) {
-  if (!launch->site) return;
-  History *history = &launch->stream->context->history;
-  HistoryEntry *entry = &history->entries[history->count++ % HISTORY_LENGTH];
-  memcpy(entry->kernel, launch->kernel->label, sizeof entry->kernel);
-  entry->site = *launch->site;
-}
-
-static inline Status order_accesses(const Launch *launch) {
-  for (int i = 0; i < launch->access_count; i++)
-    TRY(buffer_order(&launch->accesses[i], launch->stream));
-  return OK;
+  if (launch->site)
+    *history_add(&launch->stream->context->history, launch->kernel->label) = *launch->site;
 }
 
 __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
@@ -161,7 +144,7 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
     TRY(recording_hold(stream->recording, module_retain(kernel->module), release_module));
   if (kernel_may_print(kernel->info)) printing_begin(stream->context);
   if (has_variables) TRY(variables_before_launch(launch));
-  TRY(order_accesses(launch));
+  TRY(buffer_order_all(launch->accesses, launch->access_count, stream));
   Status status = dispatch(launch);
   if (status == OK) remember(launch);
   if (!has_variables || (status != OK && status != ERR_KERNEL)) return status;
@@ -169,21 +152,12 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
   return status;
 }
 
-static inline bool needs_extras(const Launch *launch) {
-  const Function *function = launch->function;
-  return !function->plain_bytes || is_checked(launch) || launch->cooperative ||
-         (int)launch->geometry.shared > function->dynamic_shared || launch->stream->recording ||
-         function->context->runtime->profiler;
-}
-
-/* The driver's own code fills the processor's caches between two launches, so each line of ours
-   that runs here costs a miss. */
 Status launch_run(const Launch *launch) {
-  if (needs_extras(launch)) return run_with_extras(launch);
-  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                    &launch->function->plain_bytes, CU_LAUNCH_PARAM_END};
-  TRY(order_accesses(launch));
-  TRY(queue_plain(launch, launch->function, NULL, packed));
+  if (is_checked(launch) || launch->cooperative ||
+      !launch_is_plain(launch->function, launch->stream, &launch->geometry))
+    return run_with_extras(launch);
+  TRY(buffer_order_all(launch->accesses, launch->access_count, launch->stream));
+  TRY(launch_plainly(launch->function, launch->stream, &launch->geometry, launch->params));
   remember(launch);
   return OK;
 }

@@ -1,4 +1,5 @@
-/* Queues a kernel. Every launch, the user's or the library's, goes through launch_run. */
+/* Queues a kernel. Every launch, the user's or the library's, goes through launch_run or, where
+   that would do no more, through launch_plainly. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_H
 #define CUDALUA_RUNTIME_LAUNCH_H
 
@@ -29,6 +30,29 @@ static inline bool launch_reaches_any_array(const Launch *launch) {
 }
 
 Status launch_run(const Launch *launch);
+
+static inline Status launch_in_driver(const Function *function, const Stream *stream,
+                                      const Geometry *geometry, void **pointers, void **packed) {
+  const unsigned *grid = geometry->grid, *block = geometry->block;
+  return DRIVER_CALL(function->context, cuLaunchKernel, function->handle, grid[0], grid[1], grid[2],
+                     block[0], block[1], block[2], geometry->shared, stream->handle, pointers,
+                     packed);
+}
+
+/* Whether a launch that is neither checked nor cooperative needs only the driver's call. */
+static inline bool launch_is_plain(const Function *function, const Stream *stream,
+                                   const Geometry *geometry) {
+  return function->plain_bytes && (int)geometry->shared <= function->dynamic_shared &&
+         !stream->recording && !function->context->runtime->profiler;
+}
+
+/* That call. The caller orders the accesses before it, and adds to the history after it. */
+static inline Status launch_plainly(Function *function, const Stream *stream,
+                                    const Geometry *geometry, void *params) {
+  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, params, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                    &function->plain_bytes, CU_LAUNCH_PARAM_END};
+  return launch_in_driver(function, stream, geometry, NULL, packed);
+}
 
 /* For checked mode, which swaps in guarded code: queues `function` with the launch's geometry
    and parameters, and nothing else. The emulator checks it against `watch`, where given. */

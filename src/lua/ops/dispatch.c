@@ -184,14 +184,16 @@ static int refuse_order(lua_State *L) {
                  ":gt and :ge");
 }
 
+static void define_metamethods(lua_State *L) {
+  static const luaL_Reg comparisons[] = {
+      {"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}};
+  define_operators(L);
+  luaL_setfuncs(L, comparisons, 0);
+}
+
 void open_dispatch(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"elementwise", new_elementwise}, {"reduction", new_reduction}, {NULL, NULL}};
-  static const luaL_Reg comparisons[] = {
-      {"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
-  push_metatable(L, &array_class);
-  define_operators(L);
-  luaL_setfuncs(L, comparisons, 0);
-  lua_pop(L, 1);
+  extend_metatable(L, &array_class, define_metamethods);
 }

@@ -2,6 +2,7 @@
 #include "lua/collect.h"
 #include "lua/element.h"
 #include "lua/ops/parts.h"
+#include "lua/site.h"
 #include "runtime/ops/map.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "lua/collect.h"
 #include "lua/ops/parts.h"
 #include "lua/options.h"
+#include "lua/site.h"
 #include "runtime/mailbox.h"
 #include "runtime/random.h"
 

@@ -90,12 +90,8 @@ static uint64_t bind_memory(lua_State *L, const Call *call, const Parameter *par
   const Array *array = call->values[parameter->input].array;
   if (!array || !array_is_plain(array, context))
     return bind_any_memory(L, call, input, array, context, access);
-  *access = (Access){array->buffer,
-                     array->address,
-                     array_bytes(array),
-                     input->written,
-                     (uint32_t)array->dtype->size,
-                     input->name};
+  *access = array_access(array, input->written);
+  access->name = input->name;
   return array->address;
 }
 
