@@ -8,6 +8,7 @@
 
 /* Paths that call such a function are laid out apart, which keeps the usual ones dense. */
 #define COLD __attribute__((cold))
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 typedef enum Status {

@@ -202,13 +202,14 @@ static CUresult forget_watch(CUresult result) {
   return result;
 }
 
-static CUresult launch_kernel(CUfunction function, unsigned grid_x, unsigned grid_y,
-                              unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
-                              unsigned shared, CUstream stream, void **each, void **extra) {
-  InterpLaunch launch = {.grid = {grid_x, grid_y, grid_z},
-                         .block = {block_x, block_y, block_z},
-                         .dynamic_shared = shared};
-  return forget_watch(queue_launch("cuLaunchKernel", function, launch, stream, each, extra));
+static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void **each,
+                              void **extra) {
+  if (config->numAttrs) return forget_watch(CUDA_ERROR_NOT_SUPPORTED);
+  InterpLaunch launch = {.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                         .dynamic_shared = config->sharedMemBytes};
+  return forget_watch(
+      queue_launch("cuLaunchKernelEx", function, launch, config->hStream, each, extra));
 }
 
 static CUresult launch_cooperative(CUfunction function, unsigned grid_x, unsigned grid_y,
@@ -224,7 +225,7 @@ static CUresult launch_cooperative(CUfunction function, unsigned grid_x, unsigne
 }
 
 void emulate_launches(Driver *driver) {
-  driver->cuLaunchKernel = launch_kernel;
+  driver->cuLaunchKernelEx = launch_kernel;
   driver->cuLaunchCooperativeKernel = launch_cooperative;
   driver->watch_next_launch = watch_next_launch;
 }

@@ -2,7 +2,6 @@
 
 #include "base/half.h"
 #include "lua/element.h"
-#include "lua/plain_arguments.h"
 #include "lua/texture.h"
 
 #include <string.h>
@@ -154,6 +153,16 @@ int check_array_argument(lua_State *L, const Array *array, const Slot *slot,
   return check_dtype_argument(L, array, slot, arguments);
 }
 
+/* Each of the slot's elements is `lanes` of the array's. */
+static void bind_array(const Array *array, const Slot *slot, Arguments *arguments, int lanes) {
+  Access *access = &arguments->accesses[arguments->access_count++];
+  *access = array_access(array, slot->writes);
+  access->element_size *= (uint32_t)lanes;
+  access->name = slot->name;
+  memcpy(arguments->params + slot->offset, &array->address, sizeof array->address);
+  if (slot->counts) workload_add(&arguments->workload, arguments->plan->rank, array, lanes);
+}
+
 static void bind_null(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
   const Dtype *wanted = slot_dtype(slot);
   bool is_reference = arguments->plan->info->params[slot->position].is_reference;
@@ -179,7 +188,7 @@ void bind_pointer(lua_State *L, int index, const Slot *slot, Arguments *argument
     return;
   }
   int lanes = check_array_argument(L, array, slot, arguments);
-  size_t alignment = slot->element && slot->element->alignment ? slot->element->alignment : 1;
+  size_t alignment = slot_alignment(slot);
   if (array->size && array->address % alignment)
     REFUSE(L, arguments, slot,
            "needs an address that is a multiple of %zu, and this view starts %zu bytes past one; "

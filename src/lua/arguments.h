@@ -5,6 +5,8 @@
 #include "lua/array.h"
 #include "runtime/auto_launch.h"
 
+#include <string.h>
+
 /* The stack index of a call's first argument; the kernel is below it. */
 enum { FIRST_ARGUMENT = 2 };
 
@@ -59,6 +61,34 @@ _Noreturn void raise_argument(lua_State *L, const Plan *plan, int position);
 #define REFUSE(L, arguments, slot, ...)                                                            \
   (failure_set(__VA_ARGS__), raise_argument((L), (arguments)->plan, (slot)->position))
 
+/* False, with nothing refused, for a value that bind_scalar must judge. */
+static inline bool bind_plain_number(const ValueSlot *value, const Slot *slot, char *params) {
+  char *out = params + slot->offset;
+  bool is_integer = value->tag == SLOT_OF_INTEGER;
+  if (slot->kind == SLOT_FLOAT32 || slot->kind == SLOT_FLOAT64) {
+    if (UNLIKELY(!is_integer && value->tag != SLOT_OF_FLOAT)) return false;
+    double wide = is_integer ? (double)value->integer : value->number;
+    if (slot->kind == SLOT_FLOAT32)
+      memcpy(out, &(float){(float)wide}, sizeof(float));
+    else
+      memcpy(out, &wide, sizeof wide);
+    return true;
+  }
+  lua_Integer integer = value->integer;
+  if (UNLIKELY(!is_integer) && /* such as 2^20 */
+      !(value->tag == SLOT_OF_FLOAT && lua_numbertointeger(value->number, &integer) &&
+        (lua_Number)integer == value->number))
+    return false;
+  if (UNLIKELY(integer < slot->low || integer > slot->high)) return false;
+  if (slot->kind == SLOT_INT32)
+    memcpy(out, &(uint32_t){(uint32_t)integer}, sizeof(uint32_t));
+  else if (slot->kind == SLOT_INT64)
+    memcpy(out, &integer, sizeof(int64_t));
+  else
+    return false;
+  return true;
+}
+
 /* Neither of these allocates, so no finalizer can free an array that is already bound. */
 void bind_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments);
 void bind_pointer(lua_State *L, int index, const Slot *slot, Arguments *arguments);
@@ -72,6 +102,11 @@ int check_array_argument(lua_State *L, const Array *array, const Slot *slot,
 
 /* The dtype of the arrays that a pointer takes; NULL where any will do. */
 const Dtype *slot_dtype(const Slot *slot);
+
+/* What a pointer's address must be a multiple of. */
+static inline size_t slot_alignment(const Slot *slot) {
+  return slot->element && slot->element->alignment ? slot->element->alignment : 1;
+}
 
 /* True for a value that a pointer takes only through a temporary array. */
 bool needs_staging(lua_State *L, int index);

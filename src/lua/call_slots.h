@@ -16,6 +16,15 @@ typedef struct CallHead {
   const void *place; /* in a Lua function, the next instruction */
 } CallHead;
 
+/* A C function with upvalues. */
+typedef struct ClosureHead {
+  void *next;
+  unsigned char type, marked, upvalue_count;
+  void *gray;
+  lua_CFunction function;
+  ValueSlot upvalues[];
+} ClosureHead;
+
 /* How a lua_State starts. */
 typedef struct ThreadHead {
   void *next;
@@ -28,6 +37,9 @@ typedef struct ThreadHead {
 /* Tries whether this Lua does store calls so. */
 void probe_call_slots(lua_State *L);
 extern __attribute__((visibility("hidden"))) atomic_bool call_slots_are_known;
+static inline bool can_read_calls(void) {
+  return atomic_load_explicit(&call_slots_are_known, memory_order_relaxed);
+}
 
 /* These three need a probe that has passed. Slots are valid until Lua next allocates. */
 static inline const ValueSlot *call_slot(lua_State *L, int index) {
@@ -45,9 +57,15 @@ static inline const CallHead *calling_frame(lua_State *L) {
 
 /* The value at a positive index. NULL for any other, past the top, or if the probe failed. */
 static inline const ValueSlot *argument_slot(lua_State *L, int index) {
-  if (index <= 0 || !atomic_load_explicit(&call_slots_are_known, memory_order_relaxed)) return NULL;
+  if (index <= 0 || !can_read_calls()) return NULL;
   const ValueSlot *slot = call_slot(L, index);
   return slot < ((const ThreadHead *)L)->top ? slot : NULL;
+}
+
+/* The light userdata that is the running function's first upvalue. */
+static inline void *first_upvalue(lua_State *L) {
+  if (!can_read_calls()) return lua_touserdata(L, lua_upvalueindex(1));
+  return ((const ClosureHead *)call_slot(L, 0)->object)->upvalues[0].object;
 }
 
 #endif

@@ -3,13 +3,13 @@
 #include "lua/collect.h"
 #include "lua/core.h"
 #include "lua/options.h"
-#include "lua/plain_arguments.h"
+#include "lua/repeat.h"
 #include "lua/site.h"
 #include "lua/staging.h"
 
 #include <stdalign.h>
 
-enum { MODULE_VALUE = 1, PLAN_VALUE, USER_VALUES = PLAN_VALUE };
+enum { MODULE_VALUE = 1, PLAN_VALUE, REPEAT_VALUE, USER_VALUES = REPEAT_VALUE };
 
 /* What a call can hold on the C stack. */
 enum { DIRECT_BYTES = 512, DIRECT_ACCESSES = 32 };
@@ -18,6 +18,7 @@ typedef struct KernelObject {
   Object object;
   Kernel *kernel; /* its module is retained */
   const Plan *plan;
+  Repeat *repeat;     /* NULL until it has been called a few times */
   bool direct;        /* its arguments fit the C stack, and none is a struct or a vector */
   Function *function; /* in the context of the last call */
   bool has_geometry;  /* the last call's, which most calls repeat */
@@ -72,7 +73,8 @@ static KernelObject *push_copy(lua_State *L) {
   *copy = *check_self(L);
   module_retain(copy->kernel->module);
   stream_retain(copy->settings.stream);
-  for (int value = 1; value <= USER_VALUES; value++) {
+  copy->repeat = NULL;
+  for (int value = 1; value <= PLAN_VALUE; value++) {
     lua_getiuservalue(L, 1, value);
     lua_setiuservalue(L, -2, value);
   }
@@ -119,8 +121,8 @@ void launch_with_settings(lua_State *L, State *state, const LaunchSettings *sett
   check_status(L, status);
 }
 
-__attribute__((noinline)) static void launch(lua_State *L, const KernelObject *self, Stream *stream,
-                                             const Arguments *arguments) {
+static void launch(lua_State *L, const KernelObject *self, Stream *stream,
+                   const Arguments *arguments) {
   Launch launch = {
       .kernel = self->kernel,
       .function = self->function,
@@ -131,6 +133,7 @@ __attribute__((noinline)) static void launch(lua_State *L, const KernelObject *s
       .access_count = arguments->access_count,
   };
   launch_with_settings(L, self->object.state, &self->settings, &launch);
+  if (self->repeat) repeat_keep(L, self->repeat, self->plan, &launch);
 }
 
 static void load_function(lua_State *L, KernelObject *self, Context *context) {
@@ -163,8 +166,19 @@ COLD static Geometry call_staged(lua_State *L, bool run) {
   return geometry;
 }
 
+/* Finalizers may run here. */
+COLD static void add_repeat(lua_State *L, KernelObject *self) {
+  Repeat *repeat = push_repeat(L, self->plan);
+  lua_setiuservalue(L, 1, REPEAT_VALUE);
+  self->repeat = repeat;
+}
+
 __attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
   KernelObject *self = check_self(L);
+  if (self->has_geometry && !self->repeat) {
+    add_repeat(L, self);
+    check_self(L);
+  }
   int count = lua_gettop(L) - 1;
   if (count != self->plan->info->param_count) raise_count(L, self->plan->info, count);
   Stream *stream = launch_stream(L, self->object.state, &self->settings);
@@ -179,49 +193,30 @@ __attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
   return *geometry;
 }
 
-/* The open kernel at index 1, if it has been loaded and has as many arguments as it takes. */
-static inline KernelObject *find_ready_self(lua_State *L) {
+/* What `call` does, for a call that is like the last. False, with nothing launched, for another. */
+__attribute__((always_inline)) static inline bool call_again(lua_State *L) {
   const ValueSlot *slot = argument_slot(L, 1);
   KernelObject *self = slot ? slot_object(slot, &kernel_class) : NULL;
-  if (!self || self->object.closed) return NULL;
-  bool ready = self->direct && self->function && call_slot_count(L) == 1 + self->plan->count;
-  return ready && !self->object.state->closed ? self : NULL;
-}
-
-static inline bool is_plain_launch(const KernelObject *self, const Stream *stream) {
-  const LaunchSettings *settings = &self->settings;
-  return !settings->cooperative && !(settings->timeout > 0) &&
-         !wants_checks(self->object.state, settings, self->kernel) &&
-         launch_is_plain(self->function, stream, &self->geometry);
-}
-
-/* What `call` does, in one short stretch of code, for plain arguments. False, with nothing done,
-   for any other call. */
-__attribute__((always_inline)) static inline bool call_plainly(lua_State *L) {
-  KernelObject *self = find_ready_self(L);
-  if (!self) return false;
+  if (UNLIKELY(!self || !self->repeat || self->object.closed || self->object.state->closed ||
+               call_slot_count(L) != 1 + self->plan->count))
+    return false;
   State *state = self->object.state;
   Stream *stream = launch_stream(L, state, &self->settings);
-  alignas(16) char params[DIRECT_BYTES];
-  Access accesses[DIRECT_ACCESSES];
-  Arguments arguments = {self->plan, stream->context, params, accesses, 0, {{0}, 0, 0, 0, 0}};
-  if (self->function->context != stream->context ||
-      !bind_plainly(call_slot(L, FIRST_ARGUMENT), &arguments))
-    return false;
-  if (geometry_is_empty(geometry_for(L, self, &arguments.workload))) return true;
-  if (!is_plain_launch(self, stream)) {
-    launch(L, self, stream, &arguments);
+  if (!repeat_bind(self->repeat, self->plan, call_slot(L, FIRST_ARGUMENT), stream)) return false;
+  Launch *launch = &self->repeat->launch;
+  launch->checked = wants_checks(state, &self->settings, self->kernel);
+  if (UNLIKELY(!launch_is_plain(launch))) {
+    launch_with_settings(L, state, &self->settings, launch);
     return true;
   }
-  check_status(L, buffer_order_all(accesses, arguments.access_count, stream));
-  check_status(L, launch_plainly(self->function, stream, &self->geometry, params));
+  check_status(L, launch_plainly(launch));
   find_site(L, state, history_add(&stream->context->history, self->kernel->label));
   return true;
 }
 
 /* k(...) */
-__attribute__((hot)) static int kernel_call(lua_State *L) {
-  if (!call_plainly(L)) call(L, true);
+static int kernel_call(lua_State *L) {
+  if (UNLIKELY(!call_again(L))) call(L, true);
   return 0;
 }
 

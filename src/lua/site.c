@@ -45,7 +45,7 @@ void open_sites(lua_State *L, State *state) {
   lua_pushliteral(L, "v");
   lua_setfield(L, -2, "__mode");
   lua_setmetatable(L, -2);
-  const ValueSlot *functions = call_slots_are_known ? table_slots(L, -1, 1, KNOWN_SITES) : NULL;
+  const ValueSlot *functions = can_read_calls() ? table_slots(L, -1, 1, KNOWN_SITES) : NULL;
   state->known_sites.table = luaL_ref(L, LUA_REGISTRYINDEX);
   state->known_sites.functions = functions;
 }

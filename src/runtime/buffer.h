@@ -48,24 +48,23 @@ void buffer_free(Buffer *buffer);
 void buffer_pin(Buffer *buffer);
 void buffer_unpin(Buffer *buffer);
 
+/* The usual case of buffer_order: false unless the buffer is live and only `stream` has used it. */
+static inline bool buffer_order_quickly(Buffer *buffer, const Stream *stream) {
+  if (UNLIKELY(buffer->order.stream != stream || buffer->freed)) return false;
+  buffer->order.epoch = stream->epoch;
+  return true;
+}
+
 /* Call this before queueing work on `stream`: it makes the stream wait for earlier work that
    conflicts with `access`. It fails for a NULL or freed buffer. A wait for the stream, which an
    allocation may also make, ends its effect: call it again before queueing more. */
 COLD Status buffer_order_slowly(const Access *access, Stream *stream);
 static inline Status buffer_order(const Access *access, Stream *stream) {
-  Buffer *buffer = access->buffer;
-  if (!buffer || buffer->order.stream != stream || buffer->freed)
-    return buffer_order_slowly(access, stream);
-  buffer->order.epoch = stream->epoch;
-  return OK;
+  if (access->buffer && buffer_order_quickly(access->buffer, stream)) return OK;
+  return buffer_order_slowly(access, stream);
 }
 
-static inline Status buffer_order_all(const Access *accesses, int count, Stream *stream) {
-  for (int i = 0; i < count; i++) TRY(buffer_order(&accesses[i], stream));
-  return OK;
-}
-
-/* buffer_order for a pinned buffer, which may have been freed since. */
+/* The same for a pinned buffer, which may have been freed since. */
 Status buffer_order_pinned(const Access *access, Stream *stream);
 
 /* Makes the host wait for the queued work that conflicts with `access`. */

@@ -12,9 +12,6 @@
 
 enum { USUAL_PARAMS = 64, SITE_TEXT_SIZE = SITE_SOURCE_SIZE + 16 };
 
-/* Only guarded code can be stopped. */
-static bool is_checked(const Launch *launch) { return launch->checked || launch->timeout > 0; }
-
 static Status allow_shared(Function *function, unsigned shared) {
   TRY(DRIVER_CALL(function->context, cuFuncSetAttribute, function->handle,
                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared));
@@ -46,7 +43,7 @@ static Status queue_with(const Launch *launch, const Function *function, void **
     pointers[i] = (char *)launch->params + info->params[i].offset;
   if (launch->cooperative || info->traits.grid_sync)
     return queue_cooperative(launch, function, pointers);
-  return launch_in_driver(function, launch->stream, &launch->geometry, pointers, NULL);
+  return launch_in_driver(launch, function, pointers, NULL);
 }
 
 static Status queue(const Launch *launch, const Function *function) {
@@ -98,7 +95,8 @@ Status launch_watch(const Launch *launch, Watch *watch) {
   for (const Buffer *buffer = live; buffer; buffer = buffer->next)
     if (buffer->size) set_region(&regions[count++], buffer->address, buffer->size, 0, NULL);
   char *site = NULL;
-  if (launch->site && launch->site->line && (!is_checked(launch) || launch->stream->recording)) {
+  if (launch->site && launch->site->line &&
+      (!launch_is_checked(launch) || launch->stream->recording)) {
     site = (char *)(regions + room);
     snprintf(site, SITE_TEXT_SIZE, "%s:%d", launch->site->source, launch->site->line);
   }
@@ -119,7 +117,7 @@ void launch_watch_free(Watch *watch) {
 }
 
 static Status dispatch(const Launch *launch) {
-  if (is_checked(launch)) return check_launch(launch);
+  if (launch_is_checked(launch)) return check_launch(launch);
   if (!launch->stream->context->driver->emulated)
     return launch_queue(launch, launch->function, NULL);
   Watch watch;
@@ -136,6 +134,12 @@ static inline void remember(const Launch *launch) {
     *history_add(&launch->stream->context->history, launch->kernel->label) = *launch->site;
 }
 
+static inline Status order_accesses(const Launch *launch) {
+  for (int i = 0; i < launch->access_count; i++)
+    TRY(buffer_order(&launch->accesses[i], launch->stream));
+  return OK;
+}
+
 __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
   Stream *stream = launch->stream;
   Kernel *kernel = launch->kernel;
@@ -144,7 +148,7 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
     TRY(recording_hold(stream->recording, module_retain(kernel->module), release_module));
   if (kernel_may_print(kernel->info)) printing_begin(stream->context);
   if (has_variables) TRY(variables_before_launch(launch));
-  TRY(buffer_order_all(launch->accesses, launch->access_count, stream));
+  TRY(order_accesses(launch));
   Status status = dispatch(launch);
   if (status == OK) remember(launch);
   if (!has_variables || (status != OK && status != ERR_KERNEL)) return status;
@@ -153,11 +157,9 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
 }
 
 Status launch_run(const Launch *launch) {
-  if (is_checked(launch) || launch->cooperative ||
-      !launch_is_plain(launch->function, launch->stream, &launch->geometry))
-    return run_with_extras(launch);
-  TRY(buffer_order_all(launch->accesses, launch->access_count, launch->stream));
-  TRY(launch_plainly(launch->function, launch->stream, &launch->geometry, launch->params));
+  if (!launch_is_plain(launch)) return run_with_extras(launch);
+  TRY(order_accesses(launch));
+  TRY(launch_plainly(launch));
   remember(launch);
   return OK;
 }

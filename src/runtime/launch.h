@@ -31,27 +31,41 @@ static inline bool launch_reaches_any_array(const Launch *launch) {
 
 Status launch_run(const Launch *launch);
 
-static inline Status launch_in_driver(const Function *function, const Stream *stream,
-                                      const Geometry *geometry, void **pointers, void **packed) {
-  const unsigned *grid = geometry->grid, *block = geometry->block;
-  return DRIVER_CALL(function->context, cuLaunchKernel, function->handle, grid[0], grid[1], grid[2],
-                     block[0], block[1], block[2], geometry->shared, stream->handle, pointers,
+/* Only guarded code can be stopped. */
+static inline bool launch_is_checked(const Launch *launch) {
+  return launch->checked || launch->timeout > 0;
+}
+
+static inline Status launch_in_driver(const Launch *launch, const Function *function,
+                                      void **pointers, void **packed) {
+  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
+  CUlaunchConfig config = {grid[0],
+                           grid[1],
+                           grid[2],
+                           block[0],
+                           block[1],
+                           block[2],
+                           launch->geometry.shared,
+                           launch->stream->handle,
+                           NULL,
+                           0};
+  return DRIVER_CALL(function->context, cuLaunchKernelEx, &config, function->handle, pointers,
                      packed);
 }
 
-/* Whether a launch that is neither checked nor cooperative needs only the driver's call. */
-static inline bool launch_is_plain(const Function *function, const Stream *stream,
-                                   const Geometry *geometry) {
-  return function->plain_bytes && (int)geometry->shared <= function->dynamic_shared &&
-         !stream->recording && !function->context->runtime->profiler;
+/* Whether a launch needs only the driver's call. */
+static inline bool launch_is_plain(const Launch *launch) {
+  const Function *function = launch->function;
+  return function->plain_bytes && !launch_is_checked(launch) && !launch->cooperative &&
+         (int)launch->geometry.shared <= function->dynamic_shared && !launch->stream->recording &&
+         !function->context->runtime->profiler;
 }
 
 /* That call. The caller orders the accesses before it, and adds to the history after it. */
-static inline Status launch_plainly(Function *function, const Stream *stream,
-                                    const Geometry *geometry, void *params) {
-  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, params, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                    &function->plain_bytes, CU_LAUNCH_PARAM_END};
-  return launch_in_driver(function, stream, geometry, NULL, packed);
+static inline Status launch_plainly(const Launch *launch) {
+  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                    &launch->function->plain_bytes, CU_LAUNCH_PARAM_END};
+  return launch_in_driver(launch, launch->function, NULL, packed);
 }
 
 /* For checked mode, which swaps in guarded code: queues `function` with the launch's geometry
