@@ -58,36 +58,50 @@ io.write(y[3], "\n"):flush()]]):format(source)
   }
 end)
 
-bench.row("launch with 4 checked arguments, automatic grid", function()
-  local n, repeats = 256, 4000
-  local saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
-  local function loop(call, synchronize)
-    return function()
+local launch, n = "launch with 4 checked arguments, automatic grid", 256
+local saxpy, x, y
+
+---A contestant that gives the seconds for one launch.
+---@param repeats integer
+---@param call function
+---@param synchronize function
+local function loop(repeats, call, synchronize)
+  return function()
+    call(2, x, y, n)
+    synchronize()
+    local start = bench.clock()
+    for _ = 1, repeats do
       call(2, x, y, n)
-      synchronize()
-      local start = bench.clock()
-      for _ = 1, repeats do
-        call(2, x, y, n)
-      end
-      synchronize()
-      return (bench.clock() - start) / repeats
     end
+    synchronize()
+    return (bench.clock() - start) / repeats
   end
+end
+
+-- A shared host's speed wanders within tens of milliseconds, so a difference of one percent shows
+-- only in many short rounds. Those cannot be shared with another process.
+bench.row(launch, function()
+  local repeats = 1000
+  saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
   local bare_loop, bare_call = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats)
   return {
-    ours = loop(saxpy, cuda.synchronize),
+    ours = loop(repeats, saxpy, cuda.synchronize),
     bare = bare_loop,
+    others = { ["bare from Lua"] = loop(repeats, bare_call, bare.synchronize) },
+    targets = { { "bare", at_most = 1.05 }, { "bare from Lua" } },
+    rounds = 501,
+  }
+end)
+
+bench.row(launch .. ", beside CuPy", function()
+  local repeats = 4000
+  saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
+  return {
+    ours = loop(repeats, saxpy, cuda.synchronize),
+    bare = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats),
     cupy = bench.peer("launch", repeats, n),
-    others = {
-      ["bare from Lua"] = loop(bare_call, bare.synchronize),
-      ["CuPy from plain numbers"] = bench.peer("launch_from_numbers", repeats, n),
-    },
-    targets = {
-      { "bare", at_most = 1.05 },
-      { "cupy", at_most = 0.5 },
-      { "bare from Lua" },
-      { "CuPy from plain numbers" },
-    },
-    rounds = 51,
+    others = { ["CuPy from plain numbers"] = bench.peer("launch_from_numbers", repeats, n) },
+    targets = { { "cupy", at_most = 0.5 }, { "CuPy from plain numbers" } },
+    rounds = 31,
   }
 end)

@@ -42,7 +42,7 @@ static void read_options(lua_State *L, int index, const char *what, Request *req
 
 /* What the argument leaves open is as in `model`, or else the default. */
 static Request read_request(lua_State *L, int index, const char *what, const Array *model) {
-  Request request = {.state = model ? array_state(model) : first_upvalue(L)};
+  Request request = {.state = model ? array_state(model) : lua_touserdata(L, lua_upvalueindex(1))};
   if (request.state->closed) check_state(L, request.state);
   Context *context = NULL;
   if (model) {
@@ -80,7 +80,7 @@ static Array *push_uninitialised(lua_State *L, const char *what, Request *reques
 
 /* cuda.empty(shape [, dtype | options]) -> array */
 static int new_empty(lua_State *L) {
-  State *state = first_upvalue(L);
+  State *state = lua_touserdata(L, lua_upvalueindex(1));
   Context *context = state->runtime.context;
   const ValueSlot *shape = argument_slot(L, 1);
   int64_t length =

@@ -32,19 +32,13 @@ static bool values_agree(lua_State *L) {
          slot_userdata(&slot[3], PROBE_BYTES, PROBE_VALUES) == lua_touserdata(L, 4);
 }
 
-static bool upvalues_agree(lua_State *L) {
-  const ClosureHead *closure = call_slot(L, 0)->object;
-  return closure->upvalue_count == 2 &&
-         closure->upvalues[0].object == lua_touserdata(L, lua_upvalueindex(1));
-}
-
 static int look(lua_State *L) {
   Probe *probe = lua_touserdata(L, lua_upvalueindex(1));
   lua_pushinteger(L, -7);
   lua_pushnumber(L, 0.1);
   lua_newuserdatauv(L, PROBE_BYTES, 0);
   lua_newuserdatauv(L, PROBE_BYTES, PROBE_VALUES);
-  if (probe->agreed < 2 && frames_agree(L) && values_agree(L) && upvalues_agree(L))
+  if (probe->agreed < 2 && frames_agree(L) && values_agree(L))
     probe->places[probe->agreed++] = (uintptr_t)calling_frame(L)->place;
   return 0;
 }
@@ -54,9 +48,8 @@ void probe_call_slots(lua_State *L) {
   Probe *probe = lua_newuserdatauv(L, sizeof *probe, 0); /* a hook may keep hold of `look` */
   *probe = (Probe){0};
   if (luaL_loadstring(L, "local look = ... look() look()") != LUA_OK) lua_error(L);
-  lua_pushlightuserdata(L, probe);
-  lua_pushvalue(L, -3);
-  lua_pushcclosure(L, look, 2);
+  lua_pushvalue(L, -2);
+  lua_pushcclosure(L, look, 1);
   lua_call(L, 1, 0);
   uintptr_t distance = probe->places[1] - probe->places[0];
   if (probe->agreed == 2 && distance > 0 && distance < NEAR_BYTES) call_slots_are_known = true;

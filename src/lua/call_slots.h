@@ -16,15 +16,6 @@ typedef struct CallHead {
   const void *place; /* in a Lua function, the next instruction */
 } CallHead;
 
-/* A C function with upvalues. */
-typedef struct ClosureHead {
-  void *next;
-  unsigned char type, marked, upvalue_count;
-  void *gray;
-  lua_CFunction function;
-  ValueSlot upvalues[];
-} ClosureHead;
-
 /* How a lua_State starts. */
 typedef struct ThreadHead {
   void *next;
@@ -60,12 +51,6 @@ static inline const ValueSlot *argument_slot(lua_State *L, int index) {
   if (index <= 0 || !can_read_calls()) return NULL;
   const ValueSlot *slot = call_slot(L, index);
   return slot < ((const ThreadHead *)L)->top ? slot : NULL;
-}
-
-/* The light userdata that is the running function's first upvalue. */
-static inline void *first_upvalue(lua_State *L) {
-  if (!can_read_calls()) return lua_touserdata(L, lua_upvalueindex(1));
-  return ((const ClosureHead *)call_slot(L, 0)->object)->upvalues[0].object;
 }
 
 #endif

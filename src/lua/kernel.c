@@ -101,13 +101,6 @@ static inline const Geometry *geometry_for(lua_State *L, KernelObject *self,
   return &self->geometry;
 }
 
-/* The global setting passes over code without PTX, which cannot be checked. */
-static inline bool wants_checks(const State *state, const LaunchSettings *settings,
-                                const Kernel *kernel) {
-  return settings->has_checked ? settings->checked
-                               : state->runtime.settings.checked && kernel->info->has_ptx;
-}
-
 void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
                           Launch *launch) {
   Site site;
@@ -115,7 +108,10 @@ void launch_with_settings(lua_State *L, State *state, const LaunchSettings *sett
   launch->site = &site;
   launch->cooperative = settings->cooperative;
   launch->timeout = settings->timeout;
-  launch->checked = wants_checks(state, settings, launch->kernel);
+  /* The global setting passes over code without PTX, which cannot be checked. */
+  launch->checked = settings->has_checked
+                        ? settings->checked
+                        : state->runtime.settings.checked && launch->kernel->info->has_ptx;
   Status status = launch_run(launch);
   launch->site = NULL;
   check_status(L, status);
@@ -133,7 +129,7 @@ static void launch(lua_State *L, const KernelObject *self, Stream *stream,
       .access_count = arguments->access_count,
   };
   launch_with_settings(L, self->object.state, &self->settings, &launch);
-  if (self->repeat) repeat_keep(L, self->repeat, self->plan, &launch);
+  if (self->repeat) repeat_keep(L, self->repeat, &launch);
 }
 
 static void load_function(lua_State *L, KernelObject *self, Context *context) {
@@ -175,7 +171,7 @@ COLD static void add_repeat(lua_State *L, KernelObject *self) {
 
 __attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
   KernelObject *self = check_self(L);
-  if (self->has_geometry && !self->repeat) {
+  if (self->has_geometry && !self->repeat && can_read_calls()) {
     add_repeat(L, self);
     check_self(L);
   }
@@ -197,19 +193,20 @@ __attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
 __attribute__((always_inline)) static inline bool call_again(lua_State *L) {
   const ValueSlot *slot = argument_slot(L, 1);
   KernelObject *self = slot ? slot_object(slot, &kernel_class) : NULL;
-  if (UNLIKELY(!self || !self->repeat || self->object.closed || self->object.state->closed ||
-               call_slot_count(L) != 1 + self->plan->count))
+  if (UNLIKELY(!self || !self->repeat || self->object.closed || self->object.state->closed))
     return false;
   State *state = self->object.state;
+  Repeat *repeat = self->repeat;
   Stream *stream = launch_stream(L, state, &self->settings);
-  if (!repeat_bind(self->repeat, self->plan, call_slot(L, FIRST_ARGUMENT), stream)) return false;
-  Launch *launch = &self->repeat->launch;
-  launch->checked = wants_checks(state, &self->settings, self->kernel);
-  if (UNLIKELY(!launch_is_plain(launch))) {
-    launch_with_settings(L, state, &self->settings, launch);
+  if (!repeat_bind(L, repeat, stream)) return false;
+  if (UNLIKELY(!repeat->plain || state->runtime.settings.checked ||
+               !stream_takes_plain_launches(stream))) {
+    launch_with_settings(L, state, &self->settings, repeat_launch(L, repeat, stream));
+    /* Checked mode may have been switched off. */
+    repeat->plain = launch_prepare_plainly(&repeat->launch, &repeat->ready);
     return true;
   }
-  check_status(L, launch_plainly(launch));
+  check_status(L, launch_plainly(&repeat->ready, stream));
   find_site(L, state, history_add(&stream->context->history, self->kernel->label));
   return true;
 }

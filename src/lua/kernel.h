@@ -20,8 +20,9 @@ int read_sizes(lua_State *L, const char *what, const char *key, lua_Integer low,
 /* The stream of a call. While a graph is recorded, all work goes into it, whatever was given. */
 static inline Stream *launch_stream(lua_State *L, State *state, const LaunchSettings *settings) {
   Stream *given = settings->stream;
-  Stream *current = current_stream(L, state, given ? given->context : check_context(L, state));
-  return given && !current->recording ? given : current;
+  if (!UNLIKELY(given)) return current_stream(L, state, check_context(L, state));
+  Stream *current = current_stream(L, state, given->context);
+  return current->recording ? current : given;
 }
 
 /* Completes a launch with the caller's line and the settings beyond its geometry, and runs it. */

@@ -77,7 +77,9 @@ static void finish(Object *object, bool asked) {
 
 void close_object(Object *object) { finish(object, true); }
 
-static inline Object *check_self(lua_State *L) { return check_class(L, 1, first_upvalue(L)); }
+static inline Object *check_self(lua_State *L) {
+  return check_class(L, 1, lua_touserdata(L, lua_upvalueindex(CLASS)));
+}
 
 /* Without `__gc`, the collector does not call back for an object that has nothing left to free. */
 static int object_free(lua_State *L) {

@@ -1,46 +1,82 @@
 #include "lua/repeat.h"
 
 Repeat *push_repeat(lua_State *L, const Plan *plan) {
-  size_t most = plan->most_accesses;
-  Repeat *repeat = lua_newuserdatauv(
-      L, sizeof *repeat + most * (sizeof(Likeness) + sizeof(Access)) + plan->info->param_bytes, 0);
-  *repeat = (Repeat){.accesses = (Access *)(repeat->arrays + most)};
+  size_t arrays = 0;
+  for (int i = 0; i < plan->count; i++) arrays += plan->slots[i].kind == SLOT_POINTER;
+  size_t numbers = (size_t)plan->count - arrays;
+  size_t size = sizeof(Repeat) + arrays * (sizeof(KeptArray) + sizeof(Access)) +
+                numbers * sizeof(KeptNumber) + plan->info->param_bytes;
+  Repeat *repeat = lua_newuserdatauv(L, size, 0);
+  *repeat = (Repeat){.plan = plan, .top = FIRST_ARGUMENT - 1 + plan->count};
+  repeat->arrays_end = repeat->arrays + arrays;
+  repeat->accesses = (Access *)repeat->arrays_end;
+  repeat->numbers = (KeptNumber *)(repeat->accesses + arrays);
+  repeat->numbers_end = repeat->numbers + numbers;
+  repeat->launch.params = repeat->numbers_end;
   return repeat;
 }
 
-static int axes_that_count(const Array *array) { return array->ndim < 3 ? array->ndim : 3; }
-
-/* With the size, the leading axes settle the product of the rest. */
-bool has_like_shape(const Array *array, const Likeness *like) {
-  return array->ndim == like->ndim &&
-         !memcmp(array->shape, like->shape, (size_t)axes_that_count(array) * sizeof(int64_t));
+/* With the size, the first three axes settle the product of the rest. */
+static size_t shape_bytes(const Array *array) {
+  return (size_t)(array->ndim < 3 ? array->ndim : 3) * sizeof *array->shape;
 }
 
-static bool describe_array(const Array *array, const Slot *slot, int rank, Likeness *like) {
-  if (!array || !array->contiguous || !array->size || (rank > 1 && !array->ndim)) return false;
-  *like = (Likeness){.dtype = array->dtype,
-                     .size = array->size,
-                     .misalignment = (uint32_t)slot_alignment(slot) - 1,
-                     .ndim = rank > 1 ? array->ndim : 0};
-  memcpy(like->shape, array->shape, (size_t)axes_that_count(array) * sizeof(int64_t));
+bool repeat_fits_shape(const KeptArray *kept, const Array *array) {
+  return array->ndim == kept->ndim && memcmp(array->shape, kept->shape, shape_bytes(array)) == 0;
+}
+
+bool repeat_change_number(Repeat *repeat, KeptNumber *kept, const ValueSlot *value) {
+  const Slot *slot = &repeat->plan->slots[kept->index - FIRST_ARGUMENT];
+  if (!bind_plain_number(value, slot, repeat->launch.params)) return false;
+  kept->value = *value;
   return true;
 }
 
-void repeat_keep(lua_State *L, Repeat *repeat, const Plan *plan, const Launch *launch) {
+static bool keep_array(lua_State *L, const Repeat *repeat, const Slot *slot, KeptArray *kept) {
+  int index = FIRST_ARGUMENT + slot->position;
+  const Array *array = test_array(L, index);
+  bool has_axes = repeat->plan->rank > 1;
+  if (!array || !array->contiguous || !array->size || (has_axes && !array->ndim)) return false;
+  *kept = (KeptArray){.index = index,
+                      .misalignment = (uint32_t)slot_alignment(slot) - 1,
+                      .dtype = array->dtype,
+                      .size = array->size,
+                      .param = (char *)repeat->launch.params + slot->offset,
+                      .ndim = has_axes ? array->ndim : 0};
+  if (has_axes) memcpy(kept->shape, array->shape, shape_bytes(array));
+  return true;
+}
+
+static bool keep_number(lua_State *L, const Slot *slot, KeptNumber *kept) {
+  int index = FIRST_ARGUMENT + slot->position;
+  *kept = (KeptNumber){index, *call_slot(L, index)};
+  return kept->value.tag == SLOT_OF_INTEGER || kept->value.tag == SLOT_OF_FLOAT;
+}
+
+void repeat_keep(lua_State *L, Repeat *repeat, const Launch *launch) {
+  const Plan *plan = repeat->plan;
+  KeptArray *array = repeat->arrays;
+  KeptNumber *number = repeat->numbers;
   repeat->context = NULL;
-  int count = 0;
-  for (int i = 0; i < plan->count; i++) {
-    const Slot *slot = &plan->slots[i];
-    if (slot->kind == SLOT_SCALAR) return;
-    if (slot->kind == SLOT_POINTER && !describe_array(test_array(L, FIRST_ARGUMENT + i), slot,
-                                                      plan->rank, &repeat->arrays[count++]))
+  for (const Slot *slot = plan->slots; slot < plan->slots + plan->count; slot++)
+    if (slot->kind == SLOT_POINTER ? !keep_array(L, repeat, slot, array++)
+                                   : !keep_number(L, slot, number++))
       return;
-  }
-  if (count != launch->access_count) return; /* the others are textures */
+  void *params = memcpy(repeat->launch.params, launch->params, plan->info->param_bytes);
+  memcpy(repeat->accesses, launch->accesses, (size_t)launch->access_count * sizeof(Access));
   repeat->launch = *launch;
-  repeat->launch.accesses =
-      memcpy(repeat->accesses, launch->accesses, (size_t)count * sizeof(Access));
-  repeat->launch.params =
-      memcpy(repeat->accesses + plan->most_accesses, launch->params, plan->info->param_bytes);
+  repeat->launch.params = params;
+  repeat->launch.accesses = repeat->accesses;
+  repeat->plain = launch_prepare_plainly(&repeat->launch, &repeat->ready);
   repeat->context = launch->stream->context;
+}
+
+Launch *repeat_launch(lua_State *L, Repeat *repeat, Stream *stream) {
+  for (int i = 0; i < repeat->launch.access_count; i++) {
+    const Array *array = test_array(L, repeat->arrays[i].index);
+    repeat->accesses[i].buffer = array->buffer;
+    repeat->accesses[i].address = array->address;
+  }
+  repeat->launch.stream = stream;
+  return &repeat->launch;
 }

@@ -7,59 +7,71 @@
 #include "lua/arguments.h"
 
 /* All that the checks and the automatic launch ask of a contiguous array, apart from its memory. */
-typedef struct Likeness {
+typedef struct KeptArray {
+  int index;             /* in the call */
+  uint32_t misalignment; /* the bits that must be clear in its address */
   const Dtype *dtype;
   int64_t size;
-  uint32_t misalignment; /* the bits that must be clear in its address */
-  int ndim;              /* 0 where the kernel has one axis, so that only the size counts */
+  char *param;
+  int ndim; /* 0 where the kernel has one axis, so that only the size counts */
   int64_t shape[3];
-} Likeness;
+} KeptArray;
+
+typedef struct KeptNumber {
+  int index;
+  ValueSlot value; /* what its parameter holds */
+} KeptNumber;
 
 typedef struct Repeat {
   const Context *context; /* NULL while no launch is kept */
+  int top;                /* of the stack, in such a call */
+  bool plain;             /* `ready` will do, as far as the kernel and its settings go */
+  KeptArray *arrays_end;
+  KeptNumber *numbers, *numbers_end;
+  PlainLaunch ready;
+  const Plan *plan;
   Access *accesses;
-  Launch launch; /* it retains nothing: repeat_bind renews whatever can be freed */
-  Likeness arrays[];
+  Launch launch;
+  KeptArray arrays[];
 } Repeat;
 
 /* Pushes an empty Repeat, as a plain userdata, for a plan without aggregates. */
 Repeat *push_repeat(lua_State *L, const Plan *plan);
 
-/* Keeps the launch that the running call's arguments have just been bound for, if it can repeat. */
-void repeat_keep(lua_State *L, Repeat *repeat, const Plan *plan, const Launch *launch);
+/* Keeps the launch that the running call has just made, if it can be repeated. */
+void repeat_keep(lua_State *L, Repeat *repeat, const Launch *launch);
 
-bool has_like_shape(const Array *array, const Likeness *like);
+bool repeat_fits_shape(const KeptArray *kept, const Array *array);
+bool repeat_change_number(Repeat *repeat, KeptNumber *kept, const ValueSlot *value);
 
-/* Makes the kept launch one of these values on `stream`, with its arrays ordered. False where they
-   need a closer look. It is inline, so that a launch runs through few cache lines. */
-static inline bool repeat_bind(Repeat *repeat, const Plan *plan, const ValueSlot *value,
-                               Stream *stream) {
+/* Puts the running call's arguments into the kept parameters, and orders its arrays for `stream`.
+   False where they need a closer look. It is inline, and takes few branches, because a launch
+   leaves the processor's caches cold. */
+static inline bool repeat_bind(lua_State *L, Repeat *repeat, const Stream *stream) {
   const Context *context = stream->context;
-  if (UNLIKELY(repeat->context != context)) return false;
-  char *params = repeat->launch.params;
-  const Likeness *like = repeat->arrays;
-  Access *access = repeat->accesses;
-  for (const Slot *slot = plan->slots, *end = slot + plan->count; slot < end; slot++, value++) {
-    if (slot->kind != SLOT_POINTER) {
-      if (UNLIKELY(!bind_plain_number(value, slot, params))) return false;
-      continue;
-    }
-    const ArrayObject *object = slot_userdata(value, sizeof *object, 0);
+  if (UNLIKELY(repeat->context != context || call_slot_count(L) != repeat->top)) return false;
+  const ValueSlot *values = call_slot(L, 0);
+  for (const KeptArray *kept = repeat->arrays; kept < repeat->arrays_end; kept++) {
+    const ArrayObject *object = slot_userdata(&values[kept->index], sizeof *object, 0);
     if (UNLIKELY(!object || object->object.class != &array_class)) return false;
     const Array *array = &object->array;
-    Buffer *buffer = array->buffer;
-    if (UNLIKELY(array->dtype != like->dtype || array->size != like->size || !array->contiguous ||
-                 array->address & like->misalignment || !buffer || buffer->context != context ||
-                 (like->ndim && !has_like_shape(array, like)) ||
-                 !buffer_order_quickly(buffer, stream)))
+    if (UNLIKELY(array->dtype != kept->dtype || array->size != kept->size || !array->contiguous ||
+                 array->address & kept->misalignment || !array->buffer ||
+                 array->buffer->context != context || !buffer_order_quickly(array->buffer, stream)))
       return false;
-    access->buffer = buffer;
-    access->address = array->address;
-    memcpy(params + slot->offset, &access->address, sizeof access->address);
-    access++, like++;
+    memcpy(kept->param, &array->address, sizeof array->address);
+    if (UNLIKELY(kept->ndim) && !repeat_fits_shape(kept, array)) return false;
   }
-  repeat->launch.stream = stream;
+  for (KeptNumber *kept = repeat->numbers; kept < repeat->numbers_end; kept++) {
+    const ValueSlot *value = &values[kept->index];
+    if (UNLIKELY(value->tag != kept->value.tag || value->integer != kept->value.integer) &&
+        !repeat_change_number(repeat, kept, value))
+      return false;
+  }
   return true;
 }
+
+/* The whole launch that repeat_bind has just prepared, for when `ready` will not do. */
+Launch *repeat_launch(lua_State *L, Repeat *repeat, Stream *stream);
 
 #endif

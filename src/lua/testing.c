@@ -1,5 +1,6 @@
-/* Hooks into the emulator for the specs. They are in `cudalua.core` only. */
+/* Hooks for the specs, most of them into the emulator. They are in `cudalua.core` only. */
 #include "emulator/emulator.h"
+#include "lua/call_slots.h"
 #include "lua/core.h"
 #include "lua/options.h"
 
@@ -57,11 +58,16 @@ static int driver_calls(lua_State *L) {
   return 1;
 }
 
+/* core.reads_calls() -> whether the probe of Lua's stack has passed */
+static int reads_calls(lua_State *L) {
+  lua_pushboolean(L, can_read_calls());
+  return 1;
+}
+
 void open_testing(lua_State *L) {
-  static const luaL_Reg functions[] = {{"fail_driver_call", fail_driver_call},
-                                       {"set_emulator_memory", set_emulator_memory},
-                                       {"driver_resources", driver_resources},
-                                       {"driver_calls", driver_calls},
-                                       {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"fail_driver_call", fail_driver_call}, {"set_emulator_memory", set_emulator_memory},
+      {"driver_resources", driver_resources}, {"driver_calls", driver_calls},
+      {"reads_calls", reads_calls},           {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -12,6 +12,23 @@
 
 enum { USUAL_PARAMS = 64, SITE_TEXT_SIZE = SITE_SOURCE_SIZE + 16 };
 
+/* Only guarded code can be stopped. */
+static bool is_checked(const Launch *launch) { return launch->checked || launch->timeout > 0; }
+
+static CUlaunchConfig config_of(const Launch *launch) {
+  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
+  return (CUlaunchConfig){grid[0],
+                          grid[1],
+                          grid[2],
+                          block[0],
+                          block[1],
+                          block[2],
+                          launch->geometry.shared,
+                          launch->stream->handle,
+                          NULL,
+                          0};
+}
+
 static Status allow_shared(Function *function, unsigned shared) {
   TRY(DRIVER_CALL(function->context, cuFuncSetAttribute, function->handle,
                   CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared));
@@ -43,7 +60,9 @@ static Status queue_with(const Launch *launch, const Function *function, void **
     pointers[i] = (char *)launch->params + info->params[i].offset;
   if (launch->cooperative || info->traits.grid_sync)
     return queue_cooperative(launch, function, pointers);
-  return launch_in_driver(launch, function, pointers, NULL);
+  CUlaunchConfig config = config_of(launch);
+  return DRIVER_CALL(function->context, cuLaunchKernelEx, &config, function->handle, pointers,
+                     NULL);
 }
 
 static Status queue(const Launch *launch, const Function *function) {
@@ -95,8 +114,7 @@ Status launch_watch(const Launch *launch, Watch *watch) {
   for (const Buffer *buffer = live; buffer; buffer = buffer->next)
     if (buffer->size) set_region(&regions[count++], buffer->address, buffer->size, 0, NULL);
   char *site = NULL;
-  if (launch->site && launch->site->line &&
-      (!launch_is_checked(launch) || launch->stream->recording)) {
+  if (launch->site && launch->site->line && (!is_checked(launch) || launch->stream->recording)) {
     site = (char *)(regions + room);
     snprintf(site, SITE_TEXT_SIZE, "%s:%d", launch->site->source, launch->site->line);
   }
@@ -117,7 +135,7 @@ void launch_watch_free(Watch *watch) {
 }
 
 static Status dispatch(const Launch *launch) {
-  if (launch_is_checked(launch)) return check_launch(launch);
+  if (is_checked(launch)) return check_launch(launch);
   if (!launch->stream->context->driver->emulated)
     return launch_queue(launch, launch->function, NULL);
   Watch watch;
@@ -156,10 +174,25 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
   return status;
 }
 
+inline bool launch_prepare_plainly(const Launch *launch, PlainLaunch *plain) {
+  Function *function = launch->function;
+  if (!function->plain_bytes || is_checked(launch) || launch->cooperative ||
+      (int)launch->geometry.shared > function->dynamic_shared)
+    return false;
+  *plain =
+      (PlainLaunch){function->handle,
+                    config_of(launch),
+                    {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                     &function->plain_bytes, CU_LAUNCH_PARAM_END}};
+  return true;
+}
+
 Status launch_run(const Launch *launch) {
-  if (!launch_is_plain(launch)) return run_with_extras(launch);
+  PlainLaunch plain;
+  if (!stream_takes_plain_launches(launch->stream) || !launch_prepare_plainly(launch, &plain))
+    return run_with_extras(launch);
   TRY(order_accesses(launch));
-  TRY(launch_plainly(launch));
+  TRY(launch_plainly(&plain, launch->stream));
   remember(launch);
   return OK;
 }

@@ -31,41 +31,25 @@ static inline bool launch_reaches_any_array(const Launch *launch) {
 
 Status launch_run(const Launch *launch);
 
-/* Only guarded code can be stopped. */
-static inline bool launch_is_checked(const Launch *launch) {
-  return launch->checked || launch->timeout > 0;
+/* A launch that needs only the driver's call, in the driver's own terms. */
+typedef struct PlainLaunch {
+  CUfunction function;
+  CUlaunchConfig config;
+  void *packed[5];
+} PlainLaunch;
+
+/* False for a launch that needs more on any stream. The result points into `launch->params`. */
+bool launch_prepare_plainly(const Launch *launch, PlainLaunch *plain);
+
+static inline bool stream_takes_plain_launches(const Stream *stream) {
+  return !stream->recording && !stream->context->runtime->profiler;
 }
 
-static inline Status launch_in_driver(const Launch *launch, const Function *function,
-                                      void **pointers, void **packed) {
-  const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
-  CUlaunchConfig config = {grid[0],
-                           grid[1],
-                           grid[2],
-                           block[0],
-                           block[1],
-                           block[2],
-                           launch->geometry.shared,
-                           launch->stream->handle,
-                           NULL,
-                           0};
-  return DRIVER_CALL(function->context, cuLaunchKernelEx, &config, function->handle, pointers,
-                     packed);
-}
-
-/* Whether a launch needs only the driver's call. */
-static inline bool launch_is_plain(const Launch *launch) {
-  const Function *function = launch->function;
-  return function->plain_bytes && !launch_is_checked(launch) && !launch->cooperative &&
-         (int)launch->geometry.shared <= function->dynamic_shared && !launch->stream->recording &&
-         !function->context->runtime->profiler;
-}
-
-/* That call. The caller orders the accesses before it, and adds to the history after it. */
-static inline Status launch_plainly(const Launch *launch) {
-  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                    &launch->function->plain_bytes, CU_LAUNCH_PARAM_END};
-  return launch_in_driver(launch, launch->function, NULL, packed);
+/* The caller orders the accesses before this, and adds to the history after it. */
+static inline Status launch_plainly(PlainLaunch *plain, const Stream *stream) {
+  plain->config.hStream = stream->handle;
+  return DRIVER_CALL(stream->context, cuLaunchKernelEx, &plain->config, plain->function, NULL,
+                     plain->packed);
 }
 
 /* For checked mode, which swaps in guarded code: queues `function` with the launch's geometry
