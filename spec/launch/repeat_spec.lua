@@ -216,7 +216,24 @@ describe("a kernel that is called again and again", function()
     assert.equal(1, x[1])
   end)
 
-  it("gives the right lines after a fault, where new code has taken old code's memory", function()
+  it("names the right line where new code has taken the memory of old code", function()
+    local script = [[
+      local poke = cuda.kernel "__global__ void poke(int *p) { p[4] = 1; }"
+      local x, sources = cuda.zeros(4, "int32"), {}
+      for line = 1, 100 do sources[line] = ("\n"):rep(line - 1) .. "local k, x = ... k(x)" end
+      for line = 1, 100 do
+        collectgarbage()
+        load(sources[line], "=made")(poke, x)
+        print(select(2, pcall(cuda.synchronize)):match "launched at made:(%d+)")
+      end]]
+    local env = { CUDALUA_BACKEND = "emulator", CUDALUA_CHECK = false }
+    assert.equal(
+      table.concat(support.list(100, tostring), "\n") .. "\n",
+      support.output(script, { env = env })
+    )
+  end)
+
+  it("lists each of its last launches with its own line after a fault", function()
     local result = support.run(
       [[
       local poke = cuda.kernel "__global__ void poke(int *p, long long at) { p[at] = 1; }"
