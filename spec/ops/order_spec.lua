@@ -41,6 +41,13 @@ describe("cumsum", function()
     check(r, model.random(r, "float32", { 5, 9001 }))
   end)
 
+  it("agrees with plain Lua on many short columns", function()
+    local r = support.random(8)
+    for _, shape in ipairs { { 1, 1030 }, { 4, 2049 }, { 300, 3, 7 }, { 2, 2, 1100 } } do
+      check(r, model.random(r, "float32", shape))
+    end
+  end)
+
   it("carries sums over many tiles", function()
     local n = 300001
     assert.is_true(cuda.ones(2 * n, "int32"):cumsum():eq(cuda.range(1, 2 * n)):all())

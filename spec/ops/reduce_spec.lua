@@ -138,6 +138,26 @@ describe("reductions", function()
     end
   end)
 
+  it("agree with plain Lua on views of many short lines", function()
+    local r = support.random(98)
+    for _, row in ipairs {
+      { "float32", "sum mean argmax var min" },
+      { "int8", "min" },
+      { "int64", "prod" },
+    } do
+      for length = 1, 5 do
+        local axis, shape = r(2), { 1024 + r(0, 1100) }
+        table.insert(shape, axis, length)
+        local data = model.random(r, row[1], shape, r(2) == 1)
+        local a = model.upload(r, data)
+        for name in row[2]:gmatch "%S+" do
+          check_axis(r, name, data, a, axis)
+        end
+      end
+    end
+    assert.equal(1500, cuda.empty({ 1500, 0 }):prod(2):sum())
+  end)
+
   it("give the same bits every time", function()
     cuda.random.seed(1)
     local a = cuda.random.uniform(200001, "float64")

@@ -16,6 +16,7 @@ local template = [=[
 namespace ops {
 constexpr int THREADS = $THREADS, VECTOR = $VECTOR, UNROLL = $UNROLL, STRIDED_UNROLL = $STRIDED_UNROLL;
 constexpr int ACROSS_VECTOR = $ACROSS_VECTOR;
+constexpr int SHORT_STEPS = 4, SHORT_COLUMNS = 4; // as in the runtime
 constexpr bool IN_SEQUENCE = $IN_SEQUENCE;
 typedef $T T;
 
@@ -40,10 +41,11 @@ struct Plan {
 };
 
 enum Mode {
-  ALONG,   // a step is a vector of neighbours that go into one result
-  ACROSS,  // a step is a vector of neighbours that go into as many results
-  STRIDED, // a step is one element, anywhere
-  PARTIALS // a step is what one split left
+  ALONG,    // a step is a vector of neighbours that go into one result
+  ACROSS,   // a step is a vector of neighbours that go into as many results
+  STRIDED,  // a step is one element, anywhere
+  PARTIALS, // a step is what one split left
+  SHORT     // as STRIDED, for many columns of a few steps
 };
 
 // Takes those of COUNT steps that lie less than `left` from the first.
@@ -174,6 +176,33 @@ OPS_INLINE void reduce(const Operands &operands, const Extra &extra, const Plan 
   if (plan.splits == 1) write(operands.out + origin.of[0], results);
 }
 
+// A thread takes several whole columns, since one would be too few loads to keep the memory busy.
+OPS_INLINE void reduce_short(const Operands &operands, const Extra &extra, const Plan &plan,
+                             const Axes &axes) {
+  const i64 first = (i64)blockIdx.x * THREADS * SHORT_COLUMNS + threadIdx.x;
+  const int steps = plan.steps;
+  Values<1> values[SHORT_COLUMNS][SHORT_STEPS];
+#pragma unroll
+  for (int c = 0; c < SHORT_COLUMNS; c++) {
+    const Offsets origin = stepped({}, axes.at[1].stride, min(first + c * THREADS, plan.columns - 1));
+#pragma unroll
+    for (int step = 0; step < SHORT_STEPS; step++)
+      if (step < steps) values[c][step] = load<1>(operands, stepped(origin, axes.at[0].stride, step));
+  }
+#pragma unroll
+  for (int c = 0; c < SHORT_COLUMNS; c++) {
+    State state = {$START};
+#pragma unroll
+    for (int step = 0; step < SHORT_STEPS; step++)
+      if (step < steps) absorb(extra, state, evaluate(operands, extra, values[c][step], 0, step), step);
+    settle(state);
+    Pack<Out, 1> result;
+    narrow(result.at[0], finish(state, steps, plan.base));
+    const i64 column = first + c * THREADS;
+    if (column < plan.columns) write(operands.out + column * axes.at[1].stride[0], result);
+  }
+}
+
 // The counter's upper half is the launch's epoch, so it needs no reset, even after a launch that
 // was cut short. Thread 0 has written the block's partial.
 OPS_INLINE bool arrives_last(const Plan &plan) {
@@ -191,7 +220,8 @@ OPS_INLINE bool arrives_last(const Plan &plan) {
 template <Mode MODE>
 OPS_INLINE void run(const Operands &operands, const Extra &extra, const Plan &plan,
                     const Axes &axes) {
-  reduce<MODE>(operands, extra, plan, axes, blockIdx.x);
+  if constexpr (MODE == SHORT) reduce_short(operands, extra, plan, axes);
+  else reduce<MODE>(operands, extra, plan, axes, blockIdx.x);
   if constexpr (MODE == ALONG) {
     if (!plan.arrivals || !arrives_last(plan)) return;
     Plan last = plan;
@@ -201,6 +231,16 @@ OPS_INLINE void run(const Operands &operands, const Extra &extra, const Plan &pl
 }
 }
 ]=]
+
+-- In the runtime's order. Reducing all of an array needs only the first few.
+local MODES_OF_ONE_RESULT = 3
+local modes = {
+  { name = "along", symbol = "ALONG" },
+  { name = "strided", symbol = "STRIDED" },
+  { name = "partials", symbol = "PARTIALS" },
+  { name = "across", symbol = "ACROSS" },
+  { name = "short", symbol = "SHORT" },
+}
 
 local entry = [[
 extern "C" __global__ void __launch_bounds__($THREADS, $BLOCKS_PER_SM)
@@ -247,14 +287,13 @@ function reduce.program(kernel, along_axes)
     }),
   }
   local kernels = {}
-  for i, mode in ipairs { "along", "strided", "partials", along_axes and "across" or nil } do
-    local symbol = ({ "ALONG", "STRIDED", "PARTIALS", "ACROSS" })[i]
-    kernels[i] = ("%s_%s_%s"):format(kernel.name, values.name, mode)
+  for i = 1, along_axes and #modes or MODES_OF_ONE_RESULT do
+    kernels[i] = ("%s_%s_%s"):format(kernel.name, values.name, modes[i].name)
     text[i + 2] = source.fill(entry, {
       THREADS = THREADS,
       BLOCKS_PER_SM = BLOCKS_PER_SM,
       NAME = kernels[i],
-      MODE = symbol,
+      MODE = modes[i].symbol,
     })
   end
   return core.ops.program {

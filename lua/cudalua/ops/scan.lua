@@ -7,6 +7,7 @@ local types = require "cudalua.ops.types"
 local scan = { public = {} }
 
 local THREADS, ROUNDS, BLOCKS_PER_SM = 512, 8, 2
+local SHORT_LENGTH, SHORT_COLUMNS = 4, 4
 
 -- How many threads it takes to keep the memory busy when each walks down a column.
 local COLUMN_THREADS = 1 << 18
@@ -25,7 +26,7 @@ typedef $SUM Sum;
 typedef $CARRY Carry;
 constexpr int THREADS = $THREADS, VECTOR = $VECTOR, ROUNDS = $ROUNDS;
 constexpr int WARPS = THREADS / 32, ROUND = 32 * VECTOR, CHUNK = ROUND * ROUNDS, TILE = CHUNK * WARPS;
-constexpr int LEVELS = 7;
+constexpr int LEVELS = 7, SHORT_LENGTH = $SHORT_LENGTH, SHORT_COLUMNS = $SHORT_COLUMNS;
 
 // A node is two words, each with half of the sum and a mark, so no fence is needed.
 union Halves { Carry sum; u32 half[2]; };
@@ -224,6 +225,30 @@ OPS_INLINE void scan_columns(Out *out, const In *in, Carry *runs, i64 threads, i
   }
   if (!out) runs[kept] = sum;
 }
+
+// A thread takes several whole columns, since one would be too few loads to keep the memory busy.
+OPS_INLINE void scan_short(Out *out, const In *in, i64 columns, int length, i64 inner) {
+  const i64 first = (i64)blockIdx.x * blockDim.x * SHORT_COLUMNS + threadIdx.x;
+  i64 at[SHORT_COLUMNS];
+  In x[SHORT_COLUMNS][SHORT_LENGTH];
+#pragma unroll
+  for (int c = 0; c < SHORT_COLUMNS; c++) {
+    const i64 id = first + c * blockDim.x;
+    at[c] = id + (inner == columns ? 0 : id / inner * inner * (length - 1));
+#pragma unroll
+    for (int k = 0; k < SHORT_LENGTH; k++)
+      x[c][k] = id < columns && k < length ? in[at[c] + k * inner] : In{};
+  }
+#pragma unroll
+  for (int c = 0; c < SHORT_COLUMNS; c++) {
+    Sum sum = 0;
+#pragma unroll
+    for (int k = 0; k < SHORT_LENGTH; k++) {
+      sum += widen(x[c][k]);
+      if (first + c * blockDim.x < columns && k < length) narrow(out[at[c] + k * inner], sum);
+    }
+  }
+}
 }
 
 extern "C" __global__ void __launch_bounds__($THREADS, $BLOCKS_PER_SM)
@@ -241,9 +266,14 @@ extern "C" __global__ void cumsum_columns(ops::Out *out, const ops::In *in, ops:
                                           long long span, long long count) {
   ops::scan_columns(out, in, runs, threads, length, inner, span, count);
 }
+
+extern "C" __global__ void cumsum_short(ops::Out *out, const ops::In *in, long long columns,
+                                        long long length, long long inner) {
+  ops::scan_short(out, in, columns, length, inner);
+}
 ]=]
 
-local ONE_ROW, ROWS, COLUMNS = 1, 2, 3
+local ONE_ROW, ROWS, COLUMNS, SHORT = 1, 2, 3, 4
 
 local kernels_for = source.once(function(dtype)
   local type = types.named[dtype]
@@ -257,10 +287,12 @@ local kernels_for = source.once(function(dtype)
     THREADS = THREADS,
     VECTOR = vector,
     ROUNDS = ROUNDS,
+    SHORT_LENGTH = SHORT_LENGTH,
+    SHORT_COLUMNS = SHORT_COLUMNS,
     BLOCKS_PER_SM = BLOCKS_PER_SM,
   })
   return {
-    program = source.program(text, "cumsum", "cumsum_rows", "cumsum_columns"),
+    program = source.program(text, "cumsum", "cumsum_rows", "cumsum_columns", "cumsum_short"),
     tile = THREADS * vector * ROUNDS,
     carry = float and "float64" or "uint64",
   }
@@ -309,6 +341,12 @@ local function scan_columns(out, input, length, inner)
   launch(out)
 end
 
+local function scan_short(out, input, length, inner)
+  local columns = input.size // length
+  local program, blocks = kernels_for(input.dtype).program, call.cover(columns, 256 * SHORT_COLUMNS)
+  ops.launch(program, SHORT, blocks, 256, out, input, columns, length, inner)
+end
+
 ---@param a cudalua.Array
 ---@param ... any
 ---@return cudalua.Array
@@ -323,6 +361,8 @@ function scan.public.cumsum(a, ...)
     local inner = call.product(shape, axis + 1)
     if inner == 1 then
       scan.rows(target, input, shape[axis])
+    elseif shape[axis] <= SHORT_LENGTH then
+      scan_short(target, input, shape[axis], inner)
     else
       scan_columns(target, input, shape[axis], inner)
     end

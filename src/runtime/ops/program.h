@@ -6,7 +6,7 @@
 #include "runtime/launch.h"
 
 enum {
-  PROGRAM_MAX_KERNELS = 4,
+  PROGRAM_MAX_KERNELS = 5,
   PROGRAM_MAX_OPERANDS = 16,
   MAX_SLOTS = PROGRAM_MAX_OPERANDS + 1, /* the result, then each operand */
   EXTRA_MAX_BYTES = 2048,

@@ -7,14 +7,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALONG, STRIDED, PARTIALS, ACROSS }; /* the kernels */
-enum { PLAN = 2, AXES };                   /* their parameters */
+enum { ALONG, STRIDED, PARTIALS, ACROSS, SHORT }; /* the kernels */
+enum { PLAN = 2, AXES };                          /* their parameters */
 
 enum {
   STATE_BYTES = 32,
   WARP = 32,
   LEAST_ROUNDS = 2, /* what a block should have to do before sharing the work is worth its cost */
   USUAL_BLOCKS = 512,
+  SHORT_STEPS = 4, /* these two as in the device code */
+  SHORT_COLUMNS = 4,
 };
 
 /* As the device code declares and describes it. */
@@ -134,9 +136,20 @@ static Status launch_split(const Walk *walk, int kernel, ReducePlan *plan) {
   return status;
 }
 
+static Status launch_short(const Walk *walk, ReducePlan *plan) {
+  plan->width = (uint32_t)walk->work->program->threads;
+  plan->groups =
+      (uint32_t)smaller(cover(plan->columns, (int64_t)plan->width * SHORT_COLUMNS), UINT32_MAX);
+  plan->lanes = plan->splits = 1;
+  return launch(walk, SHORT, plan, NULL, 0);
+}
+
 static int choose_kernel(const Walk *walk, int reduced_count) {
   const Program *program = walk->work->program;
   if (reduced_count > 1) return STRIDED;
+  if (program->kernel_count > SHORT && walk->ndim == 2 && walk->axes[0].extent <= SHORT_STEPS &&
+      walk->axes[1].extent >= (int64_t)program->threads * SHORT_COLUMNS)
+    return SHORT;
   if (walk_has_vectors(walk, 0, 1, program->vector)) return ALONG;
   bool across = program->kernel_count > ACROSS && walk->ndim > 1 &&
                 walk->axes[1].extent % program->across_vector == 0 &&
@@ -157,6 +170,7 @@ static Status run(const Work *work, const void *data) {
                      .last_axis = (uint32_t)walk.ndim - 1};
   for (int axis = 0; axis < reduced_count; axis++) plan.length *= walk.axes[axis].extent;
   plan.steps = kernel == ALONG ? plan.length / program->vector : plan.length;
+  if (kernel == SHORT) return launch_short(&walk, &plan);
   if (kernel == ACROSS) plan.columns /= program->across_vector;
   plan.lanes_adjacent =
       walk.ndim == reduced_count ||
