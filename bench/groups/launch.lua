@@ -93,6 +93,30 @@ bench.row(launch, function()
   }
 end)
 
+-- Both sizes take one block, so the bare loop's work is the same.
+for _, other in ipairs { { "other arrays and numbers", n }, { "other sizes", n - 1 } } do
+  bench.row(("%s, %s in turn"):format(launch, other[1]), function()
+    local repeats, m = 1000, other[2]
+    saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
+    local u, v = cuda.ones(m), cuda.ones(m)
+    return {
+      ours = function()
+        cuda.synchronize()
+        local start = bench.clock()
+        for i = 1, repeats // 2 do
+          saxpy(i, x, y, n)
+          saxpy(-i, u, v, m)
+        end
+        cuda.synchronize()
+        return (bench.clock() - start) / repeats
+      end,
+      bare = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats),
+      targets = { { "bare" } },
+      rounds = 201,
+    }
+  end)
+end
+
 bench.row(launch .. ", beside CuPy", function()
   local repeats = 4000
   saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
