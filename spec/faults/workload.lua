@@ -90,6 +90,14 @@ function steps.launch()
   fails("argument 4", saxpy, 1, y, y, 2.5)
 end
 
+function steps.repeated_launch()
+  local saxpy, x, y = cuda.kernel(saxpy_source), cuda.ones(3), cuda.zeros(3)
+  for a = 1, 6 do
+    saxpy(a, x, y, 3)
+  end
+  same({ 21, 21, 21 }, y:totable())
+end
+
 function steps.compile()
   cuda.configure { cache = false }
   local source =

@@ -26,6 +26,13 @@ local function square(x)
   return x * x
 end
 
+-- Often enough for the kernel to keep its launch.
+local function again(kernel, ...)
+  for _ = 1, 4 do
+    kernel(...)
+  end
+end
+
 local function array()
   return object "array"
 end
@@ -163,6 +170,7 @@ return function(steps)
     function() return method(object "module", "type", "Body") end,
     function() return "launch", invoke, object "kernel", pick { rows(), array() }, 1 end,
     function() return "touch", touch, pick { rows(), array() }, 1 end,
+    function() return "again", again, pick { touch, object "kernel" }, array(), 1 end,
     function() return "take", take, { { 1, 2, 3 }, { 4, 5 } }, object "texture", "s", array() end,
     function() return "double", double, 2, array() end,
     function() return method(touch, "with", { stream = object "stream", checked = true }) end,
