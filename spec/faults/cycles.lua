@@ -20,12 +20,15 @@ local use = [==[
   cuda.event():record(side)
 ]==]
 
+-- Lua never finalizes what is made while it closes.
+local use_at_close = ("last = setmetatable({}, { __gc = function() %s end })"):format(use)
+
 -- This state keeps the context, as a host would. Without it each cycle would make a new one.
 local kept = cuda.ones(1)
 
 local function measure(cycles)
-  for _ = 1, cycles do
-    in_new_state(use)
+  for cycle = 1, cycles do
+    in_new_state(cycle % 4 == 0 and use .. use_at_close or use)
   end
   collectgarbage()
   return heap_bytes(), -cuda.memory().free

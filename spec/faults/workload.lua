@@ -108,9 +108,37 @@ function steps.compile()
   same(7, out[1])
 end
 
+local function one_of_each()
+  local saxpy, a, gone, s = cuda.kernel(saxpy_source), cuda.ones(3), cuda.ones(3), cuda.stream()
+  local objects = {
+    saxpy:with { stream = s },
+    saxpy.module,
+    a,
+    gone:slice { 1, 2 },
+    s,
+    cuda.zeros(2, cuda.struct { { "mass", "float" } }),
+    cuda.event():record(s),
+    cuda.texture(a),
+    cuda.graph(function()
+      saxpy(1, a:copy(), a, 3)
+    end),
+  }
+  gone:free()
+  return objects
+end
+
 -- As when Lua has no memory to call a finalizer.
-function steps.lost_finalizer()
-  debug.setmetatable(cuda.compile "__global__ void lost() {}", nil)
+function steps.lost_finalizers()
+  for _, object in ipairs(one_of_each()) do
+    debug.setmetatable(object, nil)
+  end
+  collectgarbage()
+end
+
+-- Lua never finalizes what is made while it closes.
+function steps.made_while_closing()
+  one_of_each()
+  debug.getregistry()[{}] = setmetatable({}, { __gc = one_of_each })
 end
 
 function steps.compile_into_cache()

@@ -1,29 +1,20 @@
 #include "lua/event.h"
 
+#include "lua/holder.h"
 #include "lua/scope.h"
 #include "lua/stream.h"
 
-typedef struct EventObject {
-  Object object;
-  Event event;
-} EventObject;
-
 static const Class event_class;
 
-Event *push_event(lua_State *L, State *state) {
-  return &((EventObject *)push_object(L, state, &event_class))->event;
+static void close_event(void *event) { event_close(event); }
+
+void push_event(lua_State *L, State *state) {
+  push_holder(L, state, &event_class, sizeof(Event), close_event);
 }
 
 bool is_event(lua_State *L, int index) { return test_object(L, index, &event_class); }
 
-Event *check_event(lua_State *L, int index) {
-  return &((EventObject *)check_object(L, index, &event_class))->event;
-}
-
-static void close_event(Object *object, bool asked) {
-  (void)asked;
-  event_close(&((EventObject *)object)->event);
-}
+Event *check_event(lua_State *L, int index) { return check_body(L, index, &event_class); }
 
 /* cuda.event() -> event */
 static int new_event(lua_State *L) {
@@ -36,12 +27,11 @@ static int new_event(lua_State *L) {
 
 /* e:record([stream]) -> e */
 static int record(lua_State *L) {
-  EventObject *self = check_object(L, 1, &event_class);
-  State *state = self->object.state;
+  State *state = ((Object *)check_object(L, 1, &event_class))->state;
   Stream *stream = lua_isnoneornil(L, 2) ? current_stream(L, state, check_context(L, state))
                                          : check_stream(L, 2);
   Stream *recording = recording_stream(L, state);
-  check_status(L, event_record(&self->event, recording ? recording : stream));
+  check_status(L, event_record(check_event(L, 1), recording ? recording : stream));
   lua_settop(L, 1);
   return 1;
 }
@@ -69,8 +59,8 @@ static int elapsed(lua_State *L) {
 }
 
 static int to_string(lua_State *L) {
-  const EventObject *self = test_object(L, 1, &event_class);
-  if (self && self->object.closed)
+  const Object *self = test_object(L, 1, &event_class);
+  if (self && self->closed)
     lua_pushliteral(L, "event (freed)");
   else if (check_event(L, 1)->recorded)
     lua_pushfstring(L, "event on device %d", check_event(L, 1)->context->device->id);
@@ -81,8 +71,8 @@ static int to_string(lua_State *L) {
 
 static const Class event_class = {
     .name = "event",
-    .size = sizeof(EventObject),
-    .close = close_event,
+    .size = sizeof(Holder),
+    .close = close_holder,
     .methods = (const luaL_Reg[]){{"record", record},
                                   {"done", done},
                                   {"synchronize", synchronize},

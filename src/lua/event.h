@@ -5,7 +5,7 @@
 #include "lua/object.h"
 #include "runtime/event.h"
 
-Event *push_event(lua_State *L, State *state);
+void push_event(lua_State *L, State *state);
 bool is_event(lua_State *L, int index);
 
 /* Raises unless the value is an open event. */

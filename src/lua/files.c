@@ -2,6 +2,7 @@
 #include "base/atomic_file.h"
 #include "lua/array.h"
 #include "lua/core.h"
+#include "lua/holder.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -9,17 +10,9 @@
 
 enum { CHUNK_SIZE = 4 << 20 };
 
-typedef struct Output {
-  Object object;
-  AtomicFile file;
-} Output;
+static void close_file(void *file) { atomic_file_close(file); }
 
-static void close_output(Object *object, bool asked) {
-  (void)asked;
-  atomic_file_close(&((Output *)object)->file);
-}
-
-static const Class output_class = {.name = "output", .size = sizeof(Output), .close = close_output};
+static const Class output_class = {.name = "output", .size = sizeof(Holder), .close = close_holder};
 
 /* Pushes room for a chunk of an array that is contiguous or pitched, and gives its length. */
 static int64_t push_chunk(lua_State *L, const Array *array) {
@@ -59,9 +52,9 @@ static int push_outcome(lua_State *L, Status status) {
 /* core.save(path, string | array, ...) -> true | false, cause */
 static int save(lua_State *L) {
   int last = lua_gettop(L);
-  Output *output = push_object(L, get_state(L), &output_class);
+  Holder *output = push_holder(L, get_state(L), &output_class, sizeof(AtomicFile), close_file);
   lua_toclose(L, -1);
-  return push_outcome(L, write_all(L, &output->file, last));
+  return push_outcome(L, write_all(L, output->body, last));
 }
 
 static Status read_chunks(lua_State *L, const luaL_Stream *file, const Array *array) {

@@ -1,24 +1,17 @@
 /* Graphs as callable userdata. */
 #include "runtime/graph.h"
 
+#include "lua/holder.h"
 #include "lua/scope.h"
 #include "lua/site.h"
 #include "lua/stream.h"
 
-typedef struct GraphObject {
-  Object object;
-  Graph graph;
-} GraphObject;
-
 static const Class graph_class;
 
-static void close_graph(Object *object, bool asked) {
-  (void)asked;
-  graph_close(&((GraphObject *)object)->graph);
-}
+static void close_graph(void *graph) { graph_close(graph); }
 
 /* Ends the capture before raising, so that nothing waits for the collector. */
-static void check_stage(lua_State *L, GraphObject *self, Status status) {
+static void check_stage(lua_State *L, Holder *self, Status status) {
   if (status == OK) return;
   close_object(&self->object);
   raise_failure(L);
@@ -29,48 +22,48 @@ static void check_stage(lua_State *L, GraphObject *self, Status status) {
 static int new_graph(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.graph");
-  GraphObject *self = push_object(L, state, &graph_class);
+  Holder *self = push_holder(L, state, &graph_class, sizeof(Graph), close_graph);
   lua_insert(L, 1);
   refuse_while_recording(L, state, "another graph");
-  check_stage(L, self, graph_begin(&self->graph, check_context(L, state)));
-  set_recording_graph(L, state, &self->graph);
+  check_stage(L, self, graph_begin(self->body, check_context(L, state)));
+  set_recording_graph(L, state, self);
   int result = lua_pcall(L, lua_gettop(L) - 2, 0, 0);
   set_recording_graph(L, state, NULL);
   if (result != LUA_OK) {
     close_object(&self->object);
     return lua_error(L);
   }
-  check_stage(L, self, graph_end(&self->graph));
+  check_stage(L, self, graph_end(check_body(L, 1, &graph_class)));
   return 1;
 }
 
 static int replay(lua_State *L) {
-  const GraphObject *self = check_object(L, 1, &graph_class);
+  State *state = ((Object *)check_object(L, 1, &graph_class))->state;
   if (lua_gettop(L) > 1)
     raise_error(L, "a graph takes no arguments: its Lua values were fixed when it was recorded; "
                    "to change an input, assign to an array that it uses");
-  State *state = self->object.state;
   Site site;
   find_site(L, state, &site);
-  check_status(L, graph_replay(&self->graph, current_stream(L, state, self->graph.context), &site));
+  const Graph *graph = check_body(L, 1, &graph_class);
+  check_status(L, graph_replay(graph, current_stream(L, state, graph->context), &site));
   return 0;
 }
 
 static int to_string(lua_State *L) {
-  const GraphObject *self = test_object(L, 1, &graph_class);
-  if (self && self->object.closed) {
+  const Object *self = test_object(L, 1, &graph_class);
+  if (self && self->closed) {
     lua_pushliteral(L, "graph (freed)");
     return 1;
   }
-  self = check_object(L, 1, &graph_class);
-  lua_pushfstring(L, "graph on device %d", self->graph.context->device->id);
+  const Graph *graph = check_body(L, 1, &graph_class);
+  lua_pushfstring(L, "graph on device %d", graph->context->device->id);
   return 1;
 }
 
 static const Class graph_class = {
     .name = "graph",
-    .size = sizeof(GraphObject),
-    .close = close_graph,
+    .size = sizeof(Holder),
+    .close = close_holder,
     .metamethods = (const luaL_Reg[]){{"__call", replay}, {"__tostring", to_string}, {NULL, NULL}},
 };
 

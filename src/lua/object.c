@@ -26,6 +26,7 @@ void *push_object(lua_State *L, State *state, const Class *class) {
   memset(object, 0, class->size);
   object->class = class;
   object->state = state;
+  state->open_objects += class->close != NULL;
   lua_rawgeti(L, LUA_REGISTRYINDEX, metatable);
   lua_setmetatable(L, -2);
   return object;
@@ -72,6 +73,7 @@ void *check_object(lua_State *L, int index, const Class *class) {
 static void finish(Object *object, bool asked) {
   if (object->closed) return;
   object->closed = true;
+  object->state->open_objects--;
   if (!object->state->closed) object->class->close(object, asked);
 }
 

@@ -54,7 +54,7 @@ void push_scope(lua_State *L, State *state, int stream_index) {
   state->stream_scopes++;
 }
 
-void set_recording_graph(lua_State *L, State *state, Graph *graph) {
+void set_recording_graph(lua_State *L, State *state, Holder *graph) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &scopes_key);
   lua_pushlightuserdata(L, graph);
   lua_rawseti(L, -2, 1);
@@ -67,9 +67,10 @@ Stream *recording_stream(lua_State *L, const State *state) {
   luaL_checkstack(L, 3, NULL);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &scopes_key);
   lua_rawgeti(L, -1, 1);
-  const Graph *graph = lua_touserdata(L, -1);
+  const Holder *holder = lua_touserdata(L, -1);
   lua_pop(L, 2);
-  return graph ? graph->stream : NULL; /* it has none if the state began to close meanwhile */
+  /* It has no body if the state began to close meanwhile. */
+  return holder && holder->body ? ((const Graph *)holder->body)->stream : NULL;
 }
 
 void refuse_while_recording(lua_State *L, const State *state, const char *what) {

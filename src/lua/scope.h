@@ -2,7 +2,7 @@
 #ifndef CUDALUA_LUA_SCOPE_H
 #define CUDALUA_LUA_SCOPE_H
 
-#include "lua/object.h"
+#include "lua/holder.h"
 #include "runtime/graph.h"
 
 /* Pushes a value to be closed. Until it is closed or collected, the running coroutine's work goes
@@ -11,7 +11,7 @@ void push_scope(lua_State *L, State *state, int stream_index);
 
 /* Sends the work of every coroutine into the graph, until it is set to NULL. It never
    raises. */
-void set_recording_graph(lua_State *L, State *state, Graph *graph);
+void set_recording_graph(lua_State *L, State *state, Holder *graph);
 Stream *recording_stream(lua_State *L, const State *state);
 
 /* Raises, while a graph is being recorded, that `what` cannot be. */

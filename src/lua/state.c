@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "lua/error.h"
+#include "lua/holder.h"
 
 static const char state_key;
 
@@ -23,12 +24,14 @@ void consume_interrupt(State *state) {
   state->interrupted = false;
 }
 
-/* Lua finalizes in reverse order of making, so every object of ours is closed before this. */
+/* Lua finalizes in reverse order of making, so any object that is still open here never will be
+   finalized. */
 static int close_state(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   if (state->closed) return 0;
   state->closed = true;
-  runtime_close(&state->runtime);
+  close_lost_bodies(state);
+  runtime_close(&state->runtime, state->open_objects > 0);
   mem_free(state->library_root);
   state->library_root = NULL;
   state->library_root_length = 0;

@@ -1,5 +1,6 @@
 /* cuda.time and cuda.profile. */
 #include "lua/event.h"
+#include "lua/holder.h"
 #include "lua/scope.h"
 #include "lua/stream.h"
 #include "runtime/profile.h"
@@ -50,9 +51,11 @@ static int time_call(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.time");
   refuse_while_recording(L, state, "timing");
-  Event *start = push_event(L, state), *end = push_event(L, state);
+  push_event(L, state);
+  push_event(L, state);
   lua_rotate(L, 1, 2);
   Context *context = check_context(L, state);
+  Event *start = check_event(L, 1), *end = check_event(L, 2);
   check_status(L, event_prepare(end, context));
   check_status(L, synchronize_all(&state->runtime));
   check_status(L, event_record(start, current_stream(L, state, context)));
@@ -60,20 +63,16 @@ static int time_call(lua_State *L) {
   return finish_time(L, LUA_OK, 0);
 }
 
-typedef struct ProfilerObject {
-  Object object;
-  Profiler profiler;
-} ProfilerObject;
+static void close_profiler(void *profiler) { profiler_close(profiler); }
 
-static void close_profiler(Object *object, bool asked) {
-  (void)asked;
-  Profiler *profiler = &((ProfilerObject *)object)->profiler;
-  if (object->state->runtime.profiler == profiler) object->state->runtime.profiler = NULL;
-  profiler_close(profiler);
+static void stop_profiling(Object *object, bool asked) {
+  Runtime *runtime = &object->state->runtime;
+  if (runtime->profiler == ((Holder *)object)->body) runtime->profiler = NULL;
+  close_holder(object, asked);
 }
 
 static const Class profiler_class = {
-    .name = "profiler", .size = sizeof(ProfilerObject), .close = close_profiler};
+    .name = "profiler", .size = sizeof(Holder), .close = stop_profiling};
 
 static void push_report(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, (int)profiler->row_count, 0);
@@ -97,19 +96,20 @@ static void push_report(lua_State *L, const Profiler *profiler) {
 static int profile_call(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.profile");
-  ProfilerObject *self = push_object(L, state, &profiler_class);
+  push_holder(L, state, &profiler_class, sizeof(Profiler), close_profiler);
   lua_insert(L, 1);
   lua_toclose(L, 1);
   refuse_while_recording(L, state, "profiling");
   if (state->runtime.profiler)
     raise_error(L, "cuda.profile: a profile is already being taken, and they do not nest");
-  state->runtime.profiler = &self->profiler;
+  state->runtime.profiler = check_body(L, 1, &profiler_class);
   int result = lua_pcall(L, lua_gettop(L) - 2, 0, 0);
   state->runtime.profiler = NULL;
   if (result != LUA_OK) return lua_error(L);
-  check_status(L, profiler_finish(&self->profiler));
+  Profiler *profiler = check_body(L, 1, &profiler_class);
+  check_status(L, profiler_finish(profiler));
   check_status(L, synchronize_all(&state->runtime));
-  push_report(L, &self->profiler);
+  push_report(L, profiler);
   return 1;
 }
 

@@ -10,7 +10,6 @@ enum { LONGEST_SIDE = 1000000 };
 
 static const char *const samples[] = {"uint8", "uint16", "float32", "float64", NULL};
 static const char *const formats[] = {"png", "jpeg", NULL};
-static const char bytes_name[] = "cudalua.codecs.bytes";
 
 static int push_failure(lua_State *L) {
   lua_pushnil(L);
@@ -93,11 +92,10 @@ static int convert(lua_State *L) {
   return image_convert(&to, &from) == OK ? push_image(L, &buffer, &to) : push_failure(L);
 }
 
-static int free_bytes(lua_State *L) {
-  Bytes *bytes = luaL_checkudata(L, 1, bytes_name);
-  mem_free(bytes->data);
-  *bytes = (Bytes){0};
-  return 0;
+static int push_bytes(lua_State *L) {
+  const Bytes *bytes = lua_touserdata(L, 1);
+  lua_pushlstring(L, (const char *)bytes->data, bytes->size);
+  return 1;
 }
 
 /* codecs.encode(picture, "png" | "jpeg") -> bytes */
@@ -105,22 +103,21 @@ static int encode(lua_State *L) {
   int jpeg = luaL_checkoption(L, 2, NULL, formats);
   Image image = check_image(L);
   luaL_argcheck(L, image.sample <= (jpeg ? SAMPLE_UINT8 : SAMPLE_UINT16), 1, "dtype");
-  Bytes *file = lua_newuserdatauv(L, sizeof *file, 0);
-  *file = (Bytes){0};
-  luaL_setmetatable(L, bytes_name);
-  lua_toclose(L, -1);
-  if ((jpeg ? encode_jpeg : encode_png)(&image, file) != OK) return push_failure(L);
-  lua_pushlstring(L, (const char *)file->data, file->size);
-  return 1;
+  Bytes file = {0};
+  if ((jpeg ? encode_jpeg : encode_png)(&image, &file) != OK) {
+    mem_free(file.data);
+    return push_failure(L);
+  }
+  lua_pushcfunction(L, push_bytes);
+  lua_pushlightuserdata(L, &file);
+  int result = lua_pcall(L, 1, 1, 0);
+  mem_free(file.data);
+  return result == LUA_OK ? 1 : lua_error(L);
 }
 
 __attribute__((visibility("default"))) int luaopen_cudalua_codecs(lua_State *L) {
-  static const luaL_Reg metamethods[] = {
-      {"__close", free_bytes}, {"__gc", free_bytes}, {NULL, NULL}};
   static const luaL_Reg functions[] = {
       {"decode", decode}, {"convert", convert}, {"encode", encode}, {NULL, NULL}};
-  luaL_newmetatable(L, bytes_name);
-  luaL_setfuncs(L, metamethods, 0);
   luaL_newlib(L, functions);
   return 1;
 }

@@ -82,7 +82,6 @@ Status array_allocate(Array *array, Stream *stream, MemoryKind kind) {
   array->buffer = buffer;
   array->address = buffer->address;
   array->owner = true;
-  dtype_retain(array->dtype);
   return OK;
 }
 
@@ -96,14 +95,12 @@ void array_share(Array *array, const Array *view) {
   *array = *view;
   array->owner = false;
   buffer_retain(array->buffer);
-  dtype_retain(array->dtype);
 }
 
 void array_release(Array *array) {
   Buffer *buffer = array->buffer;
   if (!buffer) return;
   array->buffer = NULL;
-  dtype_release(array->dtype);
   buffer_release(buffer);
 }
 

@@ -11,7 +11,7 @@ enum { ARRAY_MAX_AXES = 8 };
 typedef struct Array {
   Buffer *buffer; /* retained; NULL before creation and after release */
   CUdeviceptr address;
-  const Dtype *dtype; /* retained while `buffer` is */
+  const Dtype *dtype; /* built in, or kept by the runtime: see dtype_set.h */
   int64_t size;
   int ndim;        /* 0 for a single element */
   bool contiguous; /* row-major and without gaps */
@@ -44,7 +44,7 @@ Status array_allocate(Array *array, Stream *stream, MemoryKind kind);
 Status array_create(Array *array, Stream *stream, const Dtype *dtype, int ndim,
                     const int64_t *shape, MemoryKind kind);
 
-/* Makes `array` a view with its own references to what `view` describes. */
+/* Makes `array` a view with its own reference to what `view` describes. */
 void array_share(Array *array, const Array *view);
 void array_release(Array *array); /* harmless on a zeroed or released array */
 

@@ -13,6 +13,18 @@ static inline Status reserve(Context *context) {
   return context->pool.spare ? OK : ERR_HOST_MEMORY;
 }
 
+static inline void link_buffer(Buffer **list, Buffer *buffer) {
+  buffer->previous = NULL;
+  buffer->next = *list;
+  if (buffer->next) buffer->next->previous = buffer;
+  *list = buffer;
+}
+
+static inline void unlink_buffer(Buffer **list, const Buffer *buffer) {
+  *(buffer->previous ? &buffer->previous->next : list) = buffer->next;
+  if (buffer->next) buffer->next->previous = buffer->previous;
+}
+
 static inline Buffer *new_buffer(Context *context, MemoryKind kind, size_t size, Block *block) {
   Pool *pool = &context->pool;
   Buffer *buffer = pool->spare;
@@ -26,9 +38,7 @@ static inline Buffer *new_buffer(Context *context, MemoryKind kind, size_t size,
     buffer->address = block->address;
     buffer->order = block->order;
   }
-  buffer->next = pool->live;
-  if (buffer->next) buffer->next->previous = buffer;
-  pool->live = buffer;
+  link_buffer(&pool->live, buffer);
   pool->spare = NULL;
   return buffer;
 }
@@ -56,8 +66,8 @@ Status buffer_borrow(Context *context, MemoryKind kind, CUdeviceptr address, siz
 static void give_up_memory(Buffer *buffer) {
   if (buffer->emptied) return;
   buffer->freed = buffer->emptied = true;
-  *(buffer->previous ? &buffer->previous->next : &buffer->context->pool.live) = buffer->next;
-  if (buffer->next) buffer->next->previous = buffer->previous;
+  unlink_buffer(&buffer->context->pool.live, buffer);
+  link_buffer(&buffer->context->pool.emptied, buffer);
   if (buffer->block) {
     buffer->block->order = buffer->order;
     buffer->order = (Order){0};
@@ -75,6 +85,7 @@ void buffer_release(Buffer *buffer) {
   if (!buffer || --buffer->references > 0) return;
   give_up_memory(buffer);
   Pool *pool = &buffer->context->pool;
+  unlink_buffer(&pool->emptied, buffer);
   if (pool->spare)
     mem_free(buffer);
   else
@@ -125,4 +136,12 @@ Status buffer_wait(const Access *access) {
 
 void buffers_close(Context *context) {
   while (context->pool.live) give_up_memory(context->pool.live);
+}
+
+void buffers_discard(Context *context) {
+  while (context->pool.emptied) {
+    Buffer *buffer = context->pool.emptied;
+    context->pool.emptied = buffer->next;
+    mem_free(buffer);
+  }
 }

@@ -16,7 +16,7 @@ struct Buffer {
   Block *block; /* NULL for borrowed memory */
   void (*release)(void *data);
   void *release_data;
-  Buffer *previous, *next; /* in the pool's live list, while it holds memory */
+  Buffer *previous, *next; /* in one of the pool's two lists */
 };
 
 /* One piece of queued work touches these bytes of a buffer. */
@@ -72,5 +72,8 @@ Status buffer_wait(const Access *access);
 
 /* Gives up the memory of every buffer, as the context closes. */
 void buffers_close(Context *context);
+
+/* After that, frees the buffers themselves, whatever still refers to them. */
+void buffers_discard(Context *context);
 
 #endif

@@ -203,7 +203,7 @@ Status runtime_use_context(Runtime *runtime, CUcontext handle) {
 }
 
 /* Each step covers all contexts, because one context's buffers may know another's streams. */
-void runtime_close(Runtime *runtime) {
+void runtime_close(Runtime *runtime, bool owners_lost) {
   end_warm_up(runtime);
   for (Context *context = runtime->contexts; context; context = context->next)
     (void)context_drain(context);
@@ -217,6 +217,7 @@ void runtime_close(Runtime *runtime) {
   while (runtime->contexts) {
     Context *context = runtime->contexts;
     runtime->contexts = context->next;
+    if (owners_lost) buffers_discard(context);
     context_close(context);
   }
   mem_free(runtime->devices);

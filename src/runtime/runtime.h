@@ -57,7 +57,10 @@ typedef struct Runtime {
 
 /* Reads the environment's settings. It touches no driver. */
 Status runtime_init(Runtime *runtime);
-void runtime_close(Runtime *runtime);
+
+/* `owners_lost` says that some references to buffers will never be released. Otherwise a buffer
+   that is left is a bug, and stays for a leak checker to find. */
+void runtime_close(Runtime *runtime, bool owners_lost);
 
 /* Chooses the backend and the current device, once. */
 Status runtime_start(Runtime *runtime);
