@@ -233,11 +233,13 @@ Status dtype_new_opaque(const char *name, size_t size, size_t alignment, const D
       out);
 }
 
-void dtype_retain_counted(const Dtype *dtype) {
-  atomic_fetch_add(&((Counted *)dtype)->references, 1);
+const Dtype *dtype_retain(const Dtype *dtype) {
+  if (dtype && dtype->kind > DTYPE_VECTOR) atomic_fetch_add(&((Counted *)dtype)->references, 1);
+  return dtype;
 }
 
-void dtype_release_counted(const Dtype *dtype) {
+void dtype_release(const Dtype *dtype) {
+  if (!dtype || dtype->kind <= DTYPE_VECTOR) return;
   Counted *counted = (Counted *)dtype;
   if (atomic_fetch_sub(&counted->references, 1) > 1) return;
   dtype_release(dtype->element);

@@ -84,18 +84,8 @@ Status dtype_new_struct(const char *name, const DtypeField *fields, int field_co
                         size_t alignment, const Dtype **out);
 Status dtype_new_pointer(const Dtype *element, bool points_to_const, const Dtype **out);
 Status dtype_new_opaque(const char *name, size_t size, size_t alignment, const Dtype **out);
-
-/* Both accept NULL and static types. */
-void dtype_retain_counted(const Dtype *dtype);
-static inline const Dtype *dtype_retain(const Dtype *dtype) {
-  if (dtype && dtype->kind > DTYPE_VECTOR) dtype_retain_counted(dtype);
-  return dtype;
-}
-
-void dtype_release_counted(const Dtype *dtype);
-static inline void dtype_release(const Dtype *dtype) {
-  if (dtype && dtype->kind > DTYPE_VECTOR) dtype_release_counted(dtype);
-}
+const Dtype *dtype_retain(const Dtype *dtype); /* both accept NULL and static types */
+void dtype_release(const Dtype *dtype);
 
 /* OK if memory that holds `given` can be read as `wanted`; else the message names both types or,
    for structs, the first field that differs. */

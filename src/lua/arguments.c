@@ -43,7 +43,7 @@ static Slot plan_slot(const Param *param) {
 
 Plan *push_plan(lua_State *L, const KernelInfo *info) {
   Plan *plan = lua_newuserdatauv(L, sizeof *plan + (size_t)info->param_count * sizeof(Slot), 0);
-  *plan = (Plan){.info = info, .count = info->param_count, .rank = kernel_rank(info)};
+  *plan = (Plan){.info = info, .rank = kernel_rank(info)};
   for (int i = 0; i < info->param_count; i++) {
     const Param *param = &info->params[i];
     Slot *slot = &plan->slots[i];
@@ -207,7 +207,7 @@ bool needs_staging(lua_State *L, int index) {
 
 bool bind_directly(lua_State *L, Arguments *arguments) {
   const Plan *plan = arguments->plan;
-  for (int i = 0; i < plan->count; i++) {
+  for (int i = 0; i < plan->info->param_count; i++) {
     if (plan->slots[i].kind != SLOT_POINTER)
       bind_scalar(L, FIRST_ARGUMENT + i, &plan->slots[i], arguments);
     else if (needs_staging(L, FIRST_ARGUMENT + i))

@@ -35,7 +35,7 @@ typedef struct Slot {
 /* What a kernel's calls need of its parameters, worked out once. */
 typedef struct Plan {
   const KernelInfo *info;
-  int count, rank;
+  int rank;
   size_t most_accesses;
   bool has_aggregates;
   Slot slots[];

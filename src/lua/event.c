@@ -27,11 +27,12 @@ static int new_event(lua_State *L) {
 
 /* e:record([stream]) -> e */
 static int record(lua_State *L) {
-  State *state = ((Object *)check_object(L, 1, &event_class))->state;
+  const Holder *self = check_object(L, 1, &event_class);
+  State *state = self->object.state;
   Stream *stream = lua_isnoneornil(L, 2) ? current_stream(L, state, check_context(L, state))
                                          : check_stream(L, 2);
   Stream *recording = recording_stream(L, state);
-  check_status(L, event_record(check_event(L, 1), recording ? recording : stream));
+  check_status(L, event_record(self->body, recording ? recording : stream));
   lua_settop(L, 1);
   return 1;
 }

@@ -38,13 +38,14 @@ static int new_graph(lua_State *L) {
 }
 
 static int replay(lua_State *L) {
-  State *state = ((Object *)check_object(L, 1, &graph_class))->state;
+  const Holder *self = check_object(L, 1, &graph_class);
   if (lua_gettop(L) > 1)
     raise_error(L, "a graph takes no arguments: its Lua values were fixed when it was recorded; "
                    "to change an input, assign to an array that it uses");
+  State *state = self->object.state;
+  const Graph *graph = self->body;
   Site site;
   find_site(L, state, &site);
-  const Graph *graph = check_body(L, 1, &graph_class);
   check_status(L, graph_replay(graph, current_stream(L, state, graph->context), &site));
   return 0;
 }

@@ -2,12 +2,12 @@
 
 Repeat *push_repeat(lua_State *L, const Plan *plan) {
   size_t arrays = 0;
-  for (int i = 0; i < plan->count; i++) arrays += plan->slots[i].kind == SLOT_POINTER;
-  size_t numbers = (size_t)plan->count - arrays;
+  for (int i = 0; i < plan->info->param_count; i++) arrays += plan->slots[i].kind == SLOT_POINTER;
+  size_t numbers = (size_t)plan->info->param_count - arrays;
   size_t size = sizeof(Repeat) + arrays * (sizeof(KeptArray) + sizeof(Access)) +
                 numbers * sizeof(KeptNumber) + plan->info->param_bytes;
   Repeat *repeat = lua_newuserdatauv(L, size, 0);
-  *repeat = (Repeat){.plan = plan, .top = FIRST_ARGUMENT - 1 + plan->count};
+  *repeat = (Repeat){.plan = plan, .top = FIRST_ARGUMENT - 1 + plan->info->param_count};
   repeat->arrays_end = repeat->arrays + arrays;
   repeat->accesses = (Access *)repeat->arrays_end;
   repeat->numbers = (KeptNumber *)(repeat->accesses + arrays);
@@ -58,7 +58,7 @@ void repeat_keep(lua_State *L, Repeat *repeat, const Launch *launch) {
   KeptArray *array = repeat->arrays;
   KeptNumber *number = repeat->numbers;
   repeat->context = NULL;
-  for (const Slot *slot = plan->slots; slot < plan->slots + plan->count; slot++)
+  for (const Slot *slot = plan->slots; slot < plan->slots + plan->info->param_count; slot++)
     if (slot->kind == SLOT_POINTER ? !keep_array(L, repeat, slot, array++)
                                    : !keep_number(L, slot, number++))
       return;

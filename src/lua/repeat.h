@@ -52,6 +52,7 @@ static inline bool repeat_bind(lua_State *L, Repeat *repeat, const Stream *strea
   if (UNLIKELY(repeat->context != context || call_slot_count(L) != repeat->top)) return false;
   const ValueSlot *values = call_slot(L, 0);
   for (const KeptArray *kept = repeat->arrays; kept < repeat->arrays_end; kept++) {
+    /* slot_object, without loading the sizes from the class. */
     const ArrayObject *object = slot_userdata(&values[kept->index], sizeof *object, 0);
     if (UNLIKELY(!object || object->object.class != &array_class)) return false;
     const Array *array = &object->array;

@@ -38,13 +38,13 @@ Status graph_end(Graph *graph) {
 }
 
 Status graph_replay(const Graph *graph, Stream *stream, const Site *site) {
-  History *history = &graph->context->history;
+  static const char label[KERNEL_LABEL_SIZE] = "a graph";
   TRY(stream_refuse_recording(stream, "the replay of another graph"));
   TRY(recording_begin_replay(graph->recording, stream));
   TRY(profile_begin(stream, "graph"));
   TRY(DRIVER_CALL(graph->context, cuGraphLaunch, graph->instance, stream->handle));
   TRY(profile_end(stream));
-  history->entries[history->count++ % HISTORY_LENGTH] = (HistoryEntry){"a graph", *site};
+  *history_add(&graph->context->history, label) = *site;
   return recording_end_replay(graph->recording, stream);
 }
 

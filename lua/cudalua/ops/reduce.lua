@@ -232,7 +232,8 @@ OPS_INLINE void run(const Operands &operands, const Extra &extra, const Plan &pl
 }
 ]=]
 
--- In the runtime's order. Reducing all of an array needs only the first few.
+-- In the runtime's order. Reducing all of an array needs only the first few. Both spellings are
+-- given, because `upper` and `lower` follow the host's locale.
 local MODES_OF_ONE_RESULT = 3
 local modes = {
   { name = "along", symbol = "ALONG" },
