@@ -1,6 +1,8 @@
-/* Source preparation: encodings, includes, the outline, pruning, and the log's quotations. */
+/* Source preparation: encodings, includes, macros, the outline, pruning, and the log's quotations.
+ */
 #include "compiler/log.h"
 #include "compiler/prepare.h"
+#include "compiler/templates.h"
 
 #include <stdlib.h>
 
@@ -12,9 +14,12 @@ static size_t count_lines(const char *text) {
 
 static void check_prepared(const Source *source) {
   Prepared prepared = {0};
-  if (prepare(source, "wanted<T>", &prepared) == OK &&
-      count_lines(prepared.outline.texts[0]) != count_lines(source->files[0].text))
-    abort();
+  Strings templates = {0};
+  if (prepare(source, "wanted<T>", 80, &prepared) == OK) {
+    if (count_lines(prepared.outline.code.files[0]) != count_lines(source->files[0].text)) abort();
+    (void)templates_read(&prepared.outline, &prepared.arena, &templates);
+  }
+  strings_free(&templates);
   prepared_free(&prepared);
 }
 

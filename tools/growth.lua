@@ -43,6 +43,11 @@ local cases = {
     local path = scratch(numbered(n, 'int f$(int x) { return puts("$") + x; }') .. kernel, ".cu")
     return function() cuda.load(path) end
   end },
+  { "launchers made by macros", 2000, function(cuda, n)
+    local macro = "#define RUN(i) void run##i() { k<<<1, i>>>(0); }\n"
+    local path = scratch(kernel .. macro .. numbered(n, "RUN($)"), ".cu")
+    return function() cuda.load(path) end
+  end },
   { "kernels in a module", 30, function(cuda, n)
     local source = numbered(n, "__global__ void k$(int *a, float b) { *a = b + $; }")
     return function() cuda.compile(source):kernel "k1"({ 0 }, 1) end

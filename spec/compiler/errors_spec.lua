@@ -48,6 +48,15 @@ describe("a compile error", function()
     end, folder .. "/sub/b.h:4: error", "int x = y;")
   end)
 
+  it("names no file of the library's own", function()
+    fails(function()
+      cuda.compile('#include "a.h"', { headers = { ["a.h"] = '#include "a.h"' } })
+    end, '"a.h" includes itself')
+    fails(function()
+      cuda.compile "struct A {}; __global__ void k(A *a) { *a = std::max(a[0], a[1]); }"
+    end, "\nbuilt-in algorithm:")
+  end)
+
   it("shows the first few errors and counts the rest", function()
     local lines = support.list(20, function(i)
       return ("int a%d = missing%d;"):format(i, i)

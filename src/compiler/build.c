@@ -1,7 +1,9 @@
 #include "compiler/build.h"
 
+#include "compiler/log.h"
 #include "compiler/names.h"
 #include "compiler/probe.h"
+#include "compiler/templates.h"
 
 /* NVRTC describes only kernels that it is told the names of before it compiles. So the first try
    names those that the tokens show; if that fails or misses some, the PTX tells the real ones. */
@@ -34,25 +36,31 @@ static const char *address_of(const char *name, Arena *arena) {
   return arena_format(arena, "(void (*)%s)&%.*s", name + length, (int)length, name);
 }
 
-static Status ask_afresh(Build *build, const char *instance) {
-  build->expressions.count = 0;
-  names_free(&build->asked);
-  return instance ? ask(build, address_of(instance, &build->compilation.arena)) : OK;
+/* "img::twice<float>" for "twice<float>", where that fits one template. */
+static const char *full_instance(Build *build) {
+  const char *instance = build->request->instance;
+  TemplateMatch match = templates_match(&build->unit->templates, instance);
+  if (!match.template || match.is_ambiguous) return instance;
+  return arena_format(&build->compilation.arena, "%.*s%s", template_name_length(match.template),
+                      match.template, strchr(instance, '<'));
 }
 
-static Status read_outline(Build *build) {
+static Status ask_afresh(Build *build) {
+  build->expressions.count = 0;
+  names_free(&build->asked);
+  if (!build->request->instance) return OK;
+  const char *instance = full_instance(build);
+  return instance ? ask(build, address_of(instance, &build->compilation.arena)) : ERR_HOST_MEMORY;
+}
+
+static Status ask_for_outlined(Build *build) {
   const Outline *outline = &build->compilation.prepared.outline;
-  Unit *unit = build->unit;
   for (const Declaration *at = outline->declarations; at < outline->declarations + outline->count;
        at++) {
-    if (at->kind != DECLARES_FUNCTION || !at->is_kernel || !at->has_body || at->is_member) continue;
+    if (!defines_kernel(at) || at->is_template) continue;
     Token name = outline->names[at->first_name];
-    if (at->is_template)
-      TRY(strings_add(&unit->templates, arena_format(&unit->arena, "%s%.*s", at->scope,
-                                                     (int)name.length, name.start)));
-    else if (build->request->plain_kernels)
-      TRY(ask(build, arena_format(&build->compilation.arena, "&%s%.*s", at->scope, (int)name.length,
-                                  name.start)));
+    TRY(ask(build, arena_format(&build->compilation.arena, "&%s%.*s", at->scope, (int)name.length,
+                                name.start)));
   }
   return OK;
 }
@@ -95,19 +103,40 @@ static Status ask_for_the_rest(Build *build) {
   return status == ERR_COMPILE ? OK : status; /* such kernels stay untyped */
 }
 
+static void explain_instance(const Strings *templates, const char *instance) {
+  enum { MOST_LISTED = 20 };
+  TemplateMatch match = templates_match(templates, instance);
+  bool name_is_wrong = log_blames_name(failure_text());
+  if (name_is_wrong && match.is_ambiguous)
+    failure_set("\"%.200s\" could be several templates, so name one in full", instance);
+  else
+    failure_set("with %s, %s", instance, failure_text());
+  if (!name_is_wrong) return;
+  failure_append(templates->count ? "\nthe code has:" : "\nthe code has no kernel template");
+  for (size_t i = 0, listed = 0; i < templates->count && listed < MOST_LISTED; i++) {
+    if (match.template &&
+        !name_is_short_for(instance, strcspn(instance, " <"), templates->items[i]))
+      continue;
+    failure_append("\n  %.400s", templates->items[i]);
+    listed++;
+  }
+}
+
 static Status discover(Build *build) {
   const BuildRequest *request = build->request;
-  TRY(ask_afresh(build, request->instance));
+  Unit *unit = build->unit;
+  TRY(templates_read(&build->compilation.prepared.outline, &unit->arena, &unit->templates));
+  TRY(ask_afresh(build));
   size_t certain = build->expressions.count;
-  TRY(read_outline(build));
+  if (request->plain_kernels) TRY(ask_for_outlined(build));
   Status status = ERR_COMPILE;
   if (build->expressions.count > certain) status = attempt(build, COMPILE_GUESS);
   if (status == ERR_COMPILE) {
-    TRY(ask_afresh(build, request->instance));
+    TRY(ask_afresh(build));
     status = attempt(build, COMPILE_CODE);
   }
   if (status == ERR_COMPILE && request->instance)
-    failure_set("with %s, %s", request->instance, failure_text());
+    explain_instance(&unit->templates, request->instance);
   TRY(status);
   return request->plain_kernels ? ask_for_the_rest(build) : OK;
 }
@@ -119,12 +148,6 @@ static Token bare_name(const char *name) {
   return (Token){.start = name + start, .length = end - start};
 }
 
-static int count_parameters(Lexer params) {
-  int count = 0;
-  for (Token name; next_parameter(&params, &name);) count++;
-  return count;
-}
-
 /* Where definitions that could be this kernel's disagree about a name, it has none. */
 static Status name_parameters(Build *build, KernelInfo *info) {
   const Outline *outline = &build->compilation.prepared.outline;
@@ -133,10 +156,8 @@ static Status name_parameters(Build *build, KernelInfo *info) {
        at++) {
     if (at->kind != DECLARES_FUNCTION || !at->has_body || at->is_member) continue;
     Token name = outline->names[at->first_name];
-    if (name.length != wanted.length || memcmp(name.start, wanted.start, name.length) != 0 ||
-        count_parameters(at->params) != info->param_count)
-      continue;
-    Lexer params = at->params;
+    if (!tokens_equal(name, wanted) || count_parameters(at->params) != info->param_count) continue;
+    WordRange params = at->params;
     for (Param *param = info->params; next_parameter(&params, &name); param++) {
       if (param->name && !token_is(name, param->name)) param->name = "";
       if (!param->name &&

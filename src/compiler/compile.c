@@ -10,7 +10,7 @@
 Status compilation_open(Compilation *compilation, const Source *source, const BuildSetup *setup,
                         const char *wanted) {
   *compilation = (Compilation){.source = source, .setup = setup};
-  return prepare(source, wanted, &compilation->prepared);
+  return prepare(source, wanted, setup->target.arch, &compilation->prepared);
 }
 
 void compilation_close(Compilation *compilation) {

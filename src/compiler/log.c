@@ -7,6 +7,9 @@
 
 enum { MOST_ERRORS = 8, LONGEST_LINE = 400 };
 
+#define NAME_FILE "__nv_name_map" /* where NVRTC puts the names that it is asked for */
+#define NAME_ERROR "error in the name: "
+
 static bool holds(const char *line, size_t length, const char *text) {
   return memmem(line, length, text, strlen(text)) != NULL;
 }
@@ -31,8 +34,12 @@ static bool is_noise(const char *line, size_t length) {
   if (holds(line, length, "error: ")) return false;
   for (size_t i = 0; i < COUNT_OF(marks); i++)
     if (holds(line, length, marks[i])) return true;
+  const char *quoted = next_line(line);
+  if (holds(line, length, "unrecognized #pragma"))
+    return holds(quoted, strcspn(quoted, "\n"), "GCC diagnostic");
   return redefines_standin(line, length) ||
-         (after_prefix(line, "__nv_") && holds(line, length, ": note"));
+         ((after_prefix(line, "__nv_") || after_prefix(line, "cudalua(")) &&
+          holds(line, length, ": note"));
 }
 
 /* The start of a line such as "file(12): error: ...". */
@@ -63,18 +70,65 @@ static void quote_source(const Source *source, const char *name, Place place, Te
   }
 }
 
+/* Appends text with the user's names for the files that NVRTC knows by others. */
+static void add_plainly(Text *text, const char *at, const char *end, const Source *source) {
+  for (const char *found; (found = memmem(at, (size_t)(end - at), "__", 2));) {
+    const char *digits = after_prefix(found, FILE_PREFIX);
+    char *rest = NULL;
+    size_t file = digits ? strtoul(digits, &rest, 10) : 0;
+    text_add_bytes(text, at, (size_t)(found - at));
+    if (file && file < source->file_count && after_prefix(rest, ".h") && rest < end) {
+      text_add(text, source->files[file].name);
+      at = rest + strlen(".h");
+    } else if ((at = after_prefix(found, STANDIN_PREFIX))) {
+      text_add(text, "built-in ");
+    } else {
+      text_add(text, "_");
+      at = found + 1;
+    }
+  }
+  text_add_bytes(text, at, (size_t)(end - at));
+}
+
+/* Of the errors in a name, only the first says what is wrong. */
+static void add_name_error(Text *text, const char *line, size_t length) {
+  const char *message = memmem(line, length, "error: ", strlen("error: "));
+  if (!message || log_blames_name(text_string(text))) return;
+  message += strlen("error: ");
+  if (holds(line, length, "__cudalua_") || holds(line, length, "cannot determine which instance"))
+    text_add(text, NAME_ERROR "no template fits it, or several do; an overload is named with its "
+                              "types, as in \"sum<float>(float *, int)\"\n");
+  else
+    text_format(text, NAME_ERROR "%.*s\n", (int)(line + length - message), message);
+}
+
+bool log_blames_name(const char *log) { return strstr(log, NAME_ERROR) != NULL; }
+
+/* A line may end in " at line 2 of __nv_name_map". */
+static const char *end_of_message(const char *line, size_t length) {
+  const char *end = line + length,
+             *at = memmem(line, length, " of " NAME_FILE, strlen(" of " NAME_FILE));
+  while (at && at > line && !after_prefix(at, " at line ")) at--;
+  return at && at > line ? at : end;
+}
+
 /* Editors and terminals can follow "file:12:". The first NVRTC 12 quotes no source. */
 void log_tidy(const char *log, const Source *source, Text *text) {
   bool quotes_source = strstr(log, "^\n"), skipping = false;
   for (const char *line = log; *line; line = next_line(line)) {
     size_t length = strcspn(line, "\n");
     Place place = {0};
-    if (length && *line != ' ') skipping = is_noise(line, length);
+    if (after_prefix(line, NAME_FILE)) add_name_error(text, line, length);
+    if (length && *line != ' ') skipping = after_prefix(line, NAME_FILE) || is_noise(line, length);
     if (!length || skipping) continue;
     skipping = holds(line, length, "#warning directive"); /* its source line says the same */
-    if (read_place(line, length, &place))
-      text_format(text, "%.*s:%ld", (int)place.name_length, line, place.line);
-    text_format(text, "%.*s\n", (int)(length - place.length), line + place.length);
+    if (read_place(line, length, &place)) {
+      add_plainly(text, line, line + place.name_length, source);
+      text_format(text, ":%ld", place.line);
+    }
+    const char *message = line + place.length;
+    add_plainly(text, message, end_of_message(message, length - place.length), source);
+    text_add(text, "\n");
     if (place.length && !quotes_source && !skipping) quote_source(source, line, place, text);
   }
 }
@@ -87,9 +141,9 @@ static const struct {
     {"surface is not a template", "CUDA 12 removed surface references; write to an array instead"},
     {"open source file", "give its folder in the `include` option, or its text in `headers`; the "
                          "host's C++ library is not there for device code"},
-    {"function template \"__cudalua_parameters\" matches",
-     "no template fits that name, or several do; an overload is named with its types, as in "
-     "\"sum<float>(float *, int)\""},
+    {"namespace \"std\" has no member",
+     "device code has only part of std::; the toolkit's cuda::std:: has more, in headers such as "
+     "<cuda/std/array>"},
     {"Unresolved extern function",
      "a function is declared but not defined; #include its definition"},
     {"device-side kernel launch", "a kernel cannot launch another; launch both from Lua"},
@@ -102,7 +156,7 @@ Status log_failure(const char *log) {
   for (const char *line = log; *line; line = next_line(line)) {
     size_t length = strcspn(line, "\n");
     if (*line != ' ') {
-      in_warning = holds(line, length, ": warning") && !holds(line, length, "is passed over");
+      in_warning = holds(line, length, ": warning") && !holds(line, length, "so it is ignored");
       errors += holds(line, length, "error: ");
     }
     if (!in_warning && errors <= MOST_ERRORS)

@@ -45,6 +45,12 @@ int names_find(const Names *names, const char *text, size_t length) {
   return slot && slot->text ? slot->number : -1;
 }
 
+bool names_have_any(const Names *names, const char *words) {
+  for (size_t length; (length = strcspn(words, " ")); words += length + (words[length] == ' '))
+    if (names_find(names, words, length) >= 0) return true;
+  return false;
+}
+
 void names_free(Names *names) {
   mem_free(names->slots);
   *names = (Names){0};

@@ -4,6 +4,7 @@
 
 #include "base/status.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct Names {
@@ -15,6 +16,7 @@ typedef struct Names {
 Status names_add(Names *names, const char *text, size_t length, int *number);
 
 int names_find(const Names *names, const char *text, size_t length); /* -1 if it is not there */
+bool names_have_any(const Names *names, const char *words); /* separated by single spaces */
 void names_free(Names *names);
 
 #endif

@@ -1,9 +1,9 @@
-/* The declarations of a source, found from its tokens alone. It expands no macro and evaluates no
-   condition but `#if 0`, so all of it is a guess: the compiler has the last word. */
+/* The declarations of a source, found from its tokens without knowing any type. So all of it is a
+   guess: the compiler has the last word. */
 #ifndef CUDALUA_COMPILER_OUTLINE_H
 #define CUDALUA_COMPILER_OUTLINE_H
 
-#include "compiler/source.h"
+#include "compiler/preprocess.h"
 
 /* The compiler recurses for each open bracket, and may for each token of an expression. */
 enum { OUTLINE_MAX_NESTING = 10000, OUTLINE_MAX_EXPRESSION = 100000 };
@@ -11,47 +11,65 @@ enum { OUTLINE_MAX_NESTING = 10000, OUTLINE_MAX_EXPRESSION = 100000 };
 typedef enum DeclarationKind {
   DECLARES_VARIABLE,
   DECLARES_FUNCTION,
-  DECLARES_TYPE, /* or any other alias */
+  DECLARES_TYPE,  /* or any other alias */
+  DECLARES_USING, /* as in `using std::swap;` */
   DECLARES_NAMESPACE,
   DECLARES_USING_NAMESPACE,
-  DECLARES_MACRO,
-  DECLARES_BY_MACRO, /* a macro's call; its names are those among the arguments */
-  DECLARES_ANYTHING  /* a file that is included in the middle of a declaration */
+  DECLARES_BY_MACRO /* a call of a macro that the source does not define; its names are those among
+                       the arguments */
 } DeclarationKind;
 
+typedef struct WordRange {
+  const Word *start, *end;
+} WordRange;
+
+/* The members of a class come right after it. */
 typedef struct Declaration {
   DeclarationKind kind;
-  char *start, *end;
-  const char *scope;             /* "a::b::" */
-  size_t first_name, name_count; /* in Outline.names */
-  Lexer params;                  /* of a function: what is between its parentheses */
-  bool is_member, is_template, is_operator, has_body;
-  bool is_kernel; /* it says __global__ itself */
+  WordRange words;
+  const char *scope;                 /* "a::b::" */
+  size_t first_name, name_count;     /* in Outline.names */
+  WordRange params, template_params; /* what is between the brackets */
+  bool is_member, is_template, is_operator, is_kernel, has_body;
+  bool inactive; /* under a condition that seems to be false */
 } Declaration;
 
 /* How sure it is that the source holds host code. */
 typedef enum HostCode { HOST_NONE, HOST_LIKELY, HOST_CERTAIN } HostCode;
 
 typedef struct Outline {
-  char **texts; /* copies of the source's files, which everything here points into */
+  Code code;
   Declaration *declarations;
   Token *names;
   size_t count, capacity, name_count, name_capacity;
+  Names declared; /* what the source itself declares outside classes, in active text */
   HostCode host_code;
-  bool names_stdint; /* a type such as uint32_t */
   Arena arena;
 } Outline;
 
-/* `outline` starts as {0}, and must be freed even after a failure. */
-Status outline_read(const Source *source, Outline *outline);
+/* `predefined` is as for `preprocess`. `outline` starts as {0}, and must be freed even after a
+   failure. */
+Status outline_read(const Source *source, const char *predefined, Outline *outline);
 void outline_free(Outline *outline);
 
-static inline Lexer declaration_tokens(const Declaration *declaration) {
-  return lexer_over(declaration->start, (size_t)(declaration->end - declaration->start));
+/* Makes `declared` anew. It points into the text, so blanking any of that outdates it. */
+Status outline_index_names(Outline *outline);
+
+static inline bool outline_declares(const Outline *outline, Token name) {
+  return names_find(&outline->declared, name.start, name.length) >= 0;
 }
 
-/* Reads one parameter of a function, and gives its name, or a TOKEN_END if it has none or the
+static inline bool defines_kernel(const Declaration *declaration) {
+  return declaration->kind == DECLARES_FUNCTION && declaration->is_kernel &&
+         declaration->has_body && !declaration->is_member && !declaration->inactive;
+}
+
+/* Whether the token is a launch, or names a function or a stream that only host code can use. */
+bool token_is_for_host(Token token);
+
+/* Takes one parameter off a function's, and gives its name, or a TOKEN_END if it has none or the
    tokens do not show it. False past the last parameter. */
-bool next_parameter(Lexer *params, Token *name);
+bool next_parameter(WordRange *params, Token *name);
+int count_parameters(WordRange params);
 
 #endif

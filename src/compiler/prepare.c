@@ -1,72 +1,11 @@
 #include "compiler/prepare.h"
 
-#include "base/text.h"
+#include "compiler/dialect.h"
+#include "compiler/prelude.h"
 #include "compiler/prune.h"
-#include "compiler/reflect.h"
 #include "compiler/standins.h"
 
 #include <stdio.h>
-
-/* What code that was written for nvcc takes for granted. */
-static const char granted[] = "namespace std {}\n"
-                              "#define register\n"
-                              "#include <float.h>\n"
-                              "#include <limits.h>\n"
-                              "#include <math.h>\n";
-
-/* Adds a text of the library's, with the stand-ins that it includes under their reserved names. */
-static void add_own(Text *text, const char *own) {
-  static const char opener[] = "#include <";
-  for (const char *name; (name = strstr(own, opener)); own = name) {
-    char plain[64];
-    name += strlen(opener);
-    snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, ">"), name);
-    text_add_bytes(text, own, (size_t)(name - own));
-    if (standin_named(plain)) text_add(text, STANDIN_PREFIX);
-  }
-  text_add(text, own);
-}
-
-/* The name goes into the PTX, where the assembler reads no escaped quote. */
-static void add_line_mark(Text *text, int line, const char *name) {
-  text_format(text, "#line %d \"", line);
-  for (; *name; name++) {
-    const char *safe = *name == '"' ? "'" : *name == '\\' ? "/" : name;
-    text_add_bytes(text, (unsigned char)*name < ' ' ? "?" : safe, 1);
-  }
-  text_add(text, "\"\n");
-}
-
-static bool declares_any(const Outline *outline, const char *words) {
-  for (size_t i = 0; i < outline->name_count; i++)
-    if (token_among(outline->names[i], words)) return true;
-  return false;
-}
-
-/* Snippets for other libraries often define these types themselves, and differently. */
-static void add_usual_types(Text *text, const Outline *outline) {
-  if (outline->names_stdint &&
-      !declares_any(outline, "int8_t int16_t int32_t int64_t uint8_t uint16_t uint32_t uint64_t"))
-    add_own(text, "#include <stdint.h>\n");
-  if (!declares_any(outline, "ushort uint ulong ssize_t")) add_own(text, "#include <stdlib.h>\n");
-  if (outline->host_code == HOST_NONE) return;
-  /* The host's headers, which are passed over, would have brought these along. */
-  add_own(text, "#include <cmath>\n#include <limits>\n");
-  if (!declares_any(outline, "min max clamp swap")) add_own(text, "#include <algorithm>\n");
-}
-
-static void add_prelude(Text *text, const Source *source, const Outline *outline) {
-  const Strings *defines = &source->options.defines;
-  text_add(text, reflection_prelude);
-  if (!source->generated) {
-    add_own(text, granted);
-    add_usual_types(text, outline);
-  }
-  /* Not -D flags, which would reach into NVRTC's own header too. */
-  add_line_mark(text, 1, DEFINES_FILE);
-  for (size_t i = 0; i < defines->count; i += 2)
-    text_format(text, "#define %s %s\n", defines->items[i], defines->items[i + 1]);
-}
 
 typedef struct HeaderName {
   char text[40];
@@ -75,7 +14,7 @@ typedef struct HeaderName {
 /* NVRTC finds a header by its name alone, so two called "util.h" need names of their own. */
 static HeaderName header_name(size_t file) {
   HeaderName name;
-  snprintf(name.text, sizeof name.text, "__cudalua_%zu.h", file);
+  snprintf(name.text, sizeof name.text, FILE_PREFIX "%zu.h", file);
   return name;
 }
 
@@ -86,21 +25,26 @@ static bool replace_include(Text *text, const Include *include, bool has_host_co
   if (include->kind == INCLUDE_STANDIN)
     text_format(text, "#include <" STANDIN_PREFIX "%s>", include->name);
   if (include->kind == INCLUDE_MISSING && has_host_code)
-    text_format(text, "#warning %s was not found, so it is passed over", include->name);
+    text_format(text, "#warning %s was not found, so it is ignored", include->name);
   return include->kind == INCLUDE_MISSING ? has_host_code : include->kind != INCLUDE_LIBRARY;
 }
 
-static void add_file(Text *text, const SourceFile *file, const char *pruned, bool has_host_code) {
+/* A header that names __CUDACC_RTC__ was written for NVRTC too, and must not take it for nvcc. */
+static void add_file(Text *text, const Source *source, size_t number, const Outline *outline,
+                     const Dialect *dialect) {
+  const SourceFile *file = &source->files[number];
+  const char *pruned = outline->code.files[number];
+  bool as_nvcc = !source->generated && (!number || !strstr(file->text, "__CUDACC_RTC__"));
   size_t at = 0;
   add_line_mark(text, file->line, file->name);
   for (const Include *include = file->includes; include; include = include->next) {
-    text_add_bytes(text, pruned + at, include->start - at);
+    dialect_copy(text, dialect, pruned + at, pruned + include->start, as_nvcc);
     at = include->start;
-    if (!replace_include(text, include, has_host_code)) continue;
+    if (!replace_include(text, include, outline->host_code != HOST_NONE)) continue;
     for (; at < include->end; at++)
       if (pruned[at] == '\n') text_add(text, "\n");
   }
-  text_add_bytes(text, pruned + at, file->length - at);
+  dialect_copy(text, dialect, pruned + at, pruned + file->length, as_nvcc);
 }
 
 static Status add_header(Prepared *prepared, const char *name, const char *text) {
@@ -108,12 +52,15 @@ static Status add_header(Prepared *prepared, const char *name, const char *text)
   return strings_add(&prepared->job.header_texts, text);
 }
 
-static Status add_files(const Source *source, Prepared *prepared) {
-  const Outline *outline = &prepared->outline;
+static Status add_files(const Source *source, const Mentions *mentions, Prepared *prepared) {
+  Outline *outline = &prepared->outline;
+  Dialect dialect;
+  TRY(dialect_read(outline, &prepared->arena, &dialect));
   for (size_t i = 0; i < source->file_count; i++) {
     Text text = {0};
-    if (i == 0) add_prelude(&text, source, outline);
-    add_file(&text, &source->files[i], outline->texts[i], outline->host_code != HOST_NONE);
+    if (i == 0) prelude_add(&text, source, mentions, outline);
+    add_file(&text, source, i, outline, &dialect);
+    if (i == 0 && mentions->warnings.length) text_format(&text, "\n%s", mentions->warnings.data);
     const char *settled = text_settle(&text, &prepared->arena);
     if (!settled) return ERR_HOST_MEMORY;
     if (i == 0)
@@ -132,7 +79,7 @@ static Status add_standin(const Source *source, size_t number, Prepared *prepare
   const char *reserved = arena_format(arena, STANDIN_PREFIX "%s", standin->name);
   if (!reserved) return ERR_HOST_MEMORY;
   Text text = {0};
-  add_own(&text, standin->text);
+  standins_add_text(&text, standin->text);
   const char *settled = text_settle(&text, arena);
   TRY(add_header(prepared, reserved, settled));
   if (source->shadowing >> number & 1) return OK;
@@ -169,6 +116,15 @@ static const char *usable_flag(const char *flag) {
   return dialect && (!strcmp(dialect, "03") || !strcmp(dialect, "11")) ? "-std=c++14" : flag;
 }
 
+/* NVRTC has 128-bit integers only on request. */
+static Status allow_int128(const Source *source, const Mentions *mentions, Strings *flags) {
+  const Strings *given = &source->options.flags;
+  for (size_t i = 0; i < given->count; i++)
+    if (strstr(given->items[i], "-device-int128")) return OK;
+  bool is_named = names_have_any(&mentions->all, "__int128 __int128_t __uint128_t");
+  return is_named ? strings_add(flags, "--device-int128") : OK;
+}
+
 static Status add_flags(const Source *source, Prepared *prepared) {
   const SourceOptions *options = &source->options;
   Strings *flags = &prepared->job.flags;
@@ -191,19 +147,39 @@ static Status prune_keeping(const Source *source, const char *wanted, Outline *o
   Status status = wanted ? strings_add(&roots, wanted) : OK;
   for (size_t i = 1; i < defines->count && status == OK; i += 2)
     status = strings_add(&roots, defines->items[i]);
-  if (status == OK) status = prune(outline, &roots);
+  if (status == OK) status = prune(source, outline, &roots);
   strings_free(&roots);
   return status;
 }
 
-Status prepare(const Source *source, const char *wanted, Prepared *prepared) {
+static Status read_outline(const Source *source, const Mentions *mentions, int arch,
+                           Outline *outline) {
+  Text guess = {0};
+  prelude_add_guess(&guess, source, mentions, arch);
+  Status status = text_status(&guess);
+  if (status == OK) status = outline_read(source, guess.data, outline);
+  text_free(&guess);
+  return status;
+}
+
+static Status prepare_with(const Source *source, const char *wanted, int arch, Mentions *mentions,
+                           Prepared *prepared) {
   Outline *outline = &prepared->outline;
-  TRY(outline_read(source, outline));
+  if (!source->generated) TRY(mentions_read(source, wanted, mentions));
+  TRY(read_outline(source, mentions, arch, outline));
   if (source->generated) outline->host_code = HOST_NONE;
   if (outline->host_code != HOST_NONE) TRY(prune_keeping(source, wanted, outline));
-  TRY(add_files(source, prepared));
+  TRY(add_files(source, mentions, prepared));
   TRY(add_named_headers(source, prepared));
+  TRY(allow_int128(source, mentions, &prepared->job.flags));
   return add_flags(source, prepared);
+}
+
+Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared) {
+  Mentions mentions = {0};
+  Status status = prepare_with(source, wanted, arch, &mentions, prepared);
+  mentions_free(&mentions);
+  return status;
 }
 
 void prepared_free(Prepared *prepared) {

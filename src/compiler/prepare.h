@@ -10,9 +10,9 @@ typedef struct Prepared {
   Arena arena;
 } Prepared;
 
-/* `wanted` is a name that must survive pruning, or NULL. `prepared` starts as {0}, and must be
-   freed even after a failure. */
-Status prepare(const Source *source, const char *wanted, Prepared *prepared);
+/* `wanted` is a name that must survive pruning, or NULL. `arch` is the device's: 90 for sm_90.
+   `prepared` starts as {0}, and must be freed even after a failure. */
+Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared);
 void prepared_free(Prepared *prepared);
 
 #endif

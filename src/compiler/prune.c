@@ -1,33 +1,33 @@
 #include "compiler/prune.h"
 
-#include "compiler/names.h"
+#include "compiler/blank.h"
+#include "compiler/host_code.h"
 
-/* What a declaration's words say of it, directly or through macros. */
-enum { SAYS_KERNEL = 1, SAYS_DEVICE = 2, SAYS_CONST = 4, SAYS_CONSTEXPR = 8, SAYS_TEXTURE = 16 };
-
-enum { MACRO_DEPTH = 8, NONE = -1 };
+enum { MOST_ROUNDS = 8, NONE = -1 };
 
 typedef struct Symbol {
-  int first_link;             /* the declarations of this name, as a chain through Pruner.links */
-  unsigned says;              /* of a macro */
-  uint64_t device_prototypes; /* bit n: a device function with n parameters is defined elsewhere */
-  bool reached, is_namespace, is_device_function;
+  int first_link; /* what has this name, as a chain through Pruner.links */
+  bool reached;
+  bool only_variables; /* have this name */
+  bool is_parameter;   /* of the function in hand, where it hides those variables */
 } Symbol;
 
-/* One for each of the outline's names. */
+/* An item is a declaration's index, or the count of declarations plus a macro's index. */
 typedef struct Link {
-  int declaration, next;
+  size_t item;
+  int next;
 } Link;
 
-typedef enum Fate { DROPPED, UNDECIDED, KEPT } Fate;
-
 typedef struct Pruner {
-  Outline *outline;
+  const Outline *outline;
+  Blanker blanker;
   Names names;
   Symbol *symbols;
   Link *links;
-  Fate *fates;
-  int *queue; /* the kept declarations, whose words are yet to be followed from `followed` on */
+  int link_count;
+  Fate *fates;   /* by item */
+  bool *dropped; /* by word */
+  size_t *queue; /* the kept items, whose words are yet to be followed from `followed` on */
   size_t queued, followed;
 } Pruner;
 
@@ -36,195 +36,184 @@ static Symbol *symbol_of(const Pruner *pruner, Token token) {
   return number == NONE ? NULL : &pruner->symbols[number];
 }
 
-static Symbol *first_symbol(const Pruner *pruner, const Declaration *declaration) {
-  if (!declaration->name_count) return NULL;
-  return symbol_of(pruner, pruner->outline->names[declaration->first_name]);
+static bool *dropped_at(const Pruner *pruner, const Word *word) {
+  return &pruner->dropped[word - pruner->outline->code.words.items];
 }
 
+static Status add_link(Pruner *pruner, Token name, size_t item, bool is_variable) {
+  size_t known = pruner->names.count;
+  int number;
+  TRY(names_add(&pruner->names, name.start, name.length, &number));
+  Symbol *symbol = &pruner->symbols[number];
+  if (pruner->names.count > known) *symbol = (Symbol){NONE, .only_variables = true};
+  symbol->only_variables &= is_variable;
+  pruner->links[pruner->link_count] = (Link){item, symbol->first_link};
+  symbol->first_link = pruner->link_count++;
+  return OK;
+}
+
+/* A member goes or stays with its class, so no name leads to it. */
 static Status index_names(Pruner *pruner) {
   const Outline *outline = pruner->outline;
-  for (size_t i = 0; i < outline->name_count; i++) pruner->symbols[i].first_link = NONE;
   for (size_t i = 0; i < outline->count; i++) {
-    const Declaration *declaration = &outline->declarations[i];
-    for (size_t n = declaration->first_name; n < declaration->first_name + declaration->name_count;
-         n++) {
-      int number;
-      TRY(names_add(&pruner->names, outline->names[n].start, outline->names[n].length, &number));
-      Symbol *symbol = &pruner->symbols[number];
-      pruner->links[n] = (Link){(int)i, symbol->first_link};
-      symbol->first_link = (int)n;
-      symbol->is_namespace |= declaration->kind == DECLARES_NAMESPACE;
-    }
+    const Declaration *at = &outline->declarations[i];
+    for (size_t n = 0; n < at->name_count && !at->is_member; n++)
+      TRY(add_link(pruner, outline->names[at->first_name + n], i, at->kind == DECLARES_VARIABLE));
+  }
+  for (size_t i = 0; i < outline->code.macros.count; i++) {
+    TRY(add_link(pruner, outline->code.macros.all[i].name, outline->count + i, false));
+    pruner->fates[outline->count + i] = UNDECIDED;
   }
   return OK;
 }
 
-static unsigned word_says(const Pruner *pruner, Token word, Lexer rest) {
-  if (word.kind != TOKEN_NAME) return 0;
-  if (token_is(word, "__global__")) return SAYS_KERNEL;
-  if (token_among(word, "__device__ __constant__ __managed__ __shared__")) return SAYS_DEVICE;
-  if (token_is(word, "const")) return SAYS_CONST;
-  if (token_among(word, "constexpr consteval virtual default delete")) return SAYS_CONSTEXPR;
-  if (token_among(word, "texture surface") && token_is(peek(rest), "<")) return SAYS_TEXTURE;
-  const Symbol *symbol = symbol_of(pruner, word);
-  return symbol ? symbol->says : 0;
+static void keep(Pruner *pruner, size_t item) {
+  pruner->fates[item] = KEPT;
+  pruner->queue[pruner->queued++] = item;
 }
 
-/* A kernel counts at any depth: a missing brace may have put it inside host code, and blanking
-   that would hide the mistake. */
-static unsigned declaration_says(const Pruner *pruner, const Declaration *declaration) {
-  Lexer lexer = declaration_tokens(declaration);
-  unsigned says = 0;
-  int depth = 0;
-  for (Token token; (token = lex(&lexer)).kind != TOKEN_END;) {
-    depth += token_opens(token) - token_closes(token);
-    says |= word_says(pruner, token, lexer) & (depth > 0 ? SAYS_KERNEL : ~0U);
+static void reach(Pruner *pruner, Token name, Token previous) {
+  Symbol *symbol = name.kind == TOKEN_NAME ? symbol_of(pruner, name) : NULL;
+  if (!symbol || symbol->reached || (symbol->is_parameter && !token_is(previous, "::"))) return;
+  symbol->reached = true;
+  for (int n = symbol->first_link; n != NONE; n = pruner->links[n].next)
+    if (pruner->fates[pruner->links[n].item] == UNDECIDED) keep(pruner, pruner->links[n].item);
+}
+
+static void reach_text(Pruner *pruner, Lexer lexer) {
+  for (Token token, previous = {0}; (token = lex(&lexer)).kind != TOKEN_END; previous = token) {
+    if (token.kind == TOKEN_DIRECTIVE) reach_text(pruner, lexer_in_directive(token));
+    reach(pruner, token, previous);
   }
-  return says;
 }
 
-static void read_macros(const Pruner *pruner) {
+/* The words are followed as they were written too, through every definition of each macro, in case
+   a condition was guessed wrong. That leaves out a call that also gives words outside the range. */
+static void keep_words(Pruner *pruner, WordRange words) {
+  const Words *all = &pruner->outline->code.words;
+  const Place *before = words.start > all->items ? word_place_in_file(words.start - 1) : NULL;
+  const Place *after = words.end < all->items + all->count ? word_place_in_file(words.end) : NULL;
+  const Place *previous = NULL;
+  for (const Word *word = words.start; word < words.end; word++) {
+    const Place *place = word_place_in_file(word);
+    blanker_keep(&pruner->blanker, word);
+    reach(pruner, word->token, word > words.start ? word[-1].token : (Token){0});
+    if (place == before || place == after || place == previous) continue;
+    bool follows = previous && previous->owner == place->owner && previous->end < place->end;
+    if (follows) reach_text(pruner, (Lexer){.at = previous->end, .end = place->start});
+    if (word->call) reach_text(pruner, (Lexer){.at = place->start, .end = place->end});
+    previous = place;
+  }
+}
+
+static void mark_parameters(const Pruner *pruner, WordRange params, bool is_parameter) {
+  for (Token name; next_parameter(&params, &name);) {
+    Symbol *symbol = symbol_of(pruner, name);
+    if (symbol && symbol->only_variables) symbol->is_parameter = is_parameter;
+  }
+}
+
+static void mark_dropped(const Pruner *pruner, WordRange words, bool dropped) {
+  memset(dropped_at(pruner, words.start), dropped, (size_t)(words.end - words.start));
+}
+
+/* Takes the next stretch of words that are all dropped, or all not. */
+static bool next_stretch(const Pruner *pruner, WordRange *rest, bool dropped, WordRange *stretch) {
+  while (rest->start < rest->end && *dropped_at(pruner, rest->start) != dropped) rest->start++;
+  stretch->start = rest->start;
+  while (rest->start < rest->end && *dropped_at(pruner, rest->start) == dropped) rest->start++;
+  return (stretch->end = rest->start) > stretch->start;
+}
+
+/* A class stays without its host members, whose words keep nothing. */
+static void follow_declaration(Pruner *pruner, size_t item) {
   const Outline *outline = pruner->outline;
-  for (int pass = 0, changed = true; pass < MACRO_DEPTH && changed; pass++) {
-    changed = false;
-    for (size_t i = 0; i < outline->count; i++) {
-      const Declaration *macro = &outline->declarations[i];
-      if (macro->kind != DECLARES_MACRO) continue;
-      Symbol *symbol = first_symbol(pruner, macro);
-      unsigned says = symbol->says | declaration_says(pruner, macro);
-      changed |= says != symbol->says;
-      symbol->says = says;
-    }
-  }
+  const Declaration *all = outline->declarations;
+  WordRange rest = all[item].words, params = {0}, stretch;
+  mark_dropped(pruner, rest, false);
+  for (size_t i = item + 1; i < outline->count && all[i].words.start < rest.end; i++)
+    if (pruner->fates[i] == DROPPED) mark_dropped(pruner, all[i].words, true);
+  if (all[item].has_body) params = all[item].params;
+  mark_parameters(pruner, params, true);
+  while (next_stretch(pruner, &rest, false, &stretch)) keep_words(pruner, stretch);
+  mark_parameters(pruner, params, false);
 }
 
-static uint64_t arity_bit(const Declaration *function) {
-  Lexer params = function->params;
-  unsigned count = 0;
-  for (Token name; next_parameter(&params, &name);) count++;
-  return 1ULL << count % 64;
-}
-
-static void read_device_functions(const Pruner *pruner) {
-  for (size_t i = 0; i < pruner->outline->count; i++) {
-    const Declaration *function = &pruner->outline->declarations[i];
-    if (function->kind != DECLARES_FUNCTION ||
-        !(declaration_says(pruner, function) & (SAYS_DEVICE | SAYS_KERNEL)))
+static void follow_queue(Pruner *pruner) {
+  const Outline *outline = pruner->outline;
+  while (pruner->followed < pruner->queued) {
+    size_t item = pruner->queue[pruner->followed++];
+    if (item < outline->count) {
+      follow_declaration(pruner, item);
       continue;
-    Symbol *symbol = first_symbol(pruner, function);
-    symbol->is_device_function = true;
-    if (!function->has_body) symbol->device_prototypes |= arity_bit(function);
+    }
+    const Place *definition = &outline->code.macros.all[item - outline->count].place;
+    reach_text(pruner, (Lexer){.at = definition->start, .end = definition->end});
   }
 }
 
-/* In a program for nvcc, device code can use only what is marked for it or constant. In a mere
-   snippet, anything that it names may be meant. */
-static Fate function_fate(const Pruner *pruner, const Declaration *function, unsigned says) {
-  const Symbol *symbol = first_symbol(pruner, function);
-  /* No name leads to an operator. */
-  if (says & (SAYS_DEVICE | SAYS_CONSTEXPR)) return function->is_operator ? KEPT : UNDECIDED;
-  if (pruner->outline->host_code != HOST_CERTAIN && function->is_member) return UNDECIDED;
-  if (function->is_member || function->is_operator) return DROPPED;
-  if (function->has_body && symbol->device_prototypes & arity_bit(function)) return UNDECIDED;
-  return pruner->outline->host_code == HOST_CERTAIN || symbol->is_device_function ? DROPPED
-                                                                                  : UNDECIDED;
-}
-
-static bool uses_known_namespace(const Pruner *pruner, const Declaration *declaration) {
-  Lexer lexer = declaration_tokens(declaration);
-  lex(&lexer);
-  lex(&lexer);
-  Token name = lex(&lexer);
-  if (token_is(name, "::")) name = lex(&lexer);
-  if (token_is(name, "std")) return token_is(lex(&lexer), ";");
-  const Symbol *symbol = symbol_of(pruner, name);
-  return token_among(name, "cooperative_groups cg nvcuda cub cuda") ||
-         (symbol && symbol->is_namespace);
-}
-
-static Fate first_fate(const Pruner *pruner, const Declaration *declaration) {
-  unsigned says = declaration_says(pruner, declaration);
-  if (declaration->kind == DECLARES_MACRO) return UNDECIDED;
-  if (says & SAYS_KERNEL) return KEPT;
-  switch (declaration->kind) {
-  case DECLARES_FUNCTION: return function_fate(pruner, declaration, says);
-  case DECLARES_USING_NAMESPACE: return uses_known_namespace(pruner, declaration) ? KEPT : DROPPED;
-  case DECLARES_NAMESPACE:
-  case DECLARES_ANYTHING: return KEPT;
-  default: break;
-  }
-  if (says & SAYS_DEVICE) return KEPT;
-  bool host_variable = declaration->kind == DECLARES_VARIABLE && !says && !declaration->is_member;
-  return host_variable && pruner->outline->host_code == HOST_CERTAIN ? DROPPED : UNDECIDED;
-}
-
-static void blank(const Declaration *declaration) {
-  Lexer lexer = declaration_tokens(declaration);
-  for (Token token; (token = lex(&lexer)).kind != TOKEN_END;) {
-    char *at = declaration->start + (token.start - declaration->start);
-    for (; token.kind != TOKEN_DIRECTIVE && at < token_end(token); at++)
-      if (*at != '\n') *at = ' ';
-  }
-}
-
-static void keep(Pruner *pruner, int declaration) {
-  pruner->fates[declaration] = KEPT;
-  pruner->queue[pruner->queued++] = declaration;
-}
-
-static void reach(Pruner *pruner, Lexer lexer) {
-  for (Token token; (token = lex(&lexer)).kind != TOKEN_END;) {
-    if (token.kind == TOKEN_DIRECTIVE) reach(pruner, lexer_in_directive(token));
-    Symbol *symbol = token.kind == TOKEN_NAME ? symbol_of(pruner, token) : NULL;
-    if (!symbol || symbol->reached) continue;
-    symbol->reached = true;
-    for (int n = symbol->first_link; n != NONE; n = pruner->links[n].next)
-      if (pruner->fates[pruner->links[n].declaration] == UNDECIDED)
-        keep(pruner, pruner->links[n].declaration);
-  }
-}
-
-/* A member goes or stays with its class, but a host method goes at once, before its words can
-   keep anything. */
-static void decide_roots(Pruner *pruner) {
+/* Two declarations that one piece of text gave can only stay together. */
+static bool keep_shared_text(Pruner *pruner) {
+  bool in_kept = false;
   for (size_t i = 0; i < pruner->outline->count; i++) {
-    const Declaration *declaration = &pruner->outline->declarations[i];
-    Fate fate = pruner->fates[i] = first_fate(pruner, declaration);
-    if (declaration->is_member) pruner->fates[i] = fate == DROPPED ? DROPPED : KEPT;
-    if (!declaration->is_member && fate == KEPT) keep(pruner, (int)i);
+    const Declaration *at = &pruner->outline->declarations[i];
+    if (!at->is_member) in_kept = pruner->fates[i] == KEPT;
+    bool goes = at->is_member ? in_kept && pruner->fates[i] == DROPPED : !in_kept;
+    if (goes && !blanker_can_remove(&pruner->blanker, at->words)) keep(pruner, i);
   }
-  for (size_t i = 0; i < pruner->outline->count; i++)
-    if (pruner->fates[i] == DROPPED) blank(&pruner->outline->declarations[i]);
+  return pruner->followed < pruner->queued;
 }
 
-static Status run(Pruner *pruner, const Strings *wanted) {
+/* Words outside all declarations stay: the braces of a namespace, for one. */
+static void keep_roots(Pruner *pruner, const Strings *wanted) {
   const Outline *outline = pruner->outline;
-  TRY(index_names(pruner));
-  read_macros(pruner);
-  read_device_functions(pruner);
-  decide_roots(pruner);
+  for (size_t i = 0; i < outline->count; i++) {
+    if (outline->declarations[i].is_member) continue;
+    mark_dropped(pruner, outline->declarations[i].words, true);
+    if (pruner->fates[i] == KEPT) keep(pruner, i);
+  }
+  for (size_t i = 0; i < outline->code.words.count; i++)
+    if (!pruner->dropped[i]) blanker_keep(&pruner->blanker, &outline->code.words.items[i]);
   for (size_t i = 0; i < wanted->count; i++)
-    reach(pruner, lexer_over(wanted->items[i], strlen(wanted->items[i])));
-  while (pruner->followed < pruner->queued)
-    reach(pruner, declaration_tokens(&outline->declarations[pruner->queue[pruner->followed++]]));
-  for (size_t i = 0; i < outline->count; i++)
-    if (pruner->fates[i] == UNDECIDED && outline->declarations[i].kind != DECLARES_MACRO)
-      blank(&outline->declarations[i]);
+    reach_text(pruner, lexer_over(wanted->items[i], strlen(wanted->items[i])));
+}
+
+static Status run(Pruner *pruner, const Source *source, const Strings *wanted) {
+  const Outline *outline = pruner->outline;
+  TRY(decide_fates(source, outline, pruner->fates));
+  TRY(index_names(pruner));
+  keep_roots(pruner, wanted);
+  int round = 0;
+  do follow_queue(pruner);
+  while (++round < MOST_ROUNDS && keep_shared_text(pruner));
+  for (size_t i = 0; i < outline->count; i++) {
+    WordRange rest = outline->declarations[i].words, stretch;
+    while (!outline->declarations[i].is_member && next_stretch(pruner, &rest, true, &stretch))
+      blanker_remove(&pruner->blanker, stretch);
+  }
   return OK;
 }
 
-Status prune(Outline *outline, const Strings *wanted) {
+Status prune(const Source *source, Outline *outline, const Strings *wanted) {
+  const Code *code = &outline->code;
+  size_t names = outline->name_count + code->macros.count + 1;
+  size_t items = outline->count + code->macros.count + 1;
   Pruner pruner = {.outline = outline,
-                   .symbols = mem_zalloc(outline->name_count + 1, sizeof(Symbol)),
-                   .links = mem_zalloc(outline->name_count + 1, sizeof(Link)),
-                   .fates = mem_zalloc(outline->count + 1, sizeof(Fate)),
-                   .queue = mem_zalloc(outline->count + 1, sizeof(int))};
-  bool allocated = pruner.symbols && pruner.links && pruner.fates && pruner.queue;
-  Status status = allocated ? run(&pruner, wanted) : ERR_HOST_MEMORY;
+                   .blanker = {code, mem_zalloc(code->size, sizeof(bool))},
+                   .symbols = mem_zalloc(names, sizeof(Symbol)),
+                   .links = mem_zalloc(names, sizeof(Link)),
+                   .fates = mem_zalloc(items, sizeof(Fate)),
+                   .dropped = mem_zalloc(code->words.count + 1, sizeof(bool)),
+                   .queue = mem_zalloc(items, sizeof(size_t))};
+  bool allocated = pruner.blanker.needed && pruner.symbols && pruner.links && pruner.fates &&
+                   pruner.dropped && pruner.queue;
+  Status status = allocated ? run(&pruner, source, wanted) : ERR_HOST_MEMORY;
   names_free(&pruner.names);
+  mem_free(pruner.blanker.needed);
   mem_free(pruner.symbols);
   mem_free(pruner.links);
   mem_free(pruner.fates);
+  mem_free(pruner.dropped);
   mem_free(pruner.queue);
-  return status;
+  return status == OK ? outline_index_names(outline) : status;
 }

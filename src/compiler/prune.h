@@ -4,8 +4,8 @@
 
 #include "compiler/outline.h"
 
-/* Blanks, in the outline's texts, every declaration that no kernel, device variable or name in
-   `wanted` (pieces of code) reaches. Directives, lines and columns stay where they were. */
-Status prune(Outline *outline, const Strings *wanted);
+/* Blanks, in the outline's text, every declaration that no kernel, device variable or name in
+   `wanted` (pieces of code) reaches. The tokens of those declarations are spaces from then on. */
+Status prune(const Source *source, Outline *outline, const Strings *wanted);
 
 #endif

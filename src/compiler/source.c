@@ -2,8 +2,10 @@
 
 #include "compiler/encoding.h"
 #include "compiler/file.h"
+#include "compiler/header_kinds.h"
 #include "compiler/names.h"
 #include "compiler/standins.h"
+#include "compiler/std_names.h"
 
 #include <stdlib.h>
 
@@ -45,7 +47,7 @@ static Status read_flags(Source *source) {
       if (!*folder && i + 1 < options->flags.count) folder = options->flags.items[++i];
       TRY(strings_add(&options->folders, folder));
     } else if (strstr(flag, "include") || strstr(flag, "pch")) {
-      source->cacheable = false;
+      source->has_unread_header = true;
     }
   }
   return OK;
@@ -197,15 +199,20 @@ static Status find_library(Scan *scan, const char *name, bool *found) {
 static Status resolve(Scan *scan, SourceFile from, bool quoted, Include *include) {
   bool found = false;
   TRY(find_users(scan, from, include->name, quoted, &include->file));
-  if (include->file < 0 && !standin_named(include->name)) {
-    include->kind = header_is_built_in(include->name) ? INCLUDE_BUILT_IN : INCLUDE_HOST;
-    if (include->kind == INCLUDE_BUILT_IN || header_is_for_host(include->name)) return OK;
-  }
-  if (include->file < 0) TRY(find_library(scan, include->name, &found));
-  if (!found && quoted) TRY(find_on_disk(scan, ".", include->name, &include->file));
-  include->kind = include->file >= 0 ? INCLUDE_FILE : found ? INCLUDE_LIBRARY : INCLUDE_MISSING;
-  if (include->kind == INCLUDE_LIBRARY && standin_named(include->name))
-    include->kind = INCLUDE_STANDIN;
+  bool is_standin = standin_named(include->name);
+  bool is_for_host = !is_standin && header_is_for_host(include->name);
+  include->kind = INCLUDE_BUILT_IN;
+  if (include->file < 0 && header_is_built_in(include->name)) return OK;
+  if (include->file < 0 && !is_for_host) TRY(find_library(scan, include->name, &found));
+  /* In the working folder, a file such as "vector" is more likely a program than a header. */
+  if (!found && quoted && (!is_for_host || strchr(include->name, '.')))
+    TRY(find_on_disk(scan, ".", include->name, &include->file));
+  if (include->file >= 0)
+    include->kind = INCLUDE_FILE;
+  else if (found)
+    include->kind = is_standin ? INCLUDE_STANDIN : INCLUDE_LIBRARY;
+  else
+    include->kind = is_for_host ? INCLUDE_HOST : INCLUDE_MISSING;
   return OK;
 }
 
@@ -250,7 +257,7 @@ static Status scan_file(Scan *scan, size_t number) {
     if (closer)
       TRY(resolve(scan, file, closer == '"', include));
     else
-      source->cacheable = false;
+      source->has_unread_header = true;
     hash_number(&scan->hash, include->kind);
     hash_number(&scan->hash, (uint64_t)include->file);
   }
@@ -294,6 +301,22 @@ static Status scan_library(Scan *scan, const char *identity) {
   return OK;
 }
 
+/* The prelude may include these stand-ins, and they include the toolkit's headers. */
+static Status note_std_standins(Scan *scan) {
+  Source *source = scan->source;
+  const Names none = {0};
+  for (size_t i = 0; i < source->file_count; i++)
+    source->uses_namespace_std |= strstr(source->files[i].text, "namespace std") != NULL;
+  for (size_t i = 0; i < source->file_count; i++)
+    source->std_standins |=
+        standins_for_std(source->files[i].text, source->uses_namespace_std, &none);
+  for (size_t i = 1; i < source->options.defines.count; i += 2)
+    source->std_standins |= standins_for_std(source->options.defines.items[i], false, &none);
+  for (size_t i = 0; i < standin_count; i++)
+    if (source->std_standins >> i & 1) TRY(note_library(scan, standins[i].name));
+  return OK;
+}
+
 static Status scan_all(Scan *scan, const SourceSpec *spec) {
   Source *source = scan->source;
   SourceFile main = {spec->name, spec->text, spec->folder, spec->length, spec->line, NULL};
@@ -303,7 +326,9 @@ static Status scan_all(Scan *scan, const SourceSpec *spec) {
   TRY(keep_options(scan, &spec->options));
   TRY(add_file(scan, "", main, &number));
   for (size_t i = 0; i < source->file_count; i++) TRY(scan_file(scan, i));
+  if (!source->generated) TRY(note_std_standins(scan));
   for (size_t i = 0; i < scan->pending.count; i++) TRY(scan_library(scan, scan->pending.items[i]));
+  if (source->has_unread_header) source->cacheable = false;
   source->digest = hash_finish(&scan->hash);
   return OK;
 }
@@ -335,4 +360,14 @@ void source_free(Source *source) {
   mem_free(source->files);
   arena_free(&source->arena);
   mem_free(source);
+}
+
+/* The name goes into the PTX, where the assembler reads no escaped quote. */
+void add_line_mark(Text *text, int line, const char *name) {
+  text_format(text, "#line %d \"", line);
+  for (; *name; name++) {
+    const char *safe = *name == '"' ? "'" : *name == '\\' ? "/" : name;
+    text_add_bytes(text, (unsigned char)*name < ' ' ? "?" : safe, 1);
+  }
+  text_add(text, "\"\n");
 }

@@ -9,6 +9,7 @@
 
 enum { SOURCE_MAX_BYTES = 16 << 20, SOURCE_MAX_FILES = 1024 }; /* the user's, in all */
 
+#define FILE_PREFIX "__cudalua_" /* NVRTC knows file 3 of a source as __cudalua_3.h */
 #define DEFINES_FILE "<defines>" /* where messages say that `defines` are */
 
 typedef struct SourceOptions {
@@ -61,8 +62,11 @@ typedef struct Source {
   size_t file_count, file_capacity;
   Strings toolkit_folders;
   bool uses_toolkit;
-  uint64_t shadowing; /* bit n: a toolkit header means a file beside it by stand-in n's name */
-  bool cacheable;     /* false where the digest may miss something */
+  uint64_t shadowing;    /* bit n: a toolkit header means a file beside it by stand-in n's name */
+  uint64_t std_standins; /* bit n: the source names something of std that stand-in n declares */
+  bool uses_namespace_std;
+  bool has_unread_header; /* a macro or a flag names it */
+  bool cacheable;         /* false where the digest may miss something */
   Digest digest; /* of all the above, with the content of the toolkit's headers that it includes */
   Arena arena;
 } Source;
@@ -70,5 +74,8 @@ typedef struct Source {
 /* It copies the spec, and does not load NVRTC. */
 Status source_open(const SourceSpec *spec, const Toolchain *toolchain, Source **out);
 void source_free(Source *source); /* accepts NULL */
+
+/* Appends a #line directive. */
+void add_line_mark(Text *text, int line, const char *name);
 
 #endif

@@ -1,10 +1,13 @@
 #include "compiler/standins.h"
 
 #include "base/status.h"
-#include "compiler/token.h"
+
+#include <stdio.h>
+#include <string.h>
 
 /* The 64-bit integers are `long long`, as libcu++ declares them under NVRTC. Templates use
-   reserved names, because the user's macros may come first. */
+   reserved names, because the user's macros may come first. A source that names `std::x` gets the
+   first stand-in whose namespace std has that word, so those that are slow to compile come last. */
 /* clang-format off */
 const Standin standins[] = {
   {"stdint.h", "#pragma once\n"
@@ -27,6 +30,11 @@ const Standin standins[] = {
    "namespace std {\n"
    "using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;\n"
    "using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t;\n"
+   "using ::int_least8_t; using ::int_least16_t; using ::int_least32_t; using ::int_least64_t;\n"
+   "using ::uint_least8_t; using ::uint_least16_t; using ::uint_least32_t; using ::uint_least64_t;\n"
+   "using ::int_fast8_t; using ::int_fast16_t; using ::int_fast32_t; using ::int_fast64_t;\n"
+   "using ::uint_fast8_t; using ::uint_fast16_t; using ::uint_fast32_t; using ::uint_fast64_t;\n"
+   "using ::intmax_t; using ::uintmax_t;\n"
    "}\n"
    "#define INT8_MAX 127\n"
    "#define INT8_MIN (-128)\n"
@@ -51,14 +59,18 @@ const Standin standins[] = {
    "#define UINT64_C(n) n##ULL\n"},
   {"inttypes.h", "#pragma once\n"
    "#include <stdint.h>\n"
-   "#define PRId32 \"d\"\n"
-   "#define PRIu32 \"u\"\n"
-   "#define PRIx32 \"x\"\n"
-   "#define PRId64 \"lld\"\n"
-   "#define PRIu64 \"llu\"\n"
-   "#define PRIx64 \"llx\"\n"},
+   "#define PRId8 \"d\"\n#define PRId16 \"d\"\n#define PRId32 \"d\"\n"
+   "#define PRId64 \"lld\"\n#define PRIdPTR \"lld\"\n#define PRIdMAX \"lld\"\n"
+   "#define PRIi8 \"i\"\n#define PRIi16 \"i\"\n#define PRIi32 \"i\"\n"
+   "#define PRIi64 \"lli\"\n#define PRIiPTR \"lli\"\n#define PRIiMAX \"lli\"\n"
+   "#define PRIu8 \"u\"\n#define PRIu16 \"u\"\n#define PRIu32 \"u\"\n"
+   "#define PRIu64 \"llu\"\n#define PRIuPTR \"llu\"\n#define PRIuMAX \"llu\"\n"
+   "#define PRIx8 \"x\"\n#define PRIx16 \"x\"\n#define PRIx32 \"x\"\n"
+   "#define PRIx64 \"llx\"\n#define PRIxPTR \"llx\"\n#define PRIxMAX \"llx\"\n"
+   "#define PRIX8 \"X\"\n#define PRIX16 \"X\"\n#define PRIX32 \"X\"\n"
+   "#define PRIX64 \"llX\"\n#define PRIXPTR \"llX\"\n#define PRIXMAX \"llX\"\n"},
   {"stddef.h", "#pragma once\n"
-   "namespace std { using ::size_t; using ::ptrdiff_t; }\n"
+   "namespace std { using ::size_t; using ::ptrdiff_t; typedef decltype(nullptr) nullptr_t; }\n"
    "#ifndef offsetof\n"
    "#define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))\n"
    "#endif\n"},
@@ -67,8 +79,8 @@ const Standin standins[] = {
    "#define SCHAR_MAX 127\n"
    "#define SCHAR_MIN (-128)\n"
    "#define UCHAR_MAX 255\n"
-   "#define CHAR_MAX ((char)-1 < 0 ? 127 : 255)\n"
-   "#define CHAR_MIN ((char)-1 < 0 ? -128 : 0)\n"
+   "#define CHAR_MAX ('\\377' < 0 ? 127 : 255)\n"
+   "#define CHAR_MIN ('\\377' < 0 ? -128 : 0)\n"
    "#define SHRT_MAX 32767\n"
    "#define SHRT_MIN (-32768)\n"
    "#define USHRT_MAX 65535\n"
@@ -134,7 +146,8 @@ const Standin standins[] = {
    "__both(lgamma) __both(floor) __both(ceil) __both(trunc) __both(round) __both(lround)\n"
    "__both(rint) __both(lrint) __both(nearbyint) __both(fabs) __both(fmod) __both(remainder)\n"
    "__both(fmin) __both(fmax) __both(fdim) __both(fma) __both(copysign) __both(frexp)\n"
-   "__both(ldexp) __both(modf) __both(scalbn) __both(nextafter)\n"
+   "__both(ldexp) __both(modf) __both(scalbn) __both(nextafter) __both(ilogb) __both(logb)\n"
+   "__both(llround) __both(llrint) __both(remquo)\n"
    "#undef __both\n"
    "using ::abs; using ::isnan; using ::isinf; using ::isfinite; using ::signbit;\n"
    "}\n"},
@@ -144,8 +157,7 @@ const Standin standins[] = {
    "typedef unsigned int uint;\n"
    "typedef unsigned long ulong;\n"
    "typedef long ssize_t;\n"
-   "namespace std { using ::abs; using ::malloc; using ::free; }\n"
-   "#define RAND_MAX 2147483647\n"},
+   "namespace std { using ::abs; using ::labs; using ::llabs; using ::malloc; using ::free; }\n"},
   {"stdio.h", "#pragma once\n"
    "#include <stddef.h>\n"
    "namespace std { using ::printf; }\n"},
@@ -161,6 +173,18 @@ const Standin standins[] = {
    "template <class __T> constexpr const __T &max(const __T &__a, const __T &__b) {\n"
    "  return __a < __b ? __b : __a;\n"
    "}\n"
+   "template <class __T, class __L> constexpr const __T &min(const __T &__a, const __T &__b, __L __less) {\n"
+   "  return __less(__b, __a) ? __b : __a;\n"
+   "}\n"
+   "template <class __T, class __L> constexpr const __T &max(const __T &__a, const __T &__b, __L __less) {\n"
+   "  return __less(__a, __b) ? __b : __a;\n"
+   "}\n"
+   "#define __of_list(__f) template <class __T> constexpr __T __f(initializer_list<__T> __list) { \\\n"
+   "  __T __best = *__list.begin(); \\\n"
+   "  for (const __T &__x : __list) __best = std::__f(__best, __x); \\\n"
+   "  return __best; }\n"
+   "__of_list(min) __of_list(max)\n"
+   "#undef __of_list\n"
    "template <class __T> constexpr const __T &clamp(const __T &__x, const __T &__a, const __T &__b) {\n"
    "  return __x < __a ? __a : __b < __x ? __b : __x;\n"
    "}\n"
@@ -175,14 +199,21 @@ const Standin standins[] = {
    "namespace std {\n"
    "template <class __T> struct numeric_limits {\n"
    "  static constexpr bool is_integer = true, is_signed = __T(-1) < __T(1);\n"
+   "  static constexpr bool has_infinity = false, has_quiet_NaN = false;\n"
    "  static constexpr int digits = 8 * sizeof(__T) - is_signed;\n"
    "  static constexpr __T max() { return __T(~0ULL >> (64 - digits)); }\n"
    "  static constexpr __T min() { return __T(~max()); }\n"
    "  static constexpr __T lowest() { return min(); }\n"
+   "  static constexpr __T epsilon() { return 0; }\n"
+   "  static constexpr __T infinity() { return 0; }\n"
    "};\n"
+   "template <class __T> struct numeric_limits<const __T> : numeric_limits<__T> {};\n"
    "#define __limits(T, P) template <> struct numeric_limits<T> { \\\n"
    "  static constexpr bool is_integer = false, is_signed = true; \\\n"
-   "  static constexpr int digits = P##_MANT_DIG; \\\n"
+   "  static constexpr bool has_infinity = true, has_quiet_NaN = true; \\\n"
+   "  static constexpr int digits = P##_MANT_DIG, digits10 = P##_DIG; \\\n"
+   "  static constexpr int min_exponent = P##_MIN_EXP, max_exponent = P##_MAX_EXP; \\\n"
+   "  static constexpr T denorm_min() { return P##_TRUE_MIN; } \\\n"
    "  static constexpr T max() { return P##_MAX; } \\\n"
    "  static constexpr T min() { return P##_MIN; } \\\n"
    "  static constexpr T lowest() { return -P##_MAX; } \\\n"
@@ -198,15 +229,76 @@ const Standin standins[] = {
    "namespace std {\n"
    "#define __value(name) using ::cuda::std::name; using ::cuda::std::name##_v;\n"
    "#define __type(name) using ::cuda::std::name; using ::cuda::std::name##_t;\n"
-   "__value(is_same) __value(is_integral) __value(is_floating_point) __value(is_arithmetic)\n"
-   "__value(is_signed) __value(is_unsigned) __value(is_pointer)\n"
-   "__type(enable_if) __type(conditional) __type(decay) __type(remove_cv) __type(common_type)\n"
-   "__type(make_signed) __type(make_unsigned)\n"
+   "__value(is_same) __value(is_void) __value(is_integral) __value(is_floating_point)\n"
+   "__value(is_arithmetic) __value(is_signed) __value(is_unsigned) __value(is_pointer)\n"
+   "__value(is_array) __value(is_enum) __value(is_class) __value(is_union) __value(is_function)\n"
+   "__value(is_reference) __value(is_lvalue_reference) __value(is_rvalue_reference)\n"
+   "__value(is_const) __value(is_volatile) __value(is_scalar) __value(is_fundamental)\n"
+   "__value(is_empty) __value(is_standard_layout) __value(is_trivially_copyable)\n"
+   "__value(is_trivially_destructible) __value(is_base_of) __value(is_convertible)\n"
+   "__value(is_constructible) __value(is_default_constructible) __value(is_copy_constructible)\n"
+   "__value(is_assignable) __value(alignment_of) __value(conjunction) __value(disjunction)\n"
+   "__value(negation)\n"
+   "__type(enable_if) __type(conditional) __type(decay) __type(common_type)\n"
+   "__type(underlying_type) __type(make_signed) __type(make_unsigned) __type(remove_cv)\n"
+   "__type(remove_const) __type(remove_volatile) __type(remove_reference)\n"
+   "__type(remove_pointer) __type(remove_extent) __type(remove_all_extents) __type(add_const)\n"
+   "__type(add_pointer) __type(add_lvalue_reference) __type(aligned_storage)\n"
    "#undef __value\n"
    "#undef __type\n"
-   "using ::cuda::std::integral_constant;\n"
-   "using ::cuda::std::true_type;\n"
-   "using ::cuda::std::false_type;\n"
+   "using ::cuda::std::integral_constant; using ::cuda::std::bool_constant;\n"
+   "using ::cuda::std::true_type; using ::cuda::std::false_type; using ::cuda::std::void_t;\n"
+   "#if __cplusplus >= 201703L\n"
+   "using ::cuda::std::invoke_result; using ::cuda::std::invoke_result_t;\n"
+   "using ::cuda::std::is_invocable_v;\n"
+   "#endif\n"
+   "}\n"
+   "#endif\n"},
+  /* A source gets these four only by naming what they declare, as host code includes them too. */
+  {"std_pair", "#pragma once\n"
+   "#if __has_include(<cuda/std/utility>)\n"
+   "#include <cuda/std/utility>\n"
+   "namespace std {\n"
+   "using ::cuda::std::pair; using ::cuda::std::make_pair; using ::cuda::std::declval;\n"
+   "using ::cuda::std::exchange; using ::cuda::std::integer_sequence;\n"
+   "using ::cuda::std::index_sequence; using ::cuda::std::make_integer_sequence;\n"
+   "using ::cuda::std::make_index_sequence; using ::cuda::std::index_sequence_for;\n"
+   "using ::cuda::std::get;\n"
+   "}\n"
+   "#endif\n"},
+  {"std_tuple", "#pragma once\n"
+   "#if __has_include(<cuda/std/tuple>)\n"
+   "#include <cuda/std/tuple>\n"
+   "namespace std {\n"
+   "using ::cuda::std::tuple; using ::cuda::std::make_tuple; using ::cuda::std::tie;\n"
+   "using ::cuda::std::ignore; using ::cuda::std::get; using ::cuda::std::tuple_cat;\n"
+   "using ::cuda::std::forward_as_tuple;\n"
+   "using ::cuda::std::tuple_element_t;\n"
+   "#if __cplusplus >= 201703L\n"
+   "using ::cuda::std::apply; using ::cuda::std::tuple_size_v;\n"
+   "#endif\n"
+   "}\n"
+   "#endif\n"},
+  {"std_array", "#pragma once\n"
+   "#if __has_include(<cuda/std/array>)\n"
+   "#include <cuda/std/array>\n"
+   "namespace std {\n"
+   "using ::cuda::std::array; using ::cuda::std::get;\n"
+   "}\n"
+   "#endif\n"},
+  {"std_complex", "#pragma once\n"
+   "#if __has_include(<cuda/std/complex>)\n"
+   "#include <cuda/std/complex>\n"
+   "namespace std {\n"
+   "using ::cuda::std::complex; using ::cuda::std::polar;\n"
+   /* For real arguments, libcu++'s functions would be ambiguous with NVRTC's own. */
+   "#define __complex(__f) template <class __Z, class... __A> auto __f(const __Z &__z, __A... __a) \\\n"
+   "  -> decltype(__z.imag(), ::cuda::std::__f(__z, __a...)) { return ::cuda::std::__f(__z, __a...); }\n"
+   "__complex(real) __complex(imag) __complex(abs) __complex(arg) __complex(norm)\n"
+   "__complex(conj) __complex(proj) __complex(exp) __complex(log) __complex(log10)\n"
+   "__complex(pow) __complex(sqrt) __complex(sin) __complex(cos) __complex(tan) __complex(asin)\n"
+   "__complex(acos) __complex(atan) __complex(sinh) __complex(cosh) __complex(tanh)\n"
+   "#undef __complex\n"
    "}\n"
    "#endif\n"},
   {"cub/cub.cuh", "#pragma once\n"
@@ -237,6 +329,15 @@ const Standin standins[] = {
    "typedef double cufftDoubleReal;\n"
    "typedef float2 cufftComplex;\n"
    "typedef double2 cufftDoubleComplex;\n"},
+  {"cufftXt.h", "#pragma once\n"
+   "#include <cufft.h>\n"
+   "#define __callbacks(K, T) typedef T (*cufftCallbackLoad##K)(void *, size_t, void *, void *); \\\n"
+   "  typedef void (*cufftCallbackStore##K)(void *, size_t, T, void *, void *);\n"
+   "__callbacks(C, float2) __callbacks(Z, double2) __callbacks(R, float) __callbacks(D, double)\n"
+   "#undef __callbacks\n"},
+  {"cublas.h", "#include <cublas_v2.h>\n"}, {"cublasLt.h", "#include <cublas_v2.h>\n"},
+  {"cusparse.h", "#include <cublas_v2.h>\n"}, {"cusparse_v2.h", "#include <cublas_v2.h>\n"},
+  {"cusolverDn.h", "#include <cublas_v2.h>\n"},
   {"cstdint", "#include <stdint.h>\n"},
   {"cinttypes", "#include <inttypes.h>\n"},
   {"cstddef", "#include <stddef.h>\n"},
@@ -260,36 +361,14 @@ const Standin *standin_named(const char *name) {
   return NULL;
 }
 
-static bool among(const char *name, size_t length, const char *words) {
-  return token_among((Token){.start = name, .length = length}, words);
-}
-
-bool header_is_built_in(const char *name) {
-  return among(name, strlen(name),
-               "cuda_runtime.h cuda_runtime_api.h cuda.h device_launch_parameters.h "
-               "device_functions.h device_atomic_functions.h math_functions.h vector_types.h "
-               "vector_functions.h builtin_types.h driver_types.h host_defines.h "
-               "cuda_texture_types.h texture_fetch_functions.h texture_types.h "
-               "sm_20_atomic_functions.h sm_20_intrinsics.h sm_30_intrinsics.h "
-               "sm_35_atomic_functions.h sm_60_atomic_functions.h initializer_list new");
-}
-
-bool header_is_for_host(const char *name) {
-  static const char *const prefixes[] = {"cublas", "cufft", "cusparse", "cusolver", "cudnn",
-                                         "cupti",  "nccl",  "npp",      "nvTools",  "helper_"};
-  for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-    if (!strncmp(name, prefixes[i], strlen(prefixes[i]))) return true;
-  if (among(name, strlen(name), "thrust/complex.h thrust/pair.h thrust/tuple.h")) return false;
-  if (!strncmp(name, "cub/device/", strlen("cub/device/"))) return true;
-  /* A whole name, or a first folder. */
-  return among(
-      name, strcspn(name, "/"),
-      "sys bits GL GLFW GLUT SDL2 opencv2 thrust nvtx3 boost "
-      "iostream iomanip fstream sstream ostream istream string string_view vector array "
-      "list deque queue stack map set unordered_map unordered_set bitset tuple memory "
-      "chrono random numeric functional iterator stdexcept exception thread mutex atomic "
-      "complex optional filesystem typeinfo cctype cerrno cstdarg ctype.h errno.h "
-      "stdarg.h signal.h unistd.h fcntl.h getopt.h malloc.h memory.h pthread.h omp.h mpi.h "
-      "windows.h Windows.h conio.h curand.h nvml.h nvrtc.h cuda_gl_interop.h "
-      "cuda_profiler_api.h");
+void standins_add_text(Text *text, const char *own) {
+  static const char opener[] = "#include <";
+  for (const char *name; (name = strstr(own, opener)); own = name) {
+    char plain[64];
+    name += strlen(opener);
+    snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, ">"), name);
+    text_add_bytes(text, own, (size_t)(name - own));
+    if (standin_named(plain)) text_add(text, STANDIN_PREFIX);
+  }
+  text_add(text, own);
 }

@@ -2,8 +2,7 @@
 #ifndef CUDALUA_COMPILER_STANDINS_H
 #define CUDALUA_COMPILER_STANDINS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/text.h"
 
 /* NVRTC gets each under this prefix. Files named so are the compiler's own, so that a fault in one
    is laid at its caller's line. */
@@ -18,10 +17,8 @@ extern const size_t standin_count;
 
 const Standin *standin_named(const char *name); /* NULL if there is none */
 
-/* Headers whose device half is built into NVRTC, such as cuda_runtime.h. */
-bool header_is_built_in(const char *name);
-
-/* Headers that only host code can use, such as iostream and cublas_v2.h. */
-bool header_is_for_host(const char *name);
+/* Appends a text of the library's, with the stand-ins that it includes under their reserved names.
+ */
+void standins_add_text(Text *text, const char *own);
 
 #endif

@@ -98,7 +98,8 @@ static TokenKind skip_token(Lexer *lexer) {
     skip_quoted(lexer);
     return TOKEN_STRING;
   }
-  lexer->at += comes(lexer, "<<<") ? 3 : comes(lexer, "::") || comes(lexer, "->") ? 2 : 1;
+  bool is_pair = comes(lexer, "::") || comes(lexer, "->") || comes(lexer, "##");
+  lexer->at += comes(lexer, "<<<") ? 3 : is_pair ? 2 : 1;
   return TOKEN_MARK;
 }
 
@@ -118,8 +119,10 @@ Lexer lexer_in_directive(Token directive) {
 }
 
 Token lex(Lexer *lexer) {
+  const char *before = lexer->at;
   skip_space(lexer);
-  Token token = {.start = lexer->at, .starts_line = lexer->line_start};
+  Token token = {
+      .start = lexer->at, .starts_line = lexer->line_start, .follows_space = lexer->at > before};
   lexer->line_start = false;
   if (token.starts_line && comes(lexer, "#")) {
     token.kind = TOKEN_DIRECTIVE;

@@ -11,15 +11,15 @@ typedef enum TokenKind {
   TOKEN_NAME,
   TOKEN_NUMBER,
   TOKEN_STRING,   /* or a character */
-  TOKEN_MARK,     /* one character, or "::", "->" or "<<<" */
+  TOKEN_MARK,     /* one character, or "::", "->", "##" or "<<<" */
   TOKEN_DIRECTIVE /* the whole line, from its # */
 } TokenKind;
 
 typedef struct Token {
-  TokenKind kind;
   const char *start;
   size_t length;
-  bool starts_line;
+  TokenKind kind;
+  bool starts_line, follows_space;
 } Token;
 
 typedef struct Lexer {
@@ -38,6 +38,14 @@ static inline const char *token_end(Token token) { return token.start + token.le
 
 static inline bool token_is(Token token, const char *text) {
   return token.length == strlen(text) && !memcmp(token.start, text, token.length);
+}
+
+static inline bool tokens_equal(Token a, Token b) {
+  return a.length == b.length && !memcmp(a.start, b.start, a.length);
+}
+
+static inline bool token_starts_with(Token token, const char *prefix) {
+  return token.length >= strlen(prefix) && !memcmp(token.start, prefix, strlen(prefix));
 }
 
 /* `words` are separated by single spaces. */

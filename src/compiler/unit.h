@@ -29,7 +29,7 @@ typedef struct Unit {
   UnitVariable *variables;
   size_t kernel_count, variable_count;
   const UnitKernel *instance; /* of the template that the build was asked for */
-  Strings templates;          /* the names of the kernel templates that the source seems to have */
+  Strings templates;          /* those of kernels, as templates.h writes them */
   Types types;
   Arena arena;
 } Unit;

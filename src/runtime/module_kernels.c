@@ -1,5 +1,6 @@
 /* Finding a module's kernels by name. */
 #include "compiler/signature.h"
+#include "compiler/templates.h"
 #include "runtime/module_parts.h"
 
 #include <stdio.h>
@@ -15,11 +16,12 @@ static bool same_but_for_spaces(const char *a, const char *b) {
   }
 }
 
-/* "sum" will do for "ns::sum", and for "sum<float>" or "sum(int *)", if it fits no other. */
+/* "sum" will do for "ns::sum", "sum<float>" or "sum(int *)", and "sum<float>" for
+   "ns::sum<float>", if it fits no other. */
 static bool is_short_for(const char *name, const char *full) {
-  size_t length = strlen(name), end = strcspn(full, "<(");
-  return length <= end && !strncmp(full + end - length, name, length) &&
-         (length == end || full[end - length - 1] == ':');
+  size_t length = strcspn(name, "<(");
+  return name_is_short_for(name, length, full) &&
+         (!name[length] || same_but_for_spaces(name + length, full + strcspn(full, "<(")));
 }
 
 static void list_kernels(const Unit *unit) {
@@ -28,22 +30,23 @@ static void list_kernels(const Unit *unit) {
   if (unit->kernel_count > MOST_LISTED)
     failure_append(" and %zu more", unit->kernel_count - MOST_LISTED);
   for (size_t i = 0; i < unit->templates.count && i < MOST_LISTED; i++)
-    failure_append("%s%s<...>", i || unit->kernel_count ? ", " : "", unit->templates.items[i]);
+    failure_append("%s%.*s<...>", i || unit->kernel_count ? ", " : "",
+                   template_name_length(unit->templates.items[i]), unit->templates.items[i]);
 }
 
 /* The template that the name, or the lack of one, must mean; else NULL. */
 static const char *template_meant(const Unit *unit, const char *name) {
-  for (size_t i = 0; i < unit->templates.count; i++)
-    if (name ? is_short_for(name, unit->templates.items[i]) : unit->templates.count == 1)
-      return unit->templates.items[i];
-  return NULL;
+  if (name) return templates_match(&unit->templates, name).template;
+  return unit->templates.count == 1 ? unit->templates.items[0] : NULL;
 }
 
 static void explain_not_found(const Unit *unit, const char *name, size_t matches) {
   const char *template = matches ? NULL : template_meant(unit, name);
   if (template) {
-    failure_set("%s is a template; name an instance of it, as in \"%s<float>\"", template,
-                template);
+    int length = template_name_length(template);
+    failure_set(
+        "%.*s is a template; name an instance of it, as in \"%.*s<float>\"; the code has %s",
+        length, template, length, template, template);
     return;
   }
   if (!unit->kernel_count && !unit->templates.count)
@@ -71,8 +74,11 @@ static Status find_code(Module *module, const char *name, Part **part, const Uni
     *out = at;
     matches++;
   }
-  if (matches == 1) return OK;
-  if (!name || !strchr(name, '<') || !module->source) {
+  bool is_instance = name && strchr(name, '<') && module->source;
+  /* An instance in the source must not hide another template of that name. */
+  TemplateMatch match = is_instance ? templates_match(&unit->templates, name) : (TemplateMatch){0};
+  if (matches == 1 && !match.is_exact && !match.is_ambiguous) return OK;
+  if (!is_instance) {
     explain_not_found(unit, name, matches);
     return ERR_USAGE;
   }

@@ -1,0 +1,10 @@
+/* Evaluates the expression of an #if, with signed arithmetic throughout. */
+#ifndef CUDALUA_COMPILER_CONDITION_H
+#define CUDALUA_COMPILER_CONDITION_H
+
+#include "compiler/macros.h"
+
+/* `expression` is at the token after #if. A malformed one has some value, and is no failure. */
+Status condition_holds(Macros *macros, Lexer expression, bool *holds);
+
+#endif

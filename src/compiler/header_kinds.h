@@ -1,0 +1,17 @@
+/* What a header is for, going by its name. */
+#ifndef CUDALUA_COMPILER_HEADER_KINDS_H
+#define CUDALUA_COMPILER_HEADER_KINDS_H
+
+#include <stdbool.h>
+
+/* Headers whose device half is built into NVRTC, such as cuda_runtime.h. */
+bool header_is_built_in(const char *name);
+
+/* Headers that only host code can use, such as iostream and cublas_v2.h. */
+bool header_is_for_host(const char *name);
+
+/* PyTorch's headers, which come with host code and include cuda.h. Kernels may use their types, so
+   they count as missing, and are not ignored in silence. */
+bool header_is_of_framework(const char *name);
+
+#endif

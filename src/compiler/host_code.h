@@ -1,0 +1,16 @@
+/* Tells host code from device code, one declaration at a time. */
+#ifndef CUDALUA_COMPILER_HOST_CODE_H
+#define CUDALUA_COMPILER_HOST_CODE_H
+
+#include "compiler/outline.h"
+
+typedef enum Fate {
+  DROPPED,   /* device code cannot use it */
+  UNDECIDED, /* it stays if something that stays names it */
+  KEPT
+} Fate;
+
+/* Gives each of the outline's declarations its fate. */
+Status decide_fates(const Source *source, const Outline *outline, Fate fates[]);
+
+#endif

@@ -1,0 +1,15 @@
+/* The text that is compiled before a source. */
+#ifndef CUDALUA_COMPILER_PRELUDE_H
+#define CUDALUA_COMPILER_PRELUDE_H
+
+#include "compiler/usual.h"
+
+/* Appends it. The outline's host code is blanked already. */
+void prelude_add(Text *text, const Source *source, const Mentions *mentions,
+                 const Outline *outline);
+
+/* Appends a guess at the macros that will be defined when the source starts, for `preprocess`.
+   `arch` is the device's: 90 for sm_90. */
+void prelude_add_guess(Text *text, const Source *source, const Mentions *mentions, int arch);
+
+#endif

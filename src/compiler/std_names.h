@@ -1,0 +1,13 @@
+/* Finds the stand-in headers that declare the names of namespace std that some code uses. */
+#ifndef CUDALUA_COMPILER_STD_NAMES_H
+#define CUDALUA_COMPILER_STD_NAMES_H
+
+#include "compiler/names.h"
+
+#include <stdint.h>
+
+/* Bit n: `code` names something of namespace std that stand-in n declares. With `using_std`, a
+   template's name counts without "std::" too. What the code has `declared` itself is left to it. */
+uint64_t standins_for_std(const char *code, bool using_std, const Names *declared);
+
+#endif
