@@ -5,7 +5,8 @@ local trace = require "cudalua.repl.trace"
 local usage = [[
 usage: cudalua                       open the prompt
        cudalua script.lua [args]     run a script with `cuda` defined; - reads standard input
-       cudalua check file.cu ...     compile files, and list their kernels
+       cudalua check file.cu ...     compile files, and list their kernels and templates;
+                                     takes -I folder and -D name[=value]
        cudalua info                  show versions, libraries, devices and the cache
        cudalua --help | --version
 ]]
@@ -58,25 +59,73 @@ local function run_script(arguments)
   return attempt(script, table.unpack(arguments, 2))
 end
 
+---@param count integer
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 ---@param path string
-local function check_file(path)
-  local module <close> = require("cudalua").load(path)
+---@param options cudalua.CompileOptions
+local function check_file(path, options)
+  local module <close> = require("cudalua").load(path, options)
   io.stderr:write(module.log, module.log:find "[^\n]$" and "\n" or "")
-  local names = module:kernels()
-  print(("%s: %d kernel%s"):format(path, #names, #names == 1 and "" or "s"))
+  local names, templates = module:kernels(), module:templates()
+  local more = #templates > 0 and ", " .. counted(#templates, "template") or ""
+  print(("%s: %s%s"):format(path, counted(#names, "kernel"), more))
   for _, name in ipairs(names) do
     local found, kernel = pcall(module.kernel, module, name)
     print("  " .. (found and kernel.signature or name))
   end
+  for _, template in ipairs(templates) do
+    print("  template " .. template)
+  end
+end
+
+---Reads the arguments of `check`, whose options apply to every file wherever they stand.
+---@param arguments string[]
+---@return string[]? paths Nil if the arguments are wrong.
+---@return cudalua.CompileOptions|string options Or what is wrong.
+local function read_check(arguments)
+  local paths, include, defines = {}, {}, {}
+  local i = 2
+  while arguments[i] do
+    local option, value = arguments[i]:match "^(%-.)(.*)"
+    if option and option ~= "-I" and option ~= "-D" then
+      return nil, "check has no option " .. arguments[i]
+    elseif value == "" then
+      i = i + 1
+      value = arguments[i]
+    end
+    if not option then
+      paths[#paths + 1] = arguments[i]
+    elseif not value or option == "-D" and not value:find "^[%a_]" then
+      return nil, option .. " needs " .. (option == "-I" and "a folder" or "a macro's name")
+    elseif option == "-I" then
+      include[#include + 1] = value
+    else
+      defines[value:match "^[^=]*"] = value:match "=(.*)" or "1"
+    end
+    i = i + 1
+  end
+  if #paths == 0 then
+    return nil, "check needs a file"
+  end
+  return paths, { include = include, defines = defines }
 end
 
 ---@type table<string, fun(arguments: string[]): integer>
 local commands = {}
 
 function commands.check(arguments)
-  local status = #arguments == 1 and misuse "check needs a file" or 0
-  for i = 2, #arguments do
-    status = math.max(status, attempt(check_file, arguments[i]))
+  local paths, options = read_check(arguments)
+  if not paths then
+    return misuse(options --[[@as string]])
+  end
+  local status = 0
+  for _, path in ipairs(paths) do
+    status = math.max(status, attempt(check_file, path, options))
   end
   return status
 end

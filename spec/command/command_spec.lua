@@ -28,6 +28,10 @@ describe("the command", function()
     for arguments, message in pairs {
       ["--verbose"] = "no option --verbose",
       check = "check needs a file",
+      ["check -I."] = "check needs a file",
+      ["check a.cu -I"] = "-I needs a folder",
+      ["check -D =1 a.cu"] = "-D needs a macro's name",
+      ["check -O3 a.cu"] = "check has no option -O3",
       ["info now"] = "no arguments",
     } do
       local result = command.run(arguments)
@@ -53,12 +57,29 @@ describe("the command", function()
     support.write(folder .. "/bad.cu", "\n__global__ void k() { oops; }")
     local good = command.run("check good.cu", { cwd = folder })
     assert.equal(0, good.code)
-    support.contains(good.out, "good.cu: ", "\n  scale(float *x, float by)\n")
+    assert.equal(
+      "good.cu: 1 kernel, 1 template\n  scale(float *x, float by)\n  template fill<class T>(T *x)\n",
+      good.out
+    )
     support.contains(good.err, "unused")
     local mixed = command.run("check bad.cu absent.cu good.cu", { cwd = folder })
     assert.same({ 1, good.out }, { mixed.code, mixed.out })
     assert.matches("^cudalua: cuda%.load: ", mixed.err)
     support.contains(mixed.err, "bad.cu:2", "oops", "absent.cu")
+  end)
+
+  it("checks files with folders to include and macros, as compilers take them", function()
+    local folder, other = support.folder(), support.folder()
+    support.write(other .. "/a.h", "typedef REAL real;")
+    support.write(folder .. "/b.h", "static_assert(ON == 1 && SAME(2) && EMPTY 1);")
+    support.write(
+      folder .. "/k.cu",
+      "#include <a.h>\n#include <b.h>\n__global__ void NAME(real x) {}"
+    )
+    local line =
+      "check -I %s -I. -D REAL=int -DNAME=go k.cu -DON -DEMPTY= '-DSAME(x)=x==x' -DREAL=double"
+    local checked = command.run(line:format(support.quote(other)), { cwd = folder })
+    assert.same({ 0, "k.cu: 1 kernel\n  go(double x)\n" }, { checked.code, checked.out })
   end)
 end)
 

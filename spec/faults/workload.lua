@@ -175,6 +175,9 @@ function steps.whole_program()
     file:write("#include <iostream>\n", saxpy_source, "int main() { std::cout << 1; }"):flush()
   )
   same({ "saxpy" }, cuda.load(scratch "program.cu"):kernels())
+  local both =
+    "#define K(k) template <int N> __global__ void k() {} void run() { k<1><<<1, 1>>>(); }"
+  same({ "go<int N>()" }, cuda.compile(both .. "\nK(go)"):templates())
 end
 
 function steps.structs()

@@ -4,6 +4,7 @@
 #include "lua/core.h"
 #include "lua/info.h"
 #include "lua/module_options.h"
+#include "lua/printable.h"
 #include "runtime/dtype_set.h"
 #include "runtime/module_user.h"
 
@@ -147,6 +148,19 @@ static int method_kernels(lua_State *L) {
     lua_pushstring(L, module_unit(check_self(L)->module)->kernels[i].info.name);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
+  make_printable(L);
+  return 1;
+}
+
+/* m:templates() -> declarations */
+static int method_templates(lua_State *L) {
+  check_self(L);
+  lua_newtable(L);
+  for (size_t i = 0; i < module_unit(check_self(L)->module)->templates.count; i++) {
+    lua_pushstring(L, module_unit(check_self(L)->module)->templates.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  make_printable(L);
   return 1;
 }
 
@@ -203,11 +217,9 @@ static int module_tostring(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg methods[] = {{"kernel", method_kernel},
-                                   {"kernels", method_kernels},
-                                   {"global", method_global},
-                                   {"type", method_type},
-                                   {NULL, NULL}};
+static const luaL_Reg methods[] = {{"kernel", method_kernel},       {"kernels", method_kernels},
+                                   {"templates", method_templates}, {"global", method_global},
+                                   {"type", method_type},           {NULL, NULL}};
 static const luaL_Reg properties[] = {{"ptx", property_ptx}, {"log", property_log}, {NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__tostring", module_tostring}, {NULL, NULL}};
 

@@ -29,7 +29,7 @@ function cuda.kernel(source, name, options) end
 function cuda.compile(source, options) end
 
 ---Makes a module from a `.cu`, `.ptx`, `.cubin` or `.fatbin` file. A whole program will do: its
----host code is passed over.
+---host code is ignored.
 ---@param path string
 ---@param options? cudalua.CompileOptions Prebuilt code takes only the launch settings.
 ---@return cudalua.Module
@@ -51,6 +51,11 @@ function Module:kernel(name, signature) end
 ---instance of it is named.
 ---@return string[]
 function Module:kernels() end
+
+---Lists the kernel templates in the module's source, each with its parameters, as in
+---"scale<class T, int N>(T *x, int n)".
+---@return string[]
+function Module:templates() end
 
 ---Gives an array over a `__device__` or `__constant__` variable on the current device, with its
 ---declared type and shape. A single value is an array of one.

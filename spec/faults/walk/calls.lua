@@ -167,6 +167,7 @@ return function(steps)
     function() return call("kernel", source, "touch", { extent = 1 }) end,
     function() return method(object "module", "kernel", "touch") end,
     function() return method(object "module", "global", "counts") end,
+    function() return method(object "module", "templates") end,
     function() return method(object "module", "type", "Body") end,
     function() return "launch", invoke, object "kernel", pick { rows(), array() }, 1 end,
     function() return "touch", touch, pick { rows(), array() }, 1 end,
