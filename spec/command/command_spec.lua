@@ -58,7 +58,8 @@ describe("the command", function()
     local good = command.run("check good.cu", { cwd = folder })
     assert.equal(0, good.code)
     assert.equal(
-      "good.cu: 1 kernel, 1 template\n  scale(float *x, float by)\n  template fill<class T>(T *x)\n",
+      "good.cu: 1 kernel, 1 template\n  scale(float *x, float by)\n"
+        .. "  template fill<class T>(T *x)\n",
       good.out
     )
     support.contains(good.err, "unused")

@@ -93,7 +93,10 @@ describe("the macros of nvcc", function()
     local kernel = cuda.kernel [[
       enum State { BUSY, EOF };
       const float M_PIf = 3;
-      __global__ void k(int *p) { int PATH_MAX = 30, unix; unix = 8; *p = PATH_MAX + unix + M_PIf + EOF; }]]
+      __global__ void k(int *p) {
+        int PATH_MAX = 30, unix;
+        *p = PATH_MAX + (unix = 8) + M_PIf + EOF;
+      }]]
     assert.equal(42, result(kernel))
   end)
 end)

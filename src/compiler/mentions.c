@@ -88,7 +88,7 @@ static Status read_source(Reader *reader, const Source *source) {
 }
 
 Status mentions_read(const Source *source, const char *wanted, Mentions *mentions) {
-  Reader reader = {.mentions = mentions};
+  Reader reader = {.mentions = mentions, .file = source->files, .counted = source->files->text};
   Status status = read_source(&reader, source);
   if (status == OK && wanted) status = read_piece(&reader, wanted);
   names_free(&reader.libraries);

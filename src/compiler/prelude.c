@@ -28,6 +28,12 @@ static const char built_in[] = "#define __CUDACC__ 1\n"
                                "#define __shared__ __shared__\n"
                                "#define __has_include(name) 1\n";
 
+static bool names_std(const Words *words) {
+  for (size_t i = 0; i < words->count; i++)
+    if (token_is(words->items[i].token, "std")) return true;
+  return false;
+}
+
 /* Snippets for other libraries often define these names themselves, and differently. */
 static void add_standins(Text *text, const Source *source, const Mentions *mentions,
                          const Outline *outline) {
@@ -37,7 +43,7 @@ static void add_standins(Text *text, const Source *source, const Mentions *menti
   if (!names_have_any(declared, "ushort uint ulong ssize_t"))
     standins_add_text(text, "#include <stdlib.h>\n");
   /* The host's headers, which are ignored, would have brought these along. */
-  if (outline->host_code != HOST_NONE) {
+  if (outline->host_code != HOST_NONE && names_std(&outline->code.words)) {
     standins_add_text(text, "#include <cmath>\n#include <limits>\n");
     if (!names_have_any(declared, "min max clamp swap"))
       standins_add_text(text, "#include <algorithm>\n");

@@ -150,7 +150,7 @@ static void add_all_macros(Text *text, const Mentions *mentions, const Outline *
 }
 
 void usual_add_tested(Text *text, const Mentions *mentions) {
-  add_all_macros(text, mentions, NULL);
+  if (mentions->tested.count) add_all_macros(text, mentions, NULL);
 }
 
 void usual_add_named(Text *text, const Mentions *mentions, const Outline *outline) {
