@@ -1,6 +1,9 @@
-/* The PTX parser, and all that reads its result: launch traits, guards and their reports. */
+/* The PTX parser, and all that reads its result: launch traits, summaries, guards and
+   their reports. */
 #include "ptx/guard/guard.h"
+#include "ptx/summary/summary.h"
 #include "ptx/traits.h"
+#include "runtime/launch/bounds.h"
 
 #include <stdlib.h>
 
@@ -31,12 +34,33 @@ static void guard(const PtxModule *module) {
   mem_free(registers);
 }
 
+/* The text's own bytes serve as the arguments. */
+static void summarize(const PtxModule *module, const PtxFunction *kernel, const uint8_t *data,
+                      size_t size) {
+  static char params[1 << 16];
+  static const int64_t sizes[SUMMARY_WORDS] = {4096, 1, 0, INT64_MAX}, threads[3] = {1000, 6, 2};
+  Footprint footprints[SUMMARY_WORDS];
+  Arena arena = {0};
+  const Summary *summary;
+  Probe probe;
+  memcpy(params, data + size / 2, size / 2 < 512 ? size / 2 : 512);
+  if (ptx_summarize(module, kernel, &arena, &summary) != OK) abort();
+  if (summary && probe_open(&probe, summary, params) == OK) {
+    probe.sizes = sizes;
+    bounds_find(&probe, &(Geometry){{8, 3, 2}, {128, 2, 1}, 0}, threads, footprints);
+    probe_count(&probe, summary->fits, BLOCK_INDEX);
+    probe_close(&probe);
+  }
+  arena_free(&arena);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   PtxModule *module;
   if (ptx_parse((const char *)data, size, &module) != OK) return 0;
   for (uint32_t i = 0; i < module->function_count; i++) {
     PtxTraits traits;
     if (ptx_traits(module, module->functions[i], &traits) != OK) abort();
+    if (module->functions[i]->is_entry) summarize(module, module->functions[i], data, size);
   }
   for (uint32_t i = 0; i < module->variable_count; i++) {
     char name[REGION_NAME_SIZE];

@@ -134,6 +134,21 @@ function support.fails(fn, ...)
   return support.contains(message, ...)
 end
 
+-- Calls `fn`, and gives the list of the warnings that cudalua gave meanwhile.
+function support.warnings(fn)
+  local cuda, texts = require "cudalua", {}
+  local before = cuda.configure().warn
+  cuda.configure {
+    warn = function(text)
+      texts[#texts + 1] = text
+    end,
+  }
+  local ok, message = pcall(fn)
+  cuda.configure { warn = before }
+  assert(ok, message)
+  return texts
+end
+
 -- Asserts that numbers, or nested tables of them, agree within an absolute and relative tolerance.
 function support.near(expected, actual, tolerance, place)
   place = place or "value"

@@ -14,6 +14,7 @@ describe("cuda.configure", function()
       memory_limit = 2 ^ 30,
       cache = "/tmp/kernels",
       copy_threads = 3,
+      warn = false,
     }
     assert.same({
       backend = saved.backend,
@@ -21,6 +22,7 @@ describe("cuda.configure", function()
       memory_limit = 1 << 30,
       cache = "/tmp/kernels",
       copy_threads = 3,
+      warn = false,
     }, changed)
     assert.same(saved, cuda.configure(saved))
   end)

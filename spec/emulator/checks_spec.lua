@@ -37,6 +37,9 @@ __global__ void atomic_too_early(int *a) { __shared__ int n; if (T == 0) n = 0; 
 __global__ void split_barrier(int *a) {
   if (T < 32) { a[T] = 1; __syncthreads(); a[T] += a[0]; }
   else { __syncthreads(); a[T] = 2; } }
+__global__ void split_warp(int *a) {
+  if (T < 16) { a[T] = 3; __syncthreads(); a[T] += a[1]; }
+  else { __syncthreads(); a[T] = 4; } }
 __global__ void uneven_loop(int *a) { for (int i = 0; i < T; i++) { a[T]++; __syncthreads(); } }
 __global__ void in_step(int *a) {
   __shared__ volatile int s[96];
@@ -58,7 +61,7 @@ local module = cuda.load(support.write(support.folder() .. "/bad.cu", SOURCE))
 
 local function launch(name, array, settings)
   settings = settings or {}
-  settings.grid, settings.block, settings.shared = 1, 64, 128
+  settings.grid, settings.block, settings.shared, settings.bounds = 1, 64, 128, false
   module:kernel(name):with(settings)(array or cuda.zeros(64, "int32"))
 end
 
@@ -93,8 +96,8 @@ describe("the emulator", function()
     { "written_too_early", "race", "thread 0 read s[63], which thread 63 wrote", at = "s[T] = 0" },
     { "lost_update", "race", "thread 1 wrote m, which thread 0 wrote" },
     { "atomic_too_early", "race", "thread 32 wrote n, which thread 0 wrote" },
-    { "split_barrier", "can never complete", "thread 0", "thread 32", place "a[T] += a[0]",
-      at = "a[T] = 2" },
+    { "split_warp", "can never complete", "thread 0", "thread 16", place "a[T] += a[1]",
+      at = "a[T] = 4" },
     { "short_barrier", "can never complete", "64 threads wait at it, of the 128" },
     { "stuck_shuffle", "can never complete", "0xffffffff", "thread 16" },
   }
@@ -113,6 +116,17 @@ describe("the emulator", function()
     for _, sum in ipairs(sums:totable()) do
       assert.equal(300 * 32 * 33 // 2, sum)
     end
+  end)
+
+  it("runs whole warps that wait at different barriers, with a warning", function()
+    local a = cuda.zeros(64, "int32")
+    local warnings = support.warnings(function()
+      launch("split_barrier", a)
+      cuda.synchronize()
+    end)
+    assert.equal(1, #warnings)
+    support.contains(warnings[1], place "a[T] += a[0]", place "a[T] = 2", "move the barrier")
+    assert.equal(2, a[64])
   end)
 
   it("takes the copies of a barrier in an unrolled loop as one", function()

@@ -90,6 +90,28 @@ function steps.launch()
   fails("argument 4", saxpy, 1, y, y, 2.5)
 end
 
+-- A warning is given once for each name.
+local launches = 0
+function steps.launch_from_code()
+  launches = launches + 1
+  local m = cuda.compile [=[
+#define X (blockIdx.x * blockDim.x + threadIdx.x)
+__global__ void bare(int *a) { a[X] = 1; }
+__global__ void counted(int *a, const int *n) { if (X < *n) atomicAdd(a, 1); }]=]
+  local a, count, warning = cuda.zeros(1031, "int32"), { 0 }, nil
+  m:kernel "bare"(a)
+  same(("\1\0\0\0"):rep(1031), a:tobytes())
+  fails("not launched", m:kernel("bare"):with { grid = 9, block = 128 }, a)
+  cuda.configure {
+    warn = function(text)
+      warning = text
+    end,
+  }
+  m:kernel("counted"):with { name = "run " .. launches }(count, { 1 })
+  same({ 1 }, count)
+  same("string", type(warning))
+end
+
 function steps.repeated_launch()
   local saxpy, x, y = cuda.kernel(saxpy_source), cuda.ones(3), cuda.zeros(3)
   for a = 1, 6 do

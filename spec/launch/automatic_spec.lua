@@ -13,12 +13,13 @@ __global__ void by_thread(int *x) { x[threadIdx.x] = threadIdx.x; }
 __global__ void guarded(int *x, int n) { int i = X; if (i < n) x[i] += 1; }
 __global__ void unguarded(const int *a, const int *b, int *c) { int i = X; c[i] = a[i] + b[i]; }
 __global__ void guarded_add(const int *a, int *c, int n) { int i = X; if (i < n) c[i] = a[i]; }
-__global__ void no_array(int n) { if (X == n + 1000000) printf("never\n"); }
+__global__ void no_array(int n) { if (X == sqrtf(n)) printf("never\n"); }
 __global__ void plane(int *x, int rows, int columns) {
   int column = X, row = Y;
   if (row < rows && column < columns) x[row * columns + column] += 1;
 }
 __global__ void bare_plane(int *x) { x[Y * gridDim.x * blockDim.x + X] += 1; }
+__global__ void rows_apart(int *x, int *y) { x[Y * gridDim.x * blockDim.x + X] = y[X]; }
 __global__ void row_per_block(int *x, int columns) {
   int column = X;
   if (column < columns) x[blockIdx.y * columns + column] += 1;
@@ -63,8 +64,8 @@ local function ints(shape)
   return cuda.zeros(shape, "int32")
 end
 
-local function config(grid, block)
-  return { grid = grid, block = block, shared = 0 }
+local function assert_launch(grid, block, config)
+  assert.same({ grid, block, 0, true }, { config.grid, config.block, config.shared, config.proved })
 end
 
 local function assert_each_once(a)
@@ -76,36 +77,37 @@ describe("the automatic launch", function()
     local c = { 0 }
     k.single(2, 7, c)
     assert.same({ 9 }, c)
-    assert.same(config({ 1, 1, 1 }, { 1, 1, 1 }), k.single:config(2, 7, ints(100)))
+    assert_launch({ 1, 1, 1 }, { 1, 1, 1 }, k.single:config(2, 7, ints(100)))
   end)
 
   it("runs n blocks of one thread for blockIdx alone", function()
     local x = { 9, 9, 9 }
     k.by_block(x)
     assert.same({ 0, 1, 2 }, x)
-    assert.same(config({ 5000, 1, 1 }, { 1, 1, 1 }), k.by_block:config(ints(5000)))
+    assert_launch({ 5000, 1, 1 }, { 1, 1, 1 }, k.by_block:config(ints(5000)))
   end)
 
   it("runs one block for threadIdx alone, up to the limit", function()
-    assert.same(config({ 1, 1, 1 }, { 1000, 1, 1 }), k.by_thread:config(ints(1000)))
+    assert_launch({ 1, 1, 1 }, { 1000, 1, 1 }, k.by_thread:config(ints(1000)))
     fails(function()
       k.by_thread(ints(1025))
     end, "by_thread", "1025 threads", "limit of 1024")
   end)
 
-  it("covers the largest argument with blocks of 256, or of `block`", function()
-    assert.same(config({ 4, 1, 1 }, { 256, 1, 1 }), k.guarded:config(ints(1000), 1000))
-    assert.same(
-      config({ 8, 1, 1 }, { 128, 1, 1 }),
+  it("covers what the guard admits with blocks of 256, or of `block`", function()
+    assert_launch({ 4, 1, 1 }, { 256, 1, 1 }, k.guarded:config(ints(1000), 1000))
+    assert_launch(
+      { 8, 1, 1 },
+      { 128, 1, 1 },
       k.guarded:with({ block = 128 }):config(ints { 10, 100 }, 1000)
     )
-    assert.same({ 4, 1, 1 }, k.guarded_add:config(ints(3), ints(1000), 3).grid)
+    assert.same({ 1, 1, 1 }, k.guarded_add:config(ints(3), ints(1000), 3).grid)
   end)
 
   it("puts columns on x and rows on y, and leaves channels out", function()
-    assert.same(config({ 7, 2, 1 }, { 16, 16, 1 }), k.plane:config(ints { 20, 100 }, 20, 100))
-    assert.same(config({ 7, 2, 1 }, { 16, 16, 1 }), k.plane:config(ints { 20, 100, 3 }, 20, 100))
-    assert.same(config({ 4, 2, 3 }, { 8, 8, 4 }), k.volume:config(ints { 9, 10, 30 }, 9, 10, 30))
+    assert_launch({ 7, 2, 1 }, { 16, 16, 1 }, k.plane:config(ints { 20, 100 }, 20, 100))
+    assert_launch({ 7, 2, 1 }, { 16, 16, 1 }, k.plane:config(ints { 20, 100, 3 }, 20, 100))
+    assert_launch({ 4, 2, 3 }, { 8, 8, 4 }, k.volume:config(ints { 9, 10, 30 }, 9, 10, 30))
   end)
 
   it("reaches each element once, whatever the shape", function()
@@ -139,11 +141,10 @@ describe("the automatic launch", function()
     end
   end)
 
-  it("refuses a block that would overrun a kernel with no guard", function()
-    local a = ints(100)
-    fails(function()
-      k.unguarded:with { block = 64 }(a, a, a)
-    end, "no bounds guard", "extent = 100")
+  it("stops the spare threads of a given block in a kernel with no guard", function()
+    local a, whole = cuda.ones(100, "int32"), ints(128)
+    k.unguarded:with { block = 64 }(a, a, whole:slice { 1, 100 })
+    assert.same({ 200, 2, 0 }, { whole:sum(), whole[100], whole[101] })
     assert.same({ 2, 1, 1 }, k.unguarded:with({ block = 50 }):config(a, a, a).grid)
   end)
 
@@ -167,10 +168,15 @@ describe("the automatic launch", function()
 
   it("launches nothing for an empty array or an extent of zero", function()
     local count = ints(1)
-    k.guarded(ints(0), 5)
-    k.guarded({}, 5)
+    k.guarded(ints(0), 0)
     k.by_thread(ints(0))
-    k.plane(ints { 0, 4 }, 3, 4)
+    local warnings = support.warnings(function()
+      k.guarded(ints(0), 5)
+      k.guarded({}, 5)
+      k.plane(ints { 0, 4 }, 3, 4)
+    end)
+    assert.equal(3, #warnings)
+    support.contains(warnings[1], "its arrays are empty, though its guard admits threads")
     k.tally:with { extent = 0 }(count)
     k.tally:with { grid = 0, block = 4 }(count)
     assert.equal(0, count[1])
@@ -215,12 +221,12 @@ describe("the automatic launch", function()
     assert.equal(96, sums[1])
   end)
 
-  it("asks for an extent where no argument gives one", function()
+  it("asks for an extent where neither the code nor an argument gives one", function()
     fails(function()
       k.no_array(5)
     end, "no array argument", "with{ extent = n }")
     fails(function()
-      k.plane(ints(6), 2, 3)
+      k.rows_apart(ints(6), ints(6))
     end, "2-D", "with{ extent = {rows, columns} }")
     local x = ints(6)
     k.plane:with { extent = { 2, 3 } }(x, 2, 3)
@@ -232,7 +238,7 @@ describe("k:with", function()
   it("leaves the kernel unchanged, and builds on earlier settings", function()
     local guarded, x = k.guarded, ints(1000)
     local small = guarded:with { block = 32 }
-    assert.same(config({ 3, 1, 1 }, { 32, 1, 1 }), small:with({ grid = 3 }):config(x, 0))
+    assert_launch({ 3, 1, 1 }, { 32, 1, 1 }, small:with({ grid = 3 }):config(x, 0))
     assert.same({ 2, 1, 1 }, small:with({ grid = 3 }):with({ extent = 33 }):config(x, 0).grid)
     assert.same({ 256, 1, 1 }, guarded:config(x, 0).block)
     assert.equal(guarded.module, small.module)
@@ -295,6 +301,6 @@ describe("k:with", function()
     fails(function()
       k.unguarded:with { grid = 4 }(a, a, a)
     end, "block = threads")
-    assert.same(config({ 2, 1, 1 }, { 256, 1, 1 }), k.guarded:with({ grid = 2 }):config(a, 4))
+    assert_launch({ 2, 1, 1 }, { 256, 1, 1 }, k.guarded:with({ grid = 2 }):config(a, 4))
   end)
 end)

@@ -16,7 +16,7 @@ spin:with { stream = keep[3] }(cuda.ones(1), 20000)
 
 -- The emulator catches a wild store, so there the driver is made to report what a GPU would.
 local fault = [[
-local poke = cuda.kernel "__global__ void poke(int *p) { p[1LL << 40] = 1; }"
+local poke = cuda.kernel("__global__ void poke(int *p) { p[1LL << 40] = 1; }", { bounds = false })
 local fine = cuda.kernel "__global__ void fine(int *p) { p[0] = 1; }"
 local x = cuda.zeros(4, "int32")
 fine(x)

@@ -10,6 +10,10 @@ __global__ void saxpy(float a, const float *x, float *y, int n) {
 __global__ void echo(double *out, float f, double d, int i, unsigned u, long long w, short s) {
   out[0] = f; out[1] = d; out[2] = i; out[3] = u; out[4] = w; out[5] = s;
 }
+__global__ void between(int *begin, const int *end) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < end - begin) begin[i] += 1;
+}
 __global__ void count(int *x) { x[blockIdx.x * blockDim.x + threadIdx.x] += 1; }
 __global__ void number(int *x) {
   int column = blockIdx.x * blockDim.x + threadIdx.x, row = blockIdx.y * blockDim.y + threadIdx.y;
@@ -63,6 +67,25 @@ describe("a kernel that is called again and again", function()
       end
     end
     assert.same({ lists[5], lists[6] }, { arrays[5]:totable(), arrays[6]:totable() })
+  end)
+
+  it("refuses a short array every time, and then runs a longer one whole", function()
+    local x, short = cuda.ones(1000), cuda.zeros(999)
+    local saxpy = practised("saxpy", 1, x, cuda.zeros(10), 10)
+    for _ = 1, 3 do
+      fails(function()
+        saxpy(1, x, short, 1000)
+      end, "y[999]")
+    end
+    saxpy(1, x, short, 999)
+    assert.equal(999, short:sum())
+  end)
+
+  it("follows a guard on the distance between two pointers", function()
+    local a = cuda.zeros(2000, "int32")
+    local between = practised("between", a, a:slice { 2, 11 })
+    between(a, a:slice { 1001, 1010 })
+    assert.equal(5 + 1000, a:sum())
   end)
 
   it("passes each new number, whether integer or float", function()
@@ -218,7 +241,7 @@ describe("a kernel that is called again and again", function()
 
   it("names the right line where new code has taken the memory of old code", function()
     local script = [[
-      local poke = cuda.kernel "__global__ void poke(int *p) { p[4] = 1; }"
+      local poke = cuda.kernel("__global__ void poke(int *p) { p[4] = 1; }", { bounds = false })
       local x, sources = cuda.zeros(4, "int32"), {}
       for line = 1, 100 do sources[line] = ("\n"):rep(line - 1) .. "local k, x = ... k(x)" end
       for line = 1, 100 do
@@ -236,7 +259,7 @@ describe("a kernel that is called again and again", function()
   it("lists each of its last launches with its own line after a fault", function()
     local result = support.run(
       [[
-      local poke = cuda.kernel "__global__ void poke(int *p, long long at) { p[at] = 1; }"
+      local poke = cuda.kernel("__global__ void poke(int *p, long long at) { p[at] = 1; }", { bounds = false })
       local x = cuda.zeros(4, "int32")
       for line = 1, 30 do
         load(("\n"):rep(line - 1) .. "local k, x = ... for _ = 1, 2 do k(x, 0) end", "=made")(poke, x)

@@ -12,10 +12,13 @@ describe("the threads of a Lua kernel", function()
   end
 
   it("cover the first array, or the extent, and no more", function()
-    assert.same(
-      { grid = { 4, 1, 1 }, block = { 256, 1, 1 }, shared = 0 },
-      count:config(cuda.zeros(1000, "int32"))
-    )
+    assert.same({
+      grid = { 4, 1, 1 },
+      block = { 256, 1, 1 },
+      shared = 0,
+      proved = true,
+      reason = "cuda.index runs over the 1000 places along axis 1 of 'x'",
+    }, count:config(cuda.zeros(1000, "int32")))
     assert.equal(1000, counted({}, 1000)[1000])
     assert.same({ 1, 2, 0 }, counted({ extent = 2 }, 3))
     assert.same({ 1, 2, 3 }, counted({ block = 2 }, 3))
@@ -190,5 +193,59 @@ describe("math.random in a kernel", function()
       graph()
       assert.same(expected, floats:totable())
     end
+  end)
+end)
+
+describe("the extent of a Lua kernel", function()
+  local function run(kernel, ...)
+    local arguments = { ... }
+    return support.warnings(function()
+      kernel(table.unpack(arguments))
+    end)
+  end
+
+  it("passes over an accumulator", function()
+    local add = kernels.of("out, x", "cuda.atomic.add(out, 1, x[cuda.index()])")
+    local out = cuda.zeros(1, "int32")
+    assert.same({}, run(add, out, cuda.array({ 1, 2, 3 }, "int32")))
+    assert.equal(6, out[1])
+  end)
+
+  it("passes over a list of coefficients", function()
+    local line = kernels.of("c, out", "local i = cuda.index() out[i] = c[1] + c[2] * i")
+    local out = cuda.zeros(8)
+    assert.same({}, run(line, cuda.array { 1, 2 }, out))
+    assert.same({ 3, 5, 7, 9, 11, 13, 15, 17 }, out:totable())
+  end)
+
+  it("passes over bins that the index is folded into", function()
+    local fold =
+      kernels.of("bins, x", "local i = cuda.index() cuda.atomic.add(bins, i % 2 + 1, x[i])")
+    local bins = cuda.zeros(2, "int32")
+    assert.same({}, run(fold, bins, cuda.array({ 1, 2, 3, 4, 5 }, "int32")))
+    assert.same({ 6, 9 }, bins:totable())
+  end)
+
+  it("is that of a first array which is never indexed", function()
+    local count = kernels.of("shape, out", "cuda.atomic.add(out, 1, cuda.index())")
+    local out = cuda.zeros(1, "int32")
+    assert.same({}, run(count, cuda.empty(10), out))
+    assert.equal(55, out[1])
+  end)
+
+  it("is the first array's, with a warning, where no array is indexed by cuda.index", function()
+    local count = kernels.of("out", "cuda.atomic.add(out, 1, cuda.index())")
+    local out = cuda.zeros(3, "int32")
+    local warnings = run(count, out)
+    assert.equal(6, out[1])
+    support.contains(warnings[1], "no array is indexed by cuda.index", "k:with{ extent = n }")
+  end)
+
+  it("may be longer than a grid's z axis", function()
+    local fill = kernels.of("a", "local i, j, k = cuda.index() a[i][j][k] = (i + j + k) % 2")
+    local planes = support.on_gpu() and 5000000 or 300000
+    local a = cuda.zeros({ planes, 2, 2 }, "uint8")
+    fill(a)
+    assert.is_true(a:tobytes() == ("\1\0\0\1\0\1\1\0"):rep(planes // 2))
   end)
 end)

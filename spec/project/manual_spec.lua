@@ -8,9 +8,10 @@ end
 
 -- A block marked `output` right after a snippet holds lines that the snippet must print.
 local function check_snippet(source, expected)
-  local printed = support.output(source, { bare = true, cwd = support.folder() })
+  local result = support.run(source, { bare = true, cwd = support.folder() })
+  assert(result.ok and not result.err:find "cudalua: warning", result.err)
   for line in (expected or ""):gmatch "[^\n]+" do
-    support.contains(printed, line)
+    support.contains(result.out, line)
   end
 end
 

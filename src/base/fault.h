@@ -64,6 +64,7 @@ typedef struct Watch {
   bool (*interrupted)(void *data); /* true after Ctrl-C; may be NULL */
   void *interrupt_data;
   FaultSlot *slot;
+  FaultSlot *warning; /* for what is doubtful but runs on a GPU; may be NULL */
 } Watch;
 
 /* "blur wrote out[1024], past its 1024 elements (blur.cu:7, block 4, thread 0)" */

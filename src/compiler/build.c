@@ -224,6 +224,7 @@ Status build_unit(const Source *source, const BuildSetup *setup, const BuildRequ
                   Unit **out) {
   Build build = {.request = request, .unit = mem_zalloc(1, sizeof(Unit))};
   if (!build.unit) return ERR_HOST_MEMORY;
+  build.unit->generated = source->generated;
   Status status = compilation_open(&build.compilation, source, setup, request->instance);
   if (status == OK) status = discover(&build);
   if (status == OK) status = keep_output(&build);

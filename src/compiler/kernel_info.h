@@ -3,6 +3,7 @@
 #define CUDALUA_COMPILER_KERNEL_INFO_H
 
 #include "base/dtype.h"
+#include "ptx/summary/summary.h"
 #include "ptx/traits.h"
 
 typedef struct Param {
@@ -23,6 +24,9 @@ typedef struct KernelInfo {
   bool typed; /* false for prebuilt code before it has a signature; module_kernel gives none such */
   bool has_ptx; /* without it, `traits` is unknown */
   PtxTraits traits;
+  const Summary *summary; /* NULL without PTX, and for code that is too involved */
+  bool is_simple;         /* its summary's SimpleGuard gives its launch */
+  bool tests_indices;     /* it was translated from Lua, and so tests its own subscripts */
 } KernelInfo;
 
 /* Only PTX can show that it does not. */

@@ -155,6 +155,14 @@ static const Dtype *kind_of(const PtxVariable *param) {
   return param->type >= PTX_U8 && param->type <= PTX_S64 ? dtype_scalar(DTYPE_INT64) : NULL;
 }
 
+static Status summarize(const Reader *reader, const PtxFunction *entry, KernelInfo *info) {
+  const PtxTraits *traits = &info->traits;
+  TRY(ptx_summarize(reader->ptx, entry, &reader->unit->arena, &info->summary));
+  info->is_simple = info->summary && info->summary->simple.size && traits->thread_axes == 1 &&
+                    traits->block_axes == 1 && !traits->cooperates && !traits->required_block[0];
+  return OK;
+}
+
 static Status read_kernel(const Reader *reader, const PtxFunction *entry) {
   Unit *unit = reader->unit;
   UnitKernel *kernel = &unit->kernels[unit->kernel_count++];
@@ -168,6 +176,7 @@ static Status read_kernel(const Reader *reader, const PtxFunction *entry) {
   kernel->info.param_bytes = signature->param_bytes;
   kernel->info.has_ptx = true;
   TRY(ptx_traits(reader->ptx, entry, &kernel->info.traits));
+  if (!unit->generated) TRY(summarize(reader, entry, &kernel->info));
   return unit->variable_count ? read_uses(reader, entry, kernel) : OK;
 }
 

@@ -25,6 +25,7 @@ typedef struct Unit {
   const void *binary; /* a cubin or a fatbin; NULL if there is only PTX */
   const char *log;
   int nvrtc_version; /* 0 for prebuilt code */
+  bool generated;    /* by the library, which chooses the launches itself */
   UnitKernel *kernels;
   UnitVariable *variables;
   size_t kernel_count, variable_count;

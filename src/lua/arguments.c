@@ -159,6 +159,7 @@ static void bind_array(const Array *array, const Slot *slot, Arguments *argument
   *access = array_access(array, slot->writes);
   access->element_size *= (uint32_t)lanes;
   access->name = slot->name;
+  access->pointer_end = slot->offset + sizeof array->address;
   memcpy(arguments->params + slot->offset, &array->address, sizeof array->address);
   if (slot->counts) workload_add(&arguments->workload, arguments->plan->rank, array, lanes);
 }

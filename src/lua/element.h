@@ -20,7 +20,8 @@ Status element_store(lua_State *L, int index, const Dtype *dtype, void *out,
 void element_push(lua_State *L, const Dtype *dtype, const void *bytes);
 
 /* Overwrites in place a table that element_store took, keeping its form: `{1, 2}` or `{x=1, y=2}`.
-   It pushes the element, which is that table where the value at `index` is one. */
+   It pushes the element, which is that table where the value at `index` is one. A number that still
+   rounds to its element stays as it is. */
 void element_update(lua_State *L, int index, const Dtype *dtype, const void *bytes);
 
 /* Whether a table stands for one vector or struct, rather than for a list of them. */

@@ -60,10 +60,18 @@ static void push_member(lua_State *L, const DtypeField *field, int position, boo
   lua_rawget(L, -3);
 }
 
+/* Whether the element on top is only the number below it, rounded on its way to the device. */
+static bool was_rounded(lua_State *L, const Dtype *dtype, const char *bytes) {
+  char stored[sizeof(double)];
+  return dtype_is_float(dtype) && lua_type(L, -2) == LUA_TNUMBER && !lua_rawequal(L, -1, -2) &&
+         element_store(L, lua_gettop(L) - 1, dtype, stored, NULL) == OK &&
+         memcmp(stored, bytes, dtype->size) == 0;
+}
+
 static void write_element(lua_State *L, const Dtype *dtype, const char *bytes) {
   if (dtype->kind != DTYPE_VECTOR && dtype->kind != DTYPE_STRUCT) {
-    lua_pop(L, 1);
     push_plain(L, dtype, bytes);
+    lua_remove(L, was_rounded(L, dtype, bytes) ? -1 : -2);
     return;
   }
   bool new_list = dtype->kind == DTYPE_VECTOR && !lua_istable(L, -1);

@@ -2,6 +2,7 @@
 
 #include "lua/collect.h"
 #include "lua/core.h"
+#include "lua/launch.h"
 #include "lua/options.h"
 #include "lua/repeat.h"
 #include "lua/site.h"
@@ -21,9 +22,7 @@ typedef struct KernelObject {
   Repeat *repeat;     /* NULL until it has been called a few times */
   bool direct;        /* its arguments fit the C stack, and none is a struct or a vector */
   Function *function; /* in the context of the last call */
-  bool has_geometry;  /* the last call's, which most calls repeat */
-  Workload workload;
-  Geometry geometry;
+  bool was_called;
   LaunchSettings settings;
 } KernelObject;
 
@@ -47,7 +46,6 @@ static void close_kernel(Object *object, bool asked) {
 static void set_settings(KernelObject *self, const LaunchSettings *settings) {
   Stream *old = self->settings.stream;
   self->settings = *settings;
-  self->has_geometry = false;
   stream_retain(settings->stream);
   stream_release(old);
 }
@@ -55,6 +53,7 @@ static void set_settings(KernelObject *self, const LaunchSettings *settings) {
 void push_kernel(lua_State *L, State *state, Kernel *kernel, int module_index,
                  const LaunchSettings *settings) {
   module_index = lua_absindex(L, module_index);
+  if (settings && *settings->name) check_status(L, kernel_renamed(kernel, settings->name, &kernel));
   KernelObject *self = push_object(L, state, &kernel_class);
   self->kernel = kernel;
   module_retain(kernel->module);
@@ -86,59 +85,37 @@ _Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int coun
               info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
 }
 
-COLD static void find_geometry(lua_State *L, KernelObject *self, const Workload *workload) {
-  const KernelInfo *info = self->kernel->info;
-  self->has_geometry =
-      auto_launch(info, self->function, &self->settings, workload, &self->geometry) == OK;
-  if (!self->has_geometry) raise_error(L, "%s: %s", info->name, failure_text());
-  self->workload = *workload;
+/* How a call ends. */
+typedef enum Outcome { CALL_AGAIN, CALL_LAUNCHED, CALL_IDLE } Outcome;
+
+static BoundLaunch bound_launch(const KernelObject *self, Stream *stream,
+                                const Arguments *arguments) {
+  return (BoundLaunch){self->object.state,
+                       &self->settings,
+                       {.kernel = self->kernel,
+                        .function = self->function,
+                        .stream = stream,
+                        .params = arguments->params,
+                        .accesses = arguments->accesses,
+                        .access_count = arguments->access_count},
+                       arguments->workload,
+                       .explain = NULL};
 }
 
-static inline const Geometry *geometry_for(lua_State *L, KernelObject *self,
-                                           const Workload *workload) {
-  if (!self->has_geometry || !workload_equals(workload, &self->workload))
-    find_geometry(L, self, workload);
-  return &self->geometry;
-}
-
-void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
-                          Launch *launch) {
-  Site site;
-  find_site(L, state, &site);
-  launch->site = &site;
-  launch->cooperative = settings->cooperative;
-  launch->timeout = settings->timeout;
-  /* The global setting passes over code without PTX, which cannot be checked. */
-  launch->checked = settings->has_checked
-                        ? settings->checked
-                        : state->runtime.settings.checked && launch->kernel->info->has_ptx;
-  Status status = launch_run(launch);
-  launch->site = NULL;
-  check_status(L, status);
-}
-
-static void launch(lua_State *L, const KernelObject *self, Stream *stream,
-                   const Arguments *arguments) {
-  Launch launch = {
-      .kernel = self->kernel,
-      .function = self->function,
-      .stream = stream,
-      .geometry = self->geometry,
-      .params = arguments->params,
-      .accesses = arguments->accesses,
-      .access_count = arguments->access_count,
-  };
-  launch_with_settings(L, self->object.state, &self->settings, &launch);
-  if (self->repeat) repeat_keep(L, self->repeat, &launch);
+/* Launches, or with `run` false pushes the configuration. */
+static Outcome finish_call(lua_State *L, BoundLaunch *bound, bool run) {
+  if (!run) push_config(L, bound);
+  if (run && warn_of_guess(L, bound)) return CALL_AGAIN;
+  if (run) run_choice(L, bound);
+  return run && !geometry_is_empty(&bound->choice.geometry) ? CALL_LAUNCHED : CALL_IDLE;
 }
 
 static void load_function(lua_State *L, KernelObject *self, Context *context) {
-  self->has_geometry = false;
   CHECK_WITH_MEMORY(L, kernel_function(check_self(L)->kernel, context, &self->function));
 }
 
 /* Finalizers may run here, and free the kernel or its stream, so the call uses a private copy. */
-COLD static Geometry call_staged(lua_State *L, bool run) {
+COLD static Outcome call_staged(lua_State *L, bool run) {
   KernelObject *self = push_copy(L);
   Stream *stream = launch_stream(L, self->object.state, &self->settings);
   LaunchSettings settings = self->settings;
@@ -149,17 +126,18 @@ COLD static Geometry call_staged(lua_State *L, bool run) {
   Arguments arguments = {.plan = self->plan, .context = stream->context};
   Staging staging;
   staging_begin(L, &staging, self->object.state, stream, &arguments);
-  Geometry geometry = *geometry_for(L, self, &arguments.workload);
+  BoundLaunch bound = bound_launch(self, stream, &arguments);
+  choose_launch(L, &bound);
   const PtxTraits *traits = &self->kernel->info->traits;
-  if (!geometry_is_empty(&geometry) || !(traits->thread_axes | traits->block_axes))
+  if (!geometry_is_empty(&bound.choice.geometry) || !(traits->thread_axes | traits->block_axes))
     staging_check_room(L, &staging);
-  run = run && !geometry_is_empty(&geometry);
-  if (run) launch(L, self, stream, &arguments);
-  staging_finish(L, &staging, run);
-  ((KernelObject *)lua_touserdata(L, 1))->function = self->function;
-  ((KernelObject *)lua_touserdata(L, 1))->has_geometry = false;
+  Outcome outcome = finish_call(L, &bound, run);
+  if (!run) lua_copy(L, -1, FIRST_ARGUMENT - 1);
+  staging_finish(L, &staging, outcome == CALL_LAUNCHED);
+  if (run) ((KernelObject *)lua_touserdata(L, 1))->function = self->function;
   close_object(&self->object);
-  return geometry;
+  if (!run) lua_settop(L, 1);
+  return outcome;
 }
 
 /* Finalizers may run here. */
@@ -169,9 +147,9 @@ COLD static void add_repeat(lua_State *L, KernelObject *self) {
   self->repeat = repeat;
 }
 
-__attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
+static Outcome try_call(lua_State *L, bool run) {
   KernelObject *self = check_self(L);
-  if (self->has_geometry && !self->repeat && can_read_calls()) {
+  if (self->was_called && !self->repeat && can_read_calls()) {
     add_repeat(L, self);
     check_self(L);
   }
@@ -182,11 +160,21 @@ __attribute__((noinline)) static Geometry call(lua_State *L, bool run) {
     return call_staged(L, run);
   alignas(16) char params[DIRECT_BYTES];
   Access accesses[DIRECT_ACCESSES];
-  Arguments arguments = {self->plan, stream->context, params, accesses, 0, {{0}, 0, 0, 0, 0}};
+  Arguments arguments = {self->plan, stream->context, params, accesses, .access_count = 0};
   if (!bind_directly(L, &arguments)) return call_staged(L, run);
-  const Geometry *geometry = geometry_for(L, self, &arguments.workload);
-  if (run && !geometry_is_empty(geometry)) launch(L, self, stream, &arguments);
-  return *geometry;
+  BoundLaunch bound = bound_launch(self, stream, &arguments);
+  choose_launch(L, &bound);
+  self->was_called = true;
+  Outcome outcome = finish_call(L, &bound, run);
+  if (outcome == CALL_LAUNCHED && self->repeat)
+    repeat_keep(L, self->repeat, &bound.launch, &bound.choice);
+  return outcome;
+}
+
+__attribute__((noinline)) static void call(lua_State *L, bool run) {
+  State *state = check_self(L)->object.state;
+  for (int top = lua_gettop(L); try_call(L, run) == CALL_AGAIN;) lua_settop(L, top);
+  if (run && state->runtime.context) warn_of_kernels(L, state, state->runtime.context);
 }
 
 /* What `call` does, for a call that is like the last. False, with nothing launched, for another. */
@@ -201,7 +189,7 @@ __attribute__((always_inline)) static inline bool call_again(lua_State *L) {
   if (!repeat_bind(L, repeat, stream)) return false;
   if (UNLIKELY(!repeat->plain || state->runtime.settings.checked ||
                !stream_takes_plain_launches(stream))) {
-    launch_with_settings(L, state, &self->settings, repeat_launch(L, repeat, stream));
+    launch_with_settings(L, state, &self->settings, repeat_launch(L, repeat, stream), NULL);
     /* Checked mode may have been switched off. */
     repeat->plain = launch_prepare_plainly(&repeat->launch, &repeat->ready);
     return true;
@@ -217,10 +205,9 @@ static int kernel_call(lua_State *L) {
   return 0;
 }
 
-/* k:config(...) -> {grid, block, shared} */
+/* k:config(...) -> {grid, block, shared, proved, reason} */
 static int kernel_config(lua_State *L) {
-  Geometry geometry = call(L, false);
-  push_geometry(L, &geometry);
+  call(L, false);
   return 1;
 }
 
@@ -236,6 +223,9 @@ static int kernel_with(lua_State *L) {
   LaunchSettings settings = copy->settings;
   read_launch_settings(L, 2, name, &settings);
   set_settings(copy, &settings);
+  if (!*settings.name) return 1;
+  lua_getiuservalue(L, -1, MODULE_VALUE);
+  push_kernel(L, copy->object.state, copy->kernel, -1, &copy->settings);
   return 1;
 }
 
@@ -258,6 +248,11 @@ static int kernel_name(lua_State *L) {
 
 static int kernel_signature(lua_State *L) {
   lua_pushstring(L, check_self(L)->kernel->info->signature);
+  return 1;
+}
+
+static int kernel_ptx_text(lua_State *L) {
+  lua_pushstring(L, kernel_ptx(check_self(L)->kernel));
   return 1;
 }
 
@@ -284,6 +279,7 @@ static const luaL_Reg methods[] = {{"with", kernel_with},
 static const luaL_Reg properties[] = {{"name", kernel_name},
                                       {"signature", kernel_signature},
                                       {"module", kernel_module},
+                                      {"ptx", kernel_ptx_text},
                                       {NULL, NULL}};
 static const luaL_Reg metamethods[] = {
     {"__call", kernel_call}, {"__tostring", kernel_tostring}, {NULL, NULL}};

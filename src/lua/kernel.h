@@ -7,7 +7,8 @@
 
 /* The keys that `with` takes, for lists of option keys. */
 #define LAUNCH_SETTING_KEYS                                                                        \
-  "extent", "grid", "block", "shared", "stream", "cooperative", "checked", "timeout"
+  "extent", "grid", "block", "shared", "stream", "cooperative", "checked", "timeout", "bounds",    \
+      "name"
 
 /* Overlays on `settings` those that the table at `index` has; it ignores other keys. The stream
    is not retained. */
@@ -25,19 +26,12 @@ static inline Stream *launch_stream(lua_State *L, State *state, const LaunchSett
   return current->recording ? current : given;
 }
 
-/* Completes a launch with the caller's line and the settings beyond its geometry, and runs it. */
-void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
-                          Launch *launch);
-
 /* Pushes a kernel that keeps its module alive. `module_index` holds what `k.module` gives. */
 void push_kernel(lua_State *L, State *state, Kernel *kernel, int module_index,
                  const LaunchSettings *settings);
 
 /* The Kernel of the open kernel object at `index`. */
 Kernel *check_kernel(lua_State *L, int index);
-
-/* What `k:config` gives. */
-void push_geometry(lua_State *L, const Geometry *geometry);
 
 /* `k:attributes()` and `k:occupancy(...)`: the latter reads its arguments from `first` on. */
 int push_attributes(lua_State *L, State *state, Kernel *kernel);

@@ -1,8 +1,8 @@
-/* The settings of `k:with`, and the table that `k:config` gives. */
+/* The settings of `k:with`. */
 #include "lua/array.h"
 #include "lua/kernel.h"
+#include "lua/module_options.h"
 #include "lua/options.h"
-#include "lua/printable.h"
 #include "lua/stream.h"
 
 #include <string.h>
@@ -60,6 +60,16 @@ static void read_timeout(lua_State *L, int index, const char *what, LaunchSettin
   lua_pop(L, 1);
 }
 
+static void read_name(lua_State *L, int index, const char *what, LaunchSettings *settings) {
+  if (!push_option(L, index, "name")) return;
+  const char *name = check_text(L, -1, what, "name");
+  if (!*name || strlen(name) >= sizeof settings->name)
+    raise_error(L, "%s: name needs 1 to %zu bytes, got %s", what, sizeof settings->name - 1,
+                describe_value(L, -1).text);
+  memcpy(settings->name, name, strlen(name) + 1);
+  lua_pop(L, 1);
+}
+
 void read_launch_settings(lua_State *L, int index, const char *what, LaunchSettings *settings) {
   index = lua_absindex(L, index);
   bool has_grid = read_dimensions(L, index, what, "grid", 0, settings->grid);
@@ -74,6 +84,8 @@ void read_launch_settings(lua_State *L, int index, const char *what, LaunchSetti
     settings->shared = shared;
   }
   settings->cooperative = option_boolean(L, index, what, "cooperative", settings->cooperative);
+  settings->skips_bounds = !option_boolean(L, index, what, "bounds", !settings->skips_bounds);
+  read_name(L, index, what, settings);
   if (push_option(L, index, "checked")) {
     lua_pop(L, 1);
     settings->has_checked = true;
@@ -88,23 +100,4 @@ void read_launch_settings(lua_State *L, int index, const char *what, LaunchSetti
     settings->stream = check_stream(L, -1);
     lua_pop(L, 1);
   }
-}
-
-static void set_dimensions(lua_State *L, const char *key, const unsigned sizes[3]) {
-  lua_createtable(L, 3, 0);
-  for (int axis = 0; axis < 3; axis++) {
-    lua_pushinteger(L, sizes[axis]);
-    lua_rawseti(L, -2, axis + 1);
-  }
-  make_printable(L);
-  lua_setfield(L, -2, key);
-}
-
-void push_geometry(lua_State *L, const Geometry *geometry) {
-  lua_createtable(L, 0, 3);
-  set_dimensions(L, "grid", geometry->grid);
-  set_dimensions(L, "block", geometry->block);
-  lua_pushinteger(L, geometry->shared);
-  lua_setfield(L, -2, "shared");
-  make_printable(L);
 }

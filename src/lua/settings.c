@@ -4,6 +4,7 @@
 #include "lua/core.h"
 #include "lua/options.h"
 #include "lua/printable.h"
+#include "lua/warning.h"
 
 #include <math.h>
 #include <string.h>
@@ -52,7 +53,12 @@ static void apply(lua_State *L, Runtime *runtime) {
       (int)option_integer(L, 1, what, "copy_threads", 1, MAX_COPY_THREADS, settings->copy_threads);
   size_t limit = read_memory_limit(L, settings->memory_limit);
   if (push_option(L, 1, "backend")) check_backend(L, runtime, backend);
+  bool has_warn = push_option(L, 1, "warn");
+  if (has_warn && !lua_isboolean(L, -1) && !lua_isfunction(L, -1))
+    raise_error(L, "%s: warn needs a function, true or false, got %s", what,
+                describe_value(L, -1).text);
   apply_cache(L, settings);
+  if (has_warn && push_option(L, 1, "warn")) set_warning_handler(L);
   settings->backend = backend;
   settings->checked = checked;
   settings->copy_threads = copy_threads;
@@ -63,8 +69,8 @@ static void apply(lua_State *L, Runtime *runtime) {
 
 /* cuda.configure([settings]) -> settings, in a form that restores them when passed back */
 static int configure(lua_State *L) {
-  static const char *const keys[] = {"backend", "checked",      "memory_limit",
-                                     "cache",   "copy_threads", NULL};
+  static const char *const keys[] = {"backend", "checked", "memory_limit", "cache", "copy_threads",
+                                     "warn",    NULL};
   Runtime *runtime = &get_state(L)->runtime;
   const Settings *settings = &runtime->settings;
   if (check_options(L, 1, what, keys)) apply(L, runtime);
@@ -85,6 +91,8 @@ static int configure(lua_State *L) {
   lua_setfield(L, -2, "cache");
   lua_pushinteger(L, settings->copy_threads);
   lua_setfield(L, -2, "copy_threads");
+  push_warning_handler(L);
+  lua_setfield(L, -2, "warn");
   make_printable(L);
   return 1;
 }

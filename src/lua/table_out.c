@@ -17,6 +17,7 @@ typedef struct Writer {
   const char *next;
   int64_t capacity, held, fetched; /* in elements; `held` counts from `next` */
   int threads;
+  bool updates; /* a table that the array was made from */
 } Writer;
 
 static void fetch_chunk(Writer *writer) {
@@ -77,7 +78,7 @@ static void write_run(const Writer *writer, lua_Integer first, lua_Integer count
   const Dtype *dtype = writer->array->dtype;
   const char *bytes = writer->next;
   int table = lua_gettop(L);
-  ValueSlot *slots = table_slots(L, table, first, count);
+  ValueSlot *slots = writer->updates ? NULL : table_slots(L, table, first, count);
   if (slots && count > PIECE_LENGTH && can_fill_slots(dtype)) {
     thread_share(writer->threads, ((size_t)count + PIECE_LENGTH - 1) / PIECE_LENGTH, fill_piece,
                  &(Run){slots, count, dtype, bytes});
@@ -85,7 +86,7 @@ static void write_run(const Writer *writer, lua_Integer first, lua_Integer count
   }
   if (slots && fill_slots(slots, count, dtype->kind, bytes)) return;
   for (lua_Integer i = first; i < first + count; i++, bytes += dtype->size) {
-    if (dtype_is_scalar(dtype)) {
+    if (dtype_is_scalar(dtype) && !writer->updates) {
       element_push(L, dtype, bytes);
     } else {
       lua_rawgeti(L, table, i);
@@ -137,7 +138,7 @@ static int count_threads(const Array *array, const Stream *stream) {
 static void push_values(lua_State *L, int index, const Array *array, Stream *stream) {
   luaL_checkstack(L, ARRAY_MAX_AXES + LUA_MINSTACK, "nested tables");
   _Alignas(double) char small[SMALL_SCRATCH];
-  Writer writer = {.L = L, .array = array, .stream = stream};
+  Writer writer = {.L = L, .array = array, .stream = stream, .updates = lua_istable(L, index)};
   writer.threads = count_threads(array, stream);
   writer.capacity = writer.threads > 1 ? SHARED_CHUNK_LENGTH : table_chunk_length(array);
   writer.chunk = push_scratch(L, (size_t)writer.capacity * array->dtype->size, small);

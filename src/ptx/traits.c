@@ -30,12 +30,19 @@ static bool note_operand(PtxTraits *traits, const PtxOperand *operand) {
     traits->cooperates = true;
     traits->dynamic_shared |= operand->variable->is_extern;
   }
-  if (operand->kind == PTX_FUNCTION)
-    traits->prints |= strcmp(operand->function->name, "vprintf") == 0;
+  if (operand->kind == PTX_FUNCTION) {
+    const char *name = operand->function->name;
+    traits->prints |= strcmp(name, "vprintf") == 0;
+    traits->resists_limits |=
+        operand->function->address_taken || !strcmp(name, "malloc") || !strcmp(name, "free");
+  }
+  traits->resists_limits |= operand->kind == PTX_PROTOTYPE ||
+                            (operand->kind == PTX_VARIABLE && operand->variable->relocation_count);
   if (operand->kind == PTX_ADDRESS) return note_operand(traits, &operand->items[0]);
   if (operand->kind != PTX_SPECIAL) return false;
   /* A cooperative launch leaves the address of the grid's barrier in this register and the next. */
   traits->grid_sync |= strcmp(operand->name, "%envreg1") == 0;
+  traits->resists_limits |= axis_bits(operand->name, "%nctaid") != 0;
   uint8_t thread = axis_bits(operand->name, "%tid");
   uint8_t block = axis_bits(operand->name, "%ctaid") | axis_bits(operand->name, "%clusterid");
   traits->thread_axes |= thread;

@@ -81,8 +81,8 @@ static inline Access array_access(const Array *array, bool writes) {
   if (!array->buffer) return (Access){.address = array->address, .writes = writes};
   Reach reach =
       array->contiguous ? (Reach){array->address, array_bytes(array)} : array_reach(array);
-  return (Access){array->buffer, reach.address, reach.size, writes, (uint32_t)array->dtype->size,
-                  NULL};
+  return (Access){array->buffer, reach.address, reach.size, writes,
+                  .element_size = (uint32_t)array->dtype->size};
 }
 
 /* buffer_order for the whole array. */

@@ -19,6 +19,7 @@ void workload_add_shaped(Workload *workload, int rank, const Array *array, int l
     if (threads > workload->threads[axis]) workload->threads[axis] = threads;
   }
   workload->shaped++;
+  workload->pitched |= array->pitched;
 }
 
 static bool holds_integer(const Dtype *type) {
@@ -28,8 +29,8 @@ static bool holds_integer(const Dtype *type) {
   return dtype_is_integer(type);
 }
 
-static bool may_lack_guard(const KernelInfo *info) {
-  for (int i = 0; info->traits.compares && i < info->param_count; i++) {
+bool may_lack_guard(const KernelInfo *info) {
+  for (int i = 0; info->traits.compares && !info->tests_indices && i < info->param_count; i++) {
     const Param *param = &info->params[i];
     const Dtype *type = param->is_reference ? param->type->element : param->type;
     if (type && holds_integer(type)) return false;
@@ -103,110 +104,58 @@ static Status threads_from_arguments(const KernelInfo *info, const Workload *wor
   return ERR_USAGE;
 }
 
-static void threads_from_extent(const KernelInfo *info, const Extent *extent, int64_t threads[3]) {
-  int rank = info->has_ptx ? kernel_rank(info) : extent->ndim > 3 ? 3 : extent->ndim;
-  extent_threads(extent, rank, threads);
-}
-
 /* Each axis follows what the kernel reads of it. With no threadIdx, a block is one thread wide;
    with no blockIdx, one block must hold it all; with neither, one thread is enough. */
-static Status fit_by_axis(const KernelInfo *info, const Function *function,
-                          const LaunchSettings *settings, int64_t threads[3], Geometry *out) {
+static void fix_by_axis(const KernelInfo *info, bool has_extent, Demand *demand) {
   const PtxTraits *traits = &info->traits;
-  int64_t fixed[3] = {0, 0, 0}, in_block = 1;
   for (int axis = 0; axis < 3; axis++) {
     bool reads_thread = traits->thread_axes >> axis & 1,
          reads_block = traits->block_axes >> axis & 1;
-    if (!reads_thread && !reads_block && threads[axis] && !settings->extent.ndim) threads[axis] = 1;
-    if (!reads_thread) fixed[axis] = 1;
-    if (!reads_thread || reads_block) continue;
-    fixed[axis] = threads[axis] ? threads[axis] : 1;
-    if (__builtin_mul_overflow(in_block, fixed[axis], &in_block)) in_block = INT64_MAX;
+    int64_t *threads = &demand->threads[axis];
+    if (!reads_thread && !reads_block && *threads && !has_extent) *threads = 1;
+    if (!reads_thread || !reads_block)
+      demand->fixed[axis] = reads_thread && *threads ? *threads : 1;
   }
-  if (in_block > function->max_threads)
-    return fail(ERR_USAGE,
-                "it reads threadIdx but not blockIdx, so one block must hold all %" PRId64
-                " threads, over the limit of %d; index with blockIdx.x * blockDim.x + threadIdx.x, "
-                "or write k:with{ block = %s } if it loops",
-                in_block, function->max_threads, block_example(kernel_rank(info)));
-  return geometry_fit(function, kernel_rank(info), threads, fixed, may_lack_guard(info),
-                      settings->shared, out);
 }
 
-/* The user's block, and a grid for one thread (or, without threadIdx, one block) an element. */
-static Status fit_to_block(const KernelInfo *info, const Function *function,
-                           const LaunchSettings *settings, const Workload *workload,
-                           const int64_t threads[3], Geometry *out) {
-  const PtxTraits *traits = &info->traits;
-  int64_t grid[3];
-  bool overshoots = false;
+/* With the user's block: one thread (or, without threadIdx, one block) for each element. */
+static void scale_to_block(const KernelInfo *info, Demand *demand) {
   for (int axis = 0; axis < 3; axis++) {
-    int64_t step = traits->thread_axes >> axis & 1 ? settings->block[axis] : 1;
-    bool reads_block = traits->block_axes >> axis & 1;
-    grid[axis] = reads_block ? (threads[axis] + step - 1) / step : threads[axis] > 0;
-    overshoots |= reads_block && threads[axis] % step;
+    int64_t *threads = &demand->threads[axis];
+    bool reads_block = info->traits.block_axes >> axis & 1;
+    if (!reads_block) *threads = *threads > 0;
+    if ((!reads_block || !(info->traits.thread_axes >> axis & 1)) &&
+        __builtin_mul_overflow(*threads, demand->fixed[axis], threads))
+      *threads = INT64_MAX;
   }
-  TRY(geometry_make(function, grid, settings->block, settings->shared, out));
-  if (!overshoots || !may_lack_guard(info)) return OK;
-  return fail(ERR_USAGE,
-              "it may have no bounds guard, and its block does not divide the arguments' size; "
-              "leave block out or, if extra threads are harmless, add extent = %s",
-              extent_example(kernel_rank(info), workload).text);
 }
 
-static Status with_block(const KernelInfo *info, const Function *function,
-                         const LaunchSettings *settings, const Workload *workload, Geometry *out) {
-  int64_t threads[3] = {1, 1, 1};
-  if (settings->extent.ndim) threads_from_extent(info, &settings->extent, threads);
-  if (settings->has_grid || settings->extent.ndim)
-    return geometry_cover(function, settings, 1, threads, false, out);
-  if (info->traits.block_axes)
-    TRY(threads_from_arguments(info, workload, threads));
-  else if (workload->arrays && !workload->most_size)
-    threads[0] = 0;
-  return fit_to_block(info, function, settings, workload, threads, out);
-}
-
-static Status with_grid(const KernelInfo *info, const Function *function,
-                        const LaunchSettings *settings, Geometry *out) {
-  static const int64_t one[3] = {1, 1, 1};
+Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
+                      const Workload *workload, Demand *out) {
   const PtxTraits *traits = &info->traits;
-  if (!traits->thread_axes)
-    return geometry_make(function, settings->grid, one, settings->shared, out);
-  if (traits->thread_axes == traits->block_axes && !may_lack_guard(info))
-    return geometry_cover(function, settings, kernel_rank(info), one, false, out);
-  return fail(ERR_USAGE, "it was given a grid, and its block cannot be guessed; write k:with{ grid "
-                         "= blocks, block = threads }");
-}
-
-static Status with_required_block(const KernelInfo *info, const Function *function,
-                                  const LaunchSettings *given, const Workload *workload,
-                                  Geometry *out) {
-  LaunchSettings settings = *given;
-  const uint32_t *required = info->traits.required_block;
-  for (int axis = 0; axis < 3; axis++) settings.block[axis] = required[axis] ? required[axis] : 1;
-  if (given->has_block && memcmp(given->block, settings.block, sizeof settings.block) != 0)
-    return fail(ERR_USAGE,
-                "it was compiled for block = {%" PRId64 ", %" PRId64 ", %" PRId64 "} alone",
-                settings.block[0], settings.block[1], settings.block[2]);
-  settings.has_block = true;
-  TRY(check_explicit(info, &settings, workload));
-  return with_block(info, function, &settings, workload, out);
-}
-
-Status auto_launch(const KernelInfo *info, const Function *function, const LaunchSettings *settings,
-                   const Workload *workload, Geometry *out) {
-  if (info->traits.required_block[0])
-    return with_required_block(info, function, settings, workload, out);
+  int extent_axes = settings->extent.ndim > 3 ? 3 : settings->extent.ndim;
+  bool indexes = traits->thread_axes || traits->block_axes,
+       is_given = settings->has_grid || extent_axes;
   TRY(check_explicit(info, settings, workload));
-  if (settings->has_block) return with_block(info, function, settings, workload, out);
-  if (settings->has_grid) return with_grid(info, function, settings, out);
-  bool indexes = info->traits.thread_axes || info->traits.block_axes;
-  int64_t threads[3] = {!workload->arrays || workload->most_size, 1, 1};
-  if (settings->extent.ndim)
-    threads_from_extent(info, &settings->extent, threads);
+  *out =
+      demand_of_settings(settings, info->has_ptx || !extent_axes ? kernel_rank(info) : extent_axes);
+  if (settings->has_block && is_given) return OK;
+  if (settings->has_grid) {
+    for (int axis = 0; axis < 3 && !traits->thread_axes; axis++) out->fixed[axis] = 1;
+    if (!traits->thread_axes ||
+        (traits->thread_axes == traits->block_axes && !may_lack_guard(info)))
+      return OK;
+    return fail(ERR_USAGE, "it was given a grid, and its block cannot be guessed; write k:with{ "
+                           "grid = blocks, block = threads }");
+  }
+  if (!is_given && (settings->has_block ? traits->block_axes : indexes))
+    TRY(threads_from_arguments(info, workload, out->threads));
+  else if (!is_given)
+    out->threads[0] = !workload->arrays || workload->most_size;
+  out->exact = may_lack_guard(info) ? 7 : 0;
+  if (settings->has_block)
+    scale_to_block(info, out);
   else if (indexes)
-    TRY(threads_from_arguments(info, workload, threads));
-  if (!indexes) return geometry_cover(function, settings, 1, threads, true, out);
-  return fit_by_axis(info, function, settings, threads, out);
+    fix_by_axis(info, is_given, out);
+  return OK;
 }

@@ -1,4 +1,4 @@
-/* The automatic launch of a CUDA C++ kernel: one thread for each element, or no guess at all. */
+/* The launch that the sizes of the arguments suggest, for a kernel whose code does not say. */
 #ifndef CUDALUA_RUNTIME_AUTO_LAUNCH_H
 #define CUDALUA_RUNTIME_AUTO_LAUNCH_H
 
@@ -10,13 +10,14 @@ typedef struct Workload {
   int64_t threads[3]; /* the largest of each axis, {x, y, z} */
   int64_t least_size, most_size;
   int arrays, shaped; /* how many there are; how many have as many axes as the kernel */
+  bool pitched;       /* one of those has padded rows */
 } Workload;
 
 /* Field by field: a wide load of what narrow stores have just written stalls the processor. */
 static inline bool workload_equals(const Workload *a, const Workload *b) {
   return a->most_size == b->most_size && a->least_size == b->least_size && a->arrays == b->arrays &&
          a->threads[0] == b->threads[0] && a->threads[1] == b->threads[1] &&
-         a->threads[2] == b->threads[2] && a->shaped == b->shaped;
+         a->threads[2] == b->threads[2] && a->shaped == b->shaped && a->pitched == b->pitched;
 }
 
 /* 1, 2 or 3: the highest axis that the kernel reads an index of. */
@@ -31,8 +32,11 @@ static inline void workload_add(Workload *workload, int rank, const Array *array
   if (rank > 1) workload_add_shaped(workload, rank, array, lanes);
 }
 
-/* An empty geometry means that there is nothing to launch. */
-Status auto_launch(const KernelInfo *info, const Function *function, const LaunchSettings *settings,
-                   const Workload *workload, Geometry *out);
+/* True unless the kernel compares its index with something, and has an integer parameter. */
+bool may_lack_guard(const KernelInfo *info);
+
+/* One thread for each element of the largest argument, as far as the settings leave that open. */
+Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
+                      const Workload *workload, Demand *out);
 
 #endif

@@ -27,7 +27,11 @@ typedef struct Access {
   bool writes;
   uint32_t element_size; /* this and `name` serve messages; they may be 0 and NULL */
   const char *name;
+  uint32_t pointer_end; /* in a kernel's parameters: where its address ends; 0 if it is not there */
 } Access;
+
+/* Which 8 bytes of the parameters hold its address; past all of them if none do. */
+static inline uint32_t access_word(const Access *access) { return access->pointer_end / 8 - 1; }
 
 /* A new buffer has one reference. `stream` is only a hint of who will use it first. */
 Status buffer_create(Context *context, MemoryKind kind, size_t size, const Stream *stream,

@@ -24,7 +24,7 @@ struct Context {
   struct Mailbox *mailbox;
   Pool pool;
   History history;
-  FaultSlot fault;
+  FaultSlot fault, warning;
   char ruin_text[2048];
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/geometry.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static const char axis_names[] = "xyz";
 
@@ -47,14 +48,6 @@ static int64_t blocks_for(int64_t threads, int64_t block) {
   return threads / block + (threads % block != 0);
 }
 
-static Status cover_with(const Function *function, const int64_t threads[3], const int64_t block[3],
-                         int64_t shared, Geometry *out) {
-  int64_t grid[3];
-  TRY(check_block(function, block));
-  for (int axis = 0; axis < 3; axis++) grid[axis] = blocks_for(threads[axis], block[axis]);
-  return geometry_make(function, grid, block, shared, out);
-}
-
 /* The size nearest to `usual`, from `least` to `most`, that divides `threads` if `exact`. Where
    there is none, the result breaks a limit, which geometry_make then names. */
 static int64_t choose_size(int64_t threads, int64_t usual, int64_t least, int64_t most,
@@ -67,45 +60,43 @@ static int64_t choose_size(int64_t threads, int64_t usual, int64_t least, int64_
   return exact ? 1 : most;
 }
 
-Status geometry_fit(const Function *function, int rank, const int64_t threads[3],
-                    const int64_t fixed[3], bool exact, int64_t shared, Geometry *out) {
+void geometry_block(const Function *function, const Demand *demand, int64_t block[3]) {
   static const int64_t usual_blocks[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 4}};
   const Device *device = function->context->device;
-  int64_t block[3], room = function->max_threads;
+  int64_t room = function->max_threads;
   for (int axis = 0; axis < 3; axis++)
-    if (fixed[axis]) room /= fixed[axis];
+    if (demand->fixed[axis]) room /= demand->fixed[axis];
   /* From z down, because x has the roomy grid limit and can take whatever is left. */
   for (int axis = 2; axis >= 0; axis--) {
-    block[axis] = fixed[axis];
-    if (fixed[axis]) continue;
-    int64_t usual = usual_blocks[rank - 1][axis], most = room < 1 ? 1 : room;
-    int64_t least = threads[axis] ? blocks_for(threads[axis], device->max_grid[axis]) : 1;
+    block[axis] = demand->fixed[axis];
+    if (block[axis]) continue;
+    int64_t usual = usual_blocks[demand->rank - 1][axis], most = room < 1 ? 1 : room;
+    int64_t threads = demand->threads[axis];
+    int64_t least = threads ? blocks_for(threads, device->max_grid[axis]) : 1;
     if (most > device->max_block[axis]) most = device->max_block[axis];
     while (axis > 0 && usual > 1 && usual * usual > room) usual /= 2;
-    block[axis] = choose_size(threads[axis], usual, least, most, exact);
+    block[axis] = choose_size(threads, usual, least, most, demand->exact >> axis & 1);
     room /= block[axis];
   }
-  return cover_with(function, threads, block, shared, out);
 }
 
-Status geometry_cover(const Function *function, const LaunchSettings *settings, int rank,
-                      const int64_t threads[3], bool exact, Geometry *out) {
-  static const int64_t any[3] = {0, 0, 0}, one[3] = {1, 1, 1};
-  int64_t block[3] = {settings->block[0], settings->block[1], settings->block[2]};
-  if (!settings->has_block) {
-    if (!settings->has_grid)
-      return geometry_fit(function, rank, threads, any, exact, settings->shared, out);
-    TRY(geometry_fit(function, rank, one, any, false, settings->shared, out));
-    for (int axis = 0; axis < 3; axis++) block[axis] = out->block[axis];
-  }
-  if (settings->has_grid)
-    return geometry_make(function, settings->grid, block, settings->shared, out);
-  TRY(cover_with(function, threads, block, settings->shared, out));
-  for (int axis = 0; exact && axis < 3; axis++)
-    if (threads[axis] % block[axis])
-      return fail(ERR_USAGE, "block %c is %" PRId64 ", which does not divide %" PRId64 " threads",
-                  axis_names[axis], block[axis], threads[axis]);
-  return OK;
+Status geometry_fit(const Function *function, const Demand *demand, Geometry *out) {
+  int64_t grid[3], block[3];
+  geometry_block(function, demand, block);
+  for (int axis = 0; axis < 3; axis++)
+    grid[axis] = demand->grid ? demand->grid[axis] : blocks_for(demand->threads[axis], block[axis]);
+  return geometry_make(function, grid, block, demand->shared, out);
+}
+
+Demand demand_of_settings(const LaunchSettings *settings, int rank) {
+  Demand demand = {.rank = rank,
+                   .threads = {1, 1, 1},
+                   .grid = settings->has_grid ? settings->grid : NULL,
+                   .shared = settings->shared,
+                   .cooperative = settings->cooperative};
+  if (settings->has_block) memcpy(demand.fixed, settings->block, sizeof demand.fixed);
+  if (settings->extent.ndim) extent_threads(&settings->extent, rank, demand.threads);
+  return demand;
 }
 
 void extent_threads(const Extent *extent, int rank, int64_t threads[3]) {

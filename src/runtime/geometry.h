@@ -18,24 +18,36 @@ typedef struct LaunchSettings {
   int64_t grid[3], block[3], shared;
   Extent extent;
   bool cooperative;
+  bool skips_bounds;
   bool has_checked, checked;
   double timeout;
-  Stream *stream; /* NULL for the caller's; whoever stores the settings retains it */
+  Stream *stream;               /* NULL for the caller's; whoever stores the settings retains it */
+  char name[KERNEL_LABEL_SIZE]; /* empty for the kernel's own */
 } LaunchSettings;
 
 static inline bool geometry_is_empty(const Geometry *geometry) {
   return !geometry->grid[0] || !geometry->grid[1] || !geometry->grid[2];
 }
 
-/* Covers `threads` ({x, y, z}, of which `rank` count) with the settings' block or a fitting one;
-   with `exact`, no thread lies outside. A grid in the settings wins over `threads`. The result
-   is within the limits, or else the error names the limit. */
-Status geometry_cover(const Function *function, const LaunchSettings *settings, int rank,
-                      const int64_t threads[3], bool exact, Geometry *out);
+/* The threads that a launch needs, as {x, y, z}. */
+typedef struct Demand {
+  int rank; /* how many axes the usual block has */
+  int64_t threads[3];
+  int64_t fixed[3];    /* the block's sizes; 0 where any will do */
+  unsigned exact;      /* bit n: no thread may run past `threads[n]` */
+  const int64_t *grid; /* wins over `threads`; may be NULL */
+  int64_t shared;
+  bool cooperative;
+} Demand;
 
-/* As geometry_cover with no grid or block given. An axis whose `fixed` is not 0 gets that size. */
-Status geometry_fit(const Function *function, int rank, const int64_t threads[3],
-                    const int64_t fixed[3], bool exact, int64_t shared, Geometry *out);
+/* What the settings say of a kernel with so many axes. */
+Demand demand_of_settings(const LaunchSettings *settings, int rank);
+
+/* Chooses the block's free sizes. On an exact axis, a free size divides the threads. */
+void geometry_block(const Function *function, const Demand *demand, int64_t block[3]);
+
+/* Covers the threads with such blocks. The result is within the limits, or the error names one. */
+Status geometry_fit(const Function *function, const Demand *demand, Geometry *out);
 
 /* An extent as {x, y, z} for a kernel of this rank. Beyond rank 1, where all elements count, the
    leading axes are taken. */

@@ -125,7 +125,8 @@ Status launch_watch(const Launch *launch, Watch *watch) {
                    .timeout = launch->timeout,
                    .interrupted = context->runtime->interrupted,
                    .interrupt_data = context->runtime->interrupt_data,
-                   .slot = &context->fault};
+                   .slot = &context->fault,
+                   .warning = &context->warning};
   return OK;
 }
 
@@ -142,7 +143,10 @@ static Status dispatch(const Launch *launch) {
   TRY(launch_watch(launch, &watch));
   Status status = launch_queue(launch, launch->function, &watch);
   launch_watch_free(&watch);
-  return status;
+  /* It runs now, so that a warning about its barriers comes at the line of its launch. */
+  const Summary *summary = launch->kernel->info->summary;
+  bool may_warn = summary && summary->splits_barriers && !launch->stream->recording;
+  return status == OK && may_warn ? stream_drain(launch->stream) : status;
 }
 
 static void release_module(void *module) { module_release(module); }

@@ -103,8 +103,7 @@ static bool same_request(BuildRequest a, BuildRequest b) {
          !strcmp(a.instance ? a.instance : "", b.instance ? b.instance : "");
 }
 
-/* It takes over the unit, even if it fails. */
-static Status add_part(Module *module, Part model, Part **out) {
+Status module_add_part(Module *module, Part model, Part **out) {
   Part **link = &module->parts, *part = arena_alloc(&module->arena, sizeof *part);
   const char *instance = model.request.instance;
   if (!part || (instance && !(model.request.instance = arena_strdup(&module->arena, instance)))) {
@@ -125,7 +124,7 @@ Status module_part(Module *module, BuildRequest request, const Device *device, P
     if (!module->source || ((*out)->arch == part.arch && same_request((*out)->request, request)))
       return OK;
   TRY(build_unit(module->source, &setup, &request, &part.unit));
-  return add_part(module, part, out);
+  return module_add_part(module, part, out);
 }
 
 Status module_compile(Runtime *runtime, const SourceSpec *spec, const char *kernel, Module **out) {
@@ -172,7 +171,7 @@ static Status load_prebuilt(Runtime *runtime, const char *path, const Text *cont
   TRY(runtime_start(runtime));
   Status status = new_module(runtime, path, &module);
   if (status == OK) status = prebuilt_read(path, contents, arch_of(runtime->device), &model.unit);
-  if (status == OK) status = add_part(module, model, &part);
+  if (status == OK) status = module_add_part(module, model, &part);
   return hand_over(status, module, out);
 }
 

@@ -23,6 +23,8 @@ typedef struct Function {
   int dynamic_shared;      /* the most that it may be launched with, until that is raised */
   bool has_variables;      /* its launches go between variables_before_launch and _after_launch */
   Attachment *attachments; /* closed before the code is unloaded */
+  struct Kernel *limited;  /* see function_limited */
+  bool refuses_limits;     /* that has failed */
 } Function;
 
 /* It lives as long as its module. */
@@ -30,6 +32,7 @@ typedef struct Kernel {
   Module *module;
   const KernelInfo *info;
   Function *functions;
+  struct Kernel *original; /* of a renamed kernel, which has no functions of its own */
   struct Part *part;
   const struct UnitKernel *code;
   const char *signature; /* as it was given; NULL if none was */
@@ -51,6 +54,16 @@ Status builtin_kernel(Runtime *runtime, const char *source, const char *name, Ke
 
 /* Loads the kernel in `context` on first need. */
 Status kernel_function(Kernel *kernel, Context *context, Function **out);
+
+/* Sets `function->limited` to a copy of the kernel in which threads past a limit end at once. It
+   has three more parameters: the limits along x, y and z, of 64 bits each. */
+Status function_limited(const Kernel *kernel, Function *function);
+
+/* The same kernel under another name. */
+Status kernel_renamed(Kernel *kernel, const char *name, Kernel **out);
+
+/* The PTX of the compile that made the kernel; NULL for prebuilt code that has none. */
+const char *kernel_ptx(const Kernel *kernel);
 
 /* The PTX of the whole compile that made the function, for its own device; NULL for prebuilt code
    that has none. */

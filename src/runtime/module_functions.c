@@ -1,16 +1,22 @@
 /* A module's kernels in each context. */
+#include "ptx/limits.h"
 #include "runtime/module_parts.h"
 
+#include <stdio.h>
 #include <string.h>
+
+static Status add_image(Module *module, const Unit *unit, Context *context, Image **out) {
+  TRY(image_load(context, unit, out));
+  (*out)->next = module->images;
+  module->images = *out;
+  return OK;
+}
 
 Status module_image(Module *module, Part *part, Context *context, Image **out) {
   TRY(module_part(module, part->request, context->device, &part));
   for (*out = module->images; *out; *out = (*out)->next)
     if ((*out)->unit == part->unit && (*out)->context == context) return OK;
-  TRY(image_load(context, part->unit, out));
-  (*out)->next = module->images;
-  module->images = *out;
-  return OK;
+  return add_image(module, part->unit, context, out);
 }
 
 static Status read_attribute(const Function *function, CUfunction_attribute which, int *value) {
@@ -59,6 +65,7 @@ static Status counterpart(const Kernel *kernel, const Unit *unit, const UnitKern
 }
 
 Status kernel_function(Kernel *kernel, Context *context, Function **out) {
+  if (kernel->original) kernel = kernel->original;
   for (Function *function = kernel->functions; function; function = function->next) {
     if (function->context != context) continue;
     *out = function;
@@ -70,6 +77,71 @@ Status kernel_function(Kernel *kernel, Context *context, Function **out) {
   if (status == OK) status = counterpart(kernel, image->unit, &code);
   if (status == OK) status = add_function(kernel, image, code, out);
   return status == OK ? OK : fail(status, "%s: %s", kernel->label, failure_text());
+}
+
+/* Adds to the module a kernel like `model`, which no search by name finds. Its info is its own. */
+static Status copy_kernel(const Kernel *model, const char *name, Kernel **out, KernelInfo **info) {
+  Module *module = model->module;
+  Kernel *copy = *out = arena_alloc(&module->arena, sizeof *copy);
+  *info = arena_alloc(&module->arena, sizeof **info);
+  if (!copy || !*info || !(name = arena_strdup(&module->arena, name))) return ERR_HOST_MEMORY;
+  **info = *model->info;
+  (*info)->name = name;
+  *copy = (Kernel){.module = module, .info = *info, .next = module->kernels};
+  snprintf(copy->label, sizeof copy->label, "%s", name);
+  module->kernels = copy;
+  return OK;
+}
+
+Status kernel_renamed(Kernel *kernel, const char *name, Kernel **out) {
+  if (kernel->original) kernel = kernel->original;
+  for (*out = kernel->module->kernels; *out; *out = (*out)->next)
+    if ((*out)->original == kernel && !strcmp((*out)->info->name, name)) return OK;
+  TRY(copy_kernel(kernel, name, out, &(KernelInfo *){NULL}));
+  (*out)->original = kernel;
+  return OK;
+}
+
+static Status load_limited(const Kernel *kernel, const Function *function, Image **out) {
+  Module *module = kernel->module;
+  Text text = {0};
+  Part *part = NULL;
+  Part model = {.unit = mem_zalloc(1, sizeof(Unit))};
+  if (!model.unit) return ERR_HOST_MEMORY;
+  model.unit->generated = true;
+  TRY(module_add_part(module, model, &part));
+  Status status = ptx_add_limits(function_ptx(function), kernel->info->entry, &text);
+  if (status == OK) status = unit_read_ptx(part->unit, text.data, text.length);
+  text_free(&text);
+  TRY(status);
+  return add_image(module, part->unit, function->context, out);
+}
+
+Status function_limited(const Kernel *kernel, Function *function) {
+  if (function->limited) return OK;
+  Image *image = NULL;
+  Kernel *limited = NULL;
+  KernelInfo *info = NULL;
+  TRY(load_limited(kernel, function, &image));
+  TRY(copy_kernel(kernel, kernel->info->name, &limited, &info));
+  const UnitKernel *code = image->unit->kernels;
+  for (int i = 0; i < code->info.param_count; i++) {
+    Param *param = &code->info.params[i];
+    if (i < info->param_count)
+      *param = info->params[i];
+    else
+      param->name = param->declaration = "";
+  }
+  info->params = code->info.params;
+  info->param_count = code->info.param_count;
+  info->param_bytes = code->info.param_bytes;
+  TRY(add_function(limited, image, code, &(Function *){NULL}));
+  function->limited = limited;
+  return OK;
+}
+
+const char *kernel_ptx(const Kernel *kernel) {
+  return (kernel->original ? kernel->original : kernel)->part->unit->ptx;
 }
 
 const char *function_ptx(const Function *function) { return function->image->unit->ptx; }

@@ -7,7 +7,7 @@
 #include "runtime/module.h"
 
 /* One build of a module's source: the first, a later template instance, or either of these for
-   another architecture. Prebuilt code has one. */
+   another architecture. Prebuilt code has one. A kernel with limits is one too, with no `arch`. */
 typedef struct Part {
   BuildRequest request;
   int arch;
@@ -49,6 +49,9 @@ struct Module {
 
 /* How the source is built for a device. Here and below, NULL stands for the current one. */
 Status module_setup(const Module *module, const Device *device, BuildSetup *setup);
+
+/* It takes over the unit, even if it fails. */
+Status module_add_part(Module *module, Part model, Part **out);
 
 /* The build for a request and a device, made on first need. */
 Status module_part(Module *module, BuildRequest request, const Device *device, Part **out);

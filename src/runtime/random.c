@@ -59,7 +59,7 @@ static Status renew_draws(void *data, Stream *stream) {
 }
 
 static Access replay_access(const Draws *draws, bool writes) {
-  return (Access){draws->replay, draws->replay->address, draws->replay->size, writes, 0, NULL};
+  return (Access){draws->replay, draws->replay->address, draws->replay->size, .writes = writes};
 }
 
 static Status find_draws(Stream *stream, Generator *generator, Draws **out) {

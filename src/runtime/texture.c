@@ -201,6 +201,6 @@ void texture_release(Texture *texture) {
 }
 
 Access texture_access(const Texture *texture, bool writes) {
-  return (Access){
-      texture->buffer, texture->buffer->address, texture->buffer->size, writes, 0, NULL};
+  return (Access){texture->buffer, texture->buffer->address, texture->buffer->size,
+                  .writes = writes};
 }

@@ -11,7 +11,6 @@ local cuda = {}
 ---@field flags? string|string[] Options for NVRTC, such as "--fmad=false".
 ---@field fastmath? boolean Allow faster and less exact `float` division, roots and functions.
 ---@field arch? string The architecture, such as "sm_90a" or "compute_80", in place of the device's.
----@field bounds? boolean For a Lua function only: `false` drops the test of each index.
 
 ---Compiles CUDA C++ and gives one of its kernels, or makes a kernel of a Lua function. The
 ---parameters' types come from the compiler.

@@ -15,18 +15,23 @@
 ---@field cooperative? boolean Run all blocks at once, so that they can wait for each other.
 ---@field checked? boolean Wait for the kernel, and turn a bad access into an error that harms nothing.
 ---@field timeout? number Seconds after which the kernel is stopped with an error. It implies `checked`.
+---@field bounds? boolean `false` skips the bounds check before the launch. Given to `cuda.kernel` with a Lua function, it drops the test of each index.
+---@field name? string What errors and `cuda.profile` call the kernel.
 
 ---The shape of one launch.
 ---@class cudalua.LaunchConfig
 ---@field grid integer[] Blocks, as `{x, y, z}`.
 ---@field block integer[] Threads in a block, as `{x, y, z}`.
 ---@field shared integer Bytes of dynamic shared memory.
+---@field proved boolean False where the launch is a guess, so that a call would give a warning.
+---@field reason string Why the launch is as it is, in one sentence.
 
 ---A compiled kernel. A call checks the arguments, chooses the launch and queues the work.
 ---@class cudalua.Kernel
 ---@field name string The kernel's name.
 ---@field signature string Its name and parameters, as the compiler sees them.
 ---@field module cudalua.Module The module that holds it.
+---@field ptx? string The PTX of this kernel or template instance; nil for prebuilt code that has none.
 ---@overload fun(...: any)
 local Kernel = {}
 

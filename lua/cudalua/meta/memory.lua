@@ -26,6 +26,7 @@ function cuda.trim() end
 ---@field memory_limit? integer|false The most bytes to hold on each device, or false for no limit.
 ---@field cache? string|false The folder for compiled kernels, or false for none.
 ---@field copy_threads? integer The most threads for a very large copy; 1 starts none.
+---@field warn? boolean|fun(text: string) Who gets warnings: `true` writes them on stderr, `false` drops them, and `error` makes them errors.
 
 ---Changes the given settings, and gives them all, in a form that restores them when passed back.
 ---@param settings? cudalua.Settings

@@ -7,7 +7,7 @@ local values = require "cudalua.translate.types.values"
 ---@class cudalua.translate.Family
 ---@field [integer] userdata the variants, the one used last first
 ---@field name string
----@field translate fun(self, wide: boolean, fn: function, combiner: function?, ...): userdata
+---@field translate fun(self, form: integer, fn: function, combiner: function?, ...): userdata
 
 local MAX_VARIANTS = 64
 local KEPT_FAMILIES = 256
@@ -16,7 +16,7 @@ local MAX_PARAMETERS, MAX_ARRAYS = 256, 63
 local family = {}
 
 -- Families that nobody has asked for during two generations are let go.
-local young, old, young_count, serial = {}, {}, 0, 0
+local young, old, young_count = {}, {}, 0
 
 ---The family known by `key`, or else a new one from `make(...)`.
 ---@param key string
@@ -75,10 +75,8 @@ end
 ---@param traits table? for a kernel
 ---@return userdata
 function family.add(variants, unit, product, arguments, traits)
-  serial = serial + 1
   local variant = core.translated.variant({
     title = unit.title,
-    serial = serial,
     arguments = arguments,
     inputs = unit.inputs.list,
     parameters = values.map(unit.parameters, function(node)

@@ -7,12 +7,15 @@ local core = require "cudalua.core"
 local device = require "cudalua.translate.library.device"
 local evaluate = require "cudalua.translate.types.evaluate"
 local family = require "cudalua.translate.family"
+local find_sources = require "cudalua.translate.extent"
 local name_of = require "cudalua.translate.naming"
 local values = require "cudalua.translate.types.values"
 
+local LONGEST_NAME = 63
 local COMPILER_KEYS = { "flags", "fastmath", "arch" }
 local KEYS = {
   "bounds",
+  "name",
   "extent",
   "grid",
   "block",
@@ -30,8 +33,12 @@ local KEYS = {
 ---@field is_vararg boolean
 ---@field bounds boolean
 ---@field compiler_options table
+---@field identity string its code and those options
 local Kernels = {}
 Kernels.__index = Kernels
+
+-- What a launch may ask of the translation; see src/lua/translated/variant.h.
+local WIDE, FLAT, LIMITED = 1, 2, 4
 
 local function read_arguments(b, names, arguments)
   local list = {}
@@ -56,16 +63,16 @@ local function refuse_results(b, results)
 end
 
 -- Threads past the extent end before anything else.
-local function add_guards(b)
+local function add_guards(b, form)
   local traits, index_axes = b.traits, (1 << b.traits.rank) - 1
   traits.thread_axes, traits.block_axes =
     traits.thread_axes | index_axes, traits.block_axes | index_axes
   local axes = traits.rank > 0 and index_axes or traits.thread_axes | traits.block_axes
   b.block = b.entry
-  for axis = 1, traits.cooperates and 0 or axes >= 4 and 3 or axes >= 2 and 2 or 1 do
-    local most = b.options.wide and math.maxinteger or values.INT_HIGH
-    local limit = b.inputs:supplied("limit", "threads_" .. ("xyz"):sub(axis, axis), most, axis)
-    b:add { op = "guard", effect = true, arithmetic.compare(b, "le", device.index(b, axis), limit) }
+  local has_limits = not traits.cooperates and (traits.rank > 0 or form & LIMITED ~= 0)
+  for axis = 1, not has_limits and 0 or axes >= 4 and 3 or axes >= 2 and 2 or 1 do
+    local is_inside = arithmetic.compare(b, "le", device.index(b, axis), device.limit(b, axis))
+    b:add { op = "guard", effect = true, is_inside }
   end
 end
 
@@ -101,12 +108,12 @@ function Kernels:check_count(count)
   return count < wanted and (" (it %s)"):format(note) or nil
 end
 
-function Kernels:write(wide, fn, arguments)
+function Kernels:write(form, fn, arguments)
   local note = self:check_count(arguments.n)
   local b = evaluate.until_decided(function(inputs)
     return evaluate.run(inputs, {
       fn = fn,
-      options = { bounds = self.bounds, wide = wide },
+      options = { bounds = self.bounds, wide = form & WIDE ~= 0, flat = form & FLAT ~= 0 },
       arguments = function(b)
         return read_arguments(b, self.parameters, arguments)
       end,
@@ -114,26 +121,29 @@ function Kernels:write(wide, fn, arguments)
     })
   end)
   family.check(self.name, b, note)
-  add_guards(b)
+  b.traits.sources, b.traits.is_guess = find_sources(b)
+  add_guards(b, form)
   local unit = Unit.new(self.name, b.inputs)
   unit.hides_zeros = forbids_fusing(self.compiler_options.flags)
   local entry = unit.scope:claim(self.name)
   local body = unit:body(b, "return;", "lua_thread()")
   family.check_size(unit)
   local head = wrap_parameters(("__global__ void %s("):format(entry), unit:declarations())
-  b.traits.wide, b.traits.lead = b.options.wide, b.lead and b.lead.position
+  b.traits.form = form | (b.options.wide and WIDE or 0)
   local text = unit:finish(("\nnamespace lua {\n%s) {\n%s\n}\n}\n"):format(head, body))
   return text, unit, "lua::" .. entry, b.traits
 end
 
 ---@return string
 function Kernels:source(fn, ...)
-  return (self:write(false, fn, table.pack(...)))
+  return (self:write(0, fn, table.pack(...)))
 end
 
-function Kernels:translate(wide, fn, _, ...)
-  local text, unit, entry, traits = self:write(wide, fn, table.pack(...))
-  local kernel = family.compile(self.name, core.kernel, text, entry, self.compiler_options)
+function Kernels:translate(form, fn, _, ...)
+  local text, unit, entry, traits = self:write(form, fn, table.pack(...))
+  local options = values.copy(self.compiler_options)
+  options.name = self.name:sub(1, LONGEST_NAME)
+  local kernel = family.compile(self.name, core.kernel, text, entry, options)
   return family.add(self, unit, kernel, select("#", ...), traits)
 end
 
@@ -153,19 +163,44 @@ local function snapshot(value, depth)
   return copy, "{" .. table.concat(fields, ",") .. "}"
 end
 
-local function new_family(fn, name, bounds, compiler_options)
-  local proto = bytecode.read(fn)
-  local parameters = bytecode.parameter_names(proto)
+local function new_family(base, name, bounds)
+  local parameters = base.parameters
   local shown = table.concat(parameters, ", ")
-    .. (not proto.vararg and "" or parameters[1] and ", ..." or "...")
+    .. (not base.is_vararg and "" or parameters[1] and ", ..." or "...")
   return setmetatable({
     name = name,
     signature = ("%s(%s)"):format(name, shown),
     parameters = parameters,
-    is_vararg = proto.vararg,
+    is_vararg = base.is_vararg,
     bounds = bounds,
-    compiler_options = compiler_options,
+    compiler_options = base.compiler_options,
+    identity = base.identity,
   }, Kernels)
+end
+
+---The family that differs from this one by the options `name` and `bounds`.
+---@param options table
+---@return cudalua.translate.Family
+function Kernels:with(options)
+  local name, bounds = rawget(options, "name"), rawget(options, "bounds")
+  name = type(name) == "string" and name or self.name
+  if type(bounds) ~= "boolean" then
+    bounds = self.bounds
+  end
+  local key = ("%s %s "):format(name, bounds) .. self.identity
+  return family.find(key, new_family, self, name, bounds)
+end
+
+local function read_function(fn, name, compiler_options, identity)
+  local proto = bytecode.read(fn)
+  return {
+    name = name,
+    bounds = true,
+    parameters = bytecode.parameter_names(proto),
+    is_vararg = proto.vararg,
+    compiler_options = compiler_options,
+    identity = identity,
+  }
 end
 
 ---@param fn function
@@ -174,19 +209,13 @@ end
 return function(fn, options)
   local code = family.code_of("cuda.kernel", fn)
   options = core.check_options("cuda.kernel", options, KEYS)
-  local bounds, for_compiler = rawget(options, "bounds"), {}
-  if bounds ~= nil and type(bounds) ~= "boolean" then
-    core.raise("cuda.kernel: bounds needs true or false, got " .. core.describe(bounds))
-  end
+  local for_compiler = {}
   for _, key in ipairs(COMPILER_KEYS) do
     for_compiler[key] = rawget(options, key)
   end
   local compiler_options, options_text = snapshot(for_compiler, 2)
   local name = name_of(fn, 3)
-  local key = ("%s %s %s "):format(name, bounds ~= false, options_text) .. code
-  return core.translated.kernel(
-    family.find(key, new_family, fn, name, bounds ~= false, compiler_options),
-    fn,
-    options
-  )
+  local identity = options_text .. " " .. code
+  local base = family.find(name .. identity, read_function, fn, name, compiler_options, identity)
+  return core.translated.kernel(Kernels.with(base, options), fn, options)
 end

@@ -176,6 +176,7 @@ return function(steps)
     function() return "double", double, 2, array() end,
     function() return method(touch, "with", { stream = object "stream", checked = true }) end,
     function() return method(touch, "with", { grid = { 2, 1 }, block = 32, shared = 16 }) end,
+    function() return method(touch, "with", { name = "renamed", extent = math.random(2000) }) end,
     function() return method(object "kernel", "config", array(), 1) end,
     function() return method(object "kernel", "occupancy", 64, 0) end,
 

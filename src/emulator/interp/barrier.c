@@ -3,6 +3,8 @@
 #include "emulator/interp/decode.h"
 #include "emulator/interp/race.h"
 
+#include <stdio.h>
+
 #define KINDS "sync arrive popc and or"
 typedef enum Kind { SYNC, ARRIVE, COUNT, ALL_TRUE, ANY_TRUE } Kind;
 
@@ -58,11 +60,38 @@ static bool is_same_place(const PtxLocation *a, const PtxLocation *b) {
   return a == b;
 }
 
-/* CUDA leaves it undefined when threads of a block meet at different __syncthreads. */
-static bool is_divergent(const Barrier *barrier, const Op *op) {
-  return barrier->op != op && !barrier->expected &&
-         (barrier->op->flags & op->flags & FLAG_ALIGNED) &&
-         !is_same_place(barrier->op->source->location, op->source->location);
+static bool are_different(const Barrier *barrier, const Op *a, const Op *b) {
+  return a != b && !barrier->expected && (a->flags & b->flags & FLAG_ALIGNED) &&
+         !is_same_place(a->source->location, b->source->location);
+}
+
+/* CUDA leaves it undefined when a block's threads meet at different __syncthreads. The hardware
+   counts warps wherever they arrive, so it works for whole warps, but not within one. */
+static bool check_place(Warp *warp, const Op *op, int lane, uint32_t number) {
+  const Machine *machine = warp->machine;
+  const Barrier *barrier = &warp->block->barriers[number];
+  if (warp->arrived[number] && are_different(barrier, warp->barrier_op, op)) {
+    report_other(warp, op, lane,
+                 "has a barrier that can never complete: %s waits at the __syncthreads() at %s, "
+                 "and %s at another",
+                 thread_phrase(machine, thread_of(warp, first_lane(warp->arrived[number]))).text,
+                 place_phrase(machine, warp->barrier_op).text,
+                 thread_phrase(machine, thread_of(warp, lane)).text);
+    return false;
+  }
+  const Watch *watch = machine->launch->watch;
+  if (watch && watch->warning && !atomic_load(&watch->warning->full) &&
+      are_different(barrier, barrier->op, op)) {
+    snprintf(watch->warning->text, sizeof watch->warning->text,
+             "%s has warps at different barriers: %s waits at the __syncthreads() at %s, and %s at "
+             "%s. That runs on today's GPUs, but CUDA leaves it undefined; move the barrier out of "
+             "the branch",
+             watch->kernel, thread_phrase(machine, barrier->first_thread).text,
+             place_phrase(machine, barrier->op).text,
+             thread_phrase(machine, thread_of(warp, lane)).text, place_phrase(machine, op).text);
+    atomic_store(&watch->warning->full, true);
+  }
+  return true;
 }
 
 static uint32_t operand_in_lane(const Warp *warp, Operand operand, int lane) {
@@ -78,13 +107,7 @@ static bool arrive(Warp *warp, const Op *op, Mask mask, uint32_t number) {
                          .first_thread = thread_of(warp, lane),
                          .expected = operand_in_lane(warp, op->in[1], lane)};
     block->barriers_in_use |= 1u << number;
-  } else if (is_divergent(barrier, op)) {
-    report_other(warp, op, lane,
-                 "has a barrier that can never complete: %s waits at the __syncthreads() at %s, "
-                 "and %s at another",
-                 thread_phrase(warp->machine, barrier->first_thread).text,
-                 place_phrase(warp->machine, barrier->op).text,
-                 thread_phrase(warp->machine, thread_of(warp, lane)).text);
+  } else if (!check_place(warp, op, lane, number)) {
     return false;
   }
   if (op->in[2].width) {
@@ -92,6 +115,7 @@ static bool arrive(Warp *warp, const Op *op, Mask mask, uint32_t number) {
     barrier->votes += __builtin_popcount(mask & read_predicate(warp, op->in[2]));
   }
   warp->arrived[number] |= mask;
+  warp->barrier_op = op;
   if (op->mode != ARRIVE) warp_park(warp, mask, op, warp->frame, PATH_AT_BARRIER)->barrier = number;
   release_if_complete(warp, number);
   return true;

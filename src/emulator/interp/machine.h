@@ -53,6 +53,7 @@ struct Warp {
   Path paths[LANES];
 
   Mask arrived[BARRIER_COUNT]; /* until the whole warp has */
+  const Op *barrier_op;        /* where its threads last arrived */
 
   Mask gathering; /* lanes at a shuffle, vote or the like, which have set the next three */
   uint64_t offered[LANES];

@@ -108,12 +108,12 @@ static int64_t stride_of(const Call *call, const Parameter *parameter) {
 }
 
 void bind_parameters(lua_State *L, const Call *call, Stream *stream, const int64_t limits[3],
-                     Extra *out) {
+                     bool draws, Extra *out) {
   const Variant *variant = call->variant;
   RandomTicket ticket = {0};
   CUdeviceptr mailbox = 0;
   out->access_count = 0;
-  if (variant->draws) check_status(L, random_ticket(stream, &ticket, &out->accesses[0]));
+  if (variant->draws && draws) check_status(L, random_ticket(stream, &ticket, &out->accesses[0]));
   if (ticket.replay) out->access_count++;
   if (variant->first_message) check_status(L, mailbox_address(stream->context, &mailbox));
   for (int i = 0; i < variant->parameter_count; i++) {

@@ -5,7 +5,7 @@ enum { FAMILY = 1, OUT, FUNCTION, COMBINER, FIRST_OPERAND };
 
 static void fill(lua_State *L, const FusedCall *fused, Stream *stream, Extra *extra) {
   static const int64_t no_limits[3] = {0};
-  bind_parameters(L, fused->data, stream, no_limits, extra);
+  bind_parameters(L, fused->data, stream, no_limits, true, extra);
 }
 
 /* The work goes where the first array is. */

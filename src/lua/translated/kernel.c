@@ -11,11 +11,6 @@ enum { FAMILY_VALUE = 1, FUNCTION_VALUE, USER_VALUES = FUNCTION_VALUE };
 typedef struct LuaKernel {
   Object object;
   LaunchSettings settings;
-  /* The last call's threads, which most calls repeat, and what they were chosen for. */
-  Threads threads;
-  lua_Integer serial;
-  const Context *context;
-  Workload workload;
 } LuaKernel;
 
 static const Class lua_kernel_class;
@@ -30,7 +25,6 @@ static void close_kernel(Object *object, bool asked) {
 static void set_settings(LuaKernel *self, const LaunchSettings *settings) {
   Stream *old = self->settings.stream;
   self->settings = *settings;
-  self->context = NULL;
   stream_retain(settings->stream);
   stream_release(old);
 }
@@ -55,20 +49,6 @@ static const char *push_from_family(lua_State *L, const char *key) {
   return lua_tostring(L, -1);
 }
 
-static void find_threads(lua_State *L, LuaKernel *self, const Call *call) {
-  const Variant *variant = call->variant;
-  Workload workload = measure_workload(call);
-  if (self->context == variant->function->context && self->serial == variant->serial &&
-      workload_equals(&workload, &self->workload))
-    return;
-  self->context = NULL;
-  if (choose_threads(variant, &self->settings, &workload, &self->threads) != OK)
-    raise_error(L, "%s: %s", variant->title, failure_text());
-  self->context = variant->function->context;
-  self->serial = variant->serial;
-  self->workload = workload;
-}
-
 static bool is_loaded(const Variant *variant, const Stream *stream) {
   return !variant->object.closed && variant->function &&
          variant->function->context == stream->context;
@@ -91,57 +71,51 @@ COLD static LuaKernel *prepare_slowly(lua_State *L, const Call *call) {
   return copy;
 }
 
-static void launch(lua_State *L, const LuaKernel *self, const Call *call, Stream *stream) {
-  Extra bound;
-  bind_parameters(L, call, stream, self->threads.limits, &bound);
-  Launch launch = {
-      .kernel = call->variant->kernel,
-      .function = call->variant->function,
-      .stream = stream,
-      .geometry = self->threads.geometry,
-      .params = bound.bytes,
-      .accesses = bound.accesses,
-      .access_count = bound.access_count,
-  };
-  launch_with_settings(L, self->object.state, &self->settings, &launch);
-}
-
-/* False, with nothing launched, where the launch is too large for a variant that is not wide. */
-__attribute__((always_inline)) static inline bool
-try_call(lua_State *L, LuaKernel *self, Call *call, bool run, Geometry *geometry) {
+/* False, with nothing launched, where the call must start again. */
+static inline bool try_call(lua_State *L, LuaKernel *self, Call *call, bool run) {
   find_variant(L, call);
   if (self->object.closed) check_self(L);
+  Variant *variant = call->variant;
   Stream *stream = launch_stream(L, self->object.state, &self->settings);
-  bool is_slow = call->variant->has_lists || !is_loaded(call->variant, stream);
+  bool is_slow = variant->has_lists || !is_loaded(variant, stream);
   if (is_slow) {
     self = prepare_slowly(L, call);
     stream = self->settings.stream;
   }
-  find_threads(L, self, call);
-  *geometry = self->threads.geometry;
-  bool fits =
-      call->variant->wide || (int64_t)geometry->grid[0] * geometry->block[0] <= SMALL_INTEGER;
-  run = run && fits && !geometry_is_empty(geometry);
-  if (run) launch(L, self, call, stream);
-  if (is_slow) finish_lists(L, call, stream, run);
-  if (is_slow && fits) close_object(&self->object);
-  return fits;
+  Extra parameters;
+  BoundLaunch bound = {self->object.state,
+                       &self->settings,
+                       {.kernel = &variant->named,
+                        .function = variant->function,
+                        .stream = stream,
+                        .params = parameters.bytes,
+                        .accesses = parameters.accesses},
+                       .explain = NULL};
+  bool is_done =
+      choose_threads(L, call, run, &parameters, &bound) && !(run && warn_of_guess(L, &bound));
+  if (is_done && run) run_choice(L, &bound);
+  if (is_done && !run) push_config(L, &bound);
+  if (is_slow)
+    finish_lists(L, call, stream, is_done && run && !geometry_is_empty(&bound.choice.geometry));
+  if (is_slow && is_done) close_object(&self->object);
+  return is_done;
 }
 
-__attribute__((always_inline)) static inline Geometry call(lua_State *L, bool run) {
+static inline void call(lua_State *L, bool run) {
   LuaKernel *self = check_object_inline(L, 1, &lua_kernel_class);
+  State *state = self->object.state;
   int top = lua_gettop(L);
   lua_getiuservalue(L, 1, FAMILY_VALUE);
   lua_getiuservalue(L, 1, FUNCTION_VALUE);
   Value values[MAX_INPUTS];
-  Call call = {
-      .family = top + 1, .function = top + 2, .first = 2, .count = top - 1, .values = values};
-  Geometry geometry;
-  while (!try_call(L, self, &call, run, &geometry)) {
-    self = check_self(L);
-    call.wide = true;
-  }
-  return geometry;
+  Call call = {.family = top + 1,
+               .function = top + 2,
+               .first = 2,
+               .count = top - 1,
+               .values = values,
+               .form = self->settings.extent.ndim ? FORM_LIMITED : 0};
+  while (!try_call(L, self, &call, run)) self = check_self(L);
+  if (run && state->runtime.context) warn_of_kernels(L, state, state->runtime.context);
 }
 
 /* k(...) */
@@ -150,10 +124,9 @@ static int kernel_call(lua_State *L) {
   return 0;
 }
 
-/* k:config(...) -> {grid, block, shared} */
+/* k:config(...) -> {grid, block, shared, proved, reason} */
 static int kernel_config(lua_State *L) {
-  Geometry geometry = call(L, false);
-  push_geometry(L, &geometry);
+  call(L, false);
   return 1;
 }
 
@@ -182,6 +155,11 @@ static int kernel_with(lua_State *L) {
   if (!check_options(L, 2, name, keys))
     raise_error(L, "%s: with needs a table of settings, such as { block = 128 }", name);
   apply_settings(L, copy, 2, name);
+  push_from_family(L, "with");
+  lua_insert(L, -2);
+  lua_pushvalue(L, 2);
+  lua_call(L, 2, 1);
+  lua_setiuservalue(L, 1, FAMILY_VALUE);
   lua_settop(L, 1);
   return 1;
 }
@@ -217,6 +195,12 @@ static int kernel_occupancy(lua_State *L) {
 static int kernel_module(lua_State *L) {
   replace_with_latest(L);
   lua_getfield(L, 1, "module");
+  return 1;
+}
+
+static int kernel_ptx_text(lua_State *L) {
+  replace_with_latest(L);
+  lua_getfield(L, 1, "ptx");
   return 1;
 }
 
@@ -256,6 +240,7 @@ static const luaL_Reg methods[] = {
 static const luaL_Reg properties[] = {{"name", kernel_name},
                                       {"signature", kernel_signature},
                                       {"module", kernel_module},
+                                      {"ptx", kernel_ptx_text},
                                       {NULL, NULL}};
 static const luaL_Reg metamethods[] = {
     {"__call", kernel_call}, {"__tostring", kernel_tostring}, {NULL, NULL}};

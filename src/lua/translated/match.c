@@ -63,7 +63,7 @@ static inline bool suits(lua_State *L, const Call *call, const Input *input, int
 static bool try_variant(lua_State *L, Call *call) {
   Variant *variant = call->variant = test_object(L, call->base, &variant_class);
   if (!variant || variant->object.closed || variant->argument_count != call->count ||
-      variant->wide < call->wide)
+      !has_form(variant, call->form))
     return false;
   luaL_checkstack(L, 2 * variant->input_count + LUA_MINSTACK, "inputs");
   lua_getiuservalue(L, call->base, VARIANT_CONSTANTS);
@@ -88,7 +88,7 @@ COLD static void push_new_variant(lua_State *L, const Call *call) {
   luaL_checkstack(L, call->count + LUA_MINSTACK, "arguments");
   lua_getfield(L, call->family, "translate");
   lua_pushvalue(L, call->family);
-  lua_pushboolean(L, call->wide);
+  lua_pushinteger(L, call->form);
   lua_pushvalue(L, call->function);
   if (call->has_combiner)
     lua_pushvalue(L, call->function + 1);

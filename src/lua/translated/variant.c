@@ -114,20 +114,31 @@ static void read_messages(lua_State *L, Variant *variant, int constants) {
   lua_pop(L, 1);
 }
 
-/* The outline has no parameters, so the automatic launch takes it to have no guard of its own. */
 static void read_traits(lua_State *L, Variant *variant) {
-  int lead = get_integer(L, "lead");
-  variant->lead = lead ? &variant->inputs[lead - 1] : NULL;
+  variant->is_guess = get_boolean(L, "is_guess");
   variant->follows_lead = get_boolean(L, "follows_lead");
-  variant->wide = get_boolean(L, "wide");
+  variant->reads_registers = get_boolean(L, "reads_registers");
+  variant->form = (unsigned)get_integer(L, "form");
   variant->rank = get_integer(L, "rank");
-  variant->outline = (KernelInfo){.name = variant->title, .has_ptx = true};
-  variant->outline.traits.thread_axes = (uint8_t)get_integer(L, "thread_axes");
-  variant->outline.traits.block_axes = (uint8_t)get_integer(L, "block_axes");
-  variant->outline.traits.cooperates = get_boolean(L, "cooperates");
+  KernelInfo *outline = &variant->outline;
+  *outline = *variant->kernel->info;
+  outline->name = variant->title;
+  outline->tests_indices = true;
+  outline->is_simple = false;
+  outline->traits.thread_axes = (uint8_t)get_integer(L, "thread_axes");
+  outline->traits.block_axes = (uint8_t)get_integer(L, "block_axes");
+  outline->traits.cooperates = get_boolean(L, "cooperates");
+  variant->named = *variant->kernel;
+  variant->named.info = outline;
+  lua_getfield(L, -1, "sources");
+  for (int axis = 0; axis < 3; axis++, lua_pop(L, 1)) {
+    if (lua_rawgeti(L, -1, axis + 1) == LUA_TNIL) continue;
+    variant->sources[axis].input = &variant->inputs[get_integer(L, "input") - 1];
+    variant->sources[axis].axis = get_integer(L, "axis") - 1;
+  }
 }
 
-/* variant({ title, serial, arguments, inputs, parameters, messages, traits }, product) */
+/* variant({ title, arguments, inputs, parameters, messages, traits }, product) */
 static int variant_new(lua_State *L) {
   enum { PRODUCT = 2, VARIANT, CONSTANTS };
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -137,7 +148,6 @@ static int variant_new(lua_State *L) {
   lua_newtable(L);
   lua_pushvalue(L, 1);
   variant->title = get_string(L, "title", CONSTANTS);
-  variant->serial = get_integer(L, "serial");
   variant->argument_count = get_integer(L, "arguments");
   variant->inputs = push_list(L, "inputs", sizeof(Input), CONSTANTS, &variant->input_count);
   luaL_argcheck(L, variant->input_count <= MAX_INPUTS, 1, "too many inputs");
@@ -146,9 +156,9 @@ static int variant_new(lua_State *L) {
     read_input(L, variant, i, CONSTANTS);
   }
   if (lua_getfield(L, 1, "traits") == LUA_TTABLE) {
-    read_traits(L, variant);
     variant->kernel = check_kernel(L, PRODUCT);
     module_retain(variant->kernel->module);
+    read_traits(L, variant);
   }
   variant->parameters =
       push_list(L, "parameters", sizeof(Parameter), CONSTANTS, &variant->parameter_count);

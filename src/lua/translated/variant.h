@@ -5,7 +5,7 @@
    inputs all have the classes that they had when it was translated.
 
    The variants of a function are the list part of its family, a table that cudalua.translate makes.
-   When none fits, `family:translate(wide, fn, combiner, ...)` puts a new one first. */
+   When none fits, `family:translate(form, fn, combiner, ...)` puts a new one first. */
 #ifndef CUDALUA_LUA_TRANSLATED_VARIANT_H
 #define CUDALUA_LUA_TRANSLATED_VARIANT_H
 
@@ -65,10 +65,16 @@ enum { VARIANT_CONSTANTS = 1, VARIANT_PRODUCT };
 static inline lua_Integer key_place(int input) { return 2 * (lua_Integer)input + 1; }
 static inline lua_Integer value_place(int input) { return 2 * (lua_Integer)input + 2; }
 
+/* What a launch may ask of a kernel's translation. */
+enum {
+  FORM_WIDE = 1,   /* it may have more than SMALL_INTEGER threads along x */
+  FORM_FLAT = 2,   /* all its axes are counted along x */
+  FORM_LIMITED = 4 /* threads past the extent do nothing, even without cuda.index */
+};
+
 typedef struct Variant {
   Object object;
   const char *title;
-  lua_Integer serial; /* no other variant has it */
   int argument_count, input_count, parameter_count;
   bool has_lists;
   Input *inputs;
@@ -77,20 +83,33 @@ typedef struct Variant {
   bool draws; /* it calls math.random */
 
   /* Only for a kernel. */
-  bool wide;          /* its launch may have more than SMALL_INTEGER threads along x */
-  int rank;           /* how many results cuda.index gives; 0 if it is not called */
-  const Input *lead;  /* the first array argument */
-  bool follows_lead;  /* cuda.index() is a subscript of that array */
-  KernelInfo outline; /* the traits of the Lua function, for the automatic launch */
-  Kernel *kernel;     /* its module is retained */
-  Function *function; /* in the context of the last call */
+  unsigned form;
+  int rank; /* how many results cuda.index gives; 0 if it is not called */
+  struct {
+    const Input *input; /* NULL if there is none */
+    int axis;
+  } sources[3];         /* of the threads along x, y and z */
+  bool is_guess;        /* the first array gives them, though it is indexed in another way */
+  bool reads_registers; /* such as cuda.threadIdx */
+  bool follows_lead;    /* cuda.index() is a subscript of the first array */
+  KernelInfo outline;   /* the kernel's, with the name and the traits of the Lua function */
+  Kernel named;         /* the kernel, with that outline */
+  Kernel *kernel;       /* its module is retained */
+  Function *function;   /* in the context of the last call */
 } Variant;
+
+/* A kernel that calls cuda.index always has limits, and one whose threads cooperate never has. */
+static inline bool has_form(const Variant *variant, unsigned form) {
+  bool may_limit = !variant->rank && !variant->outline.traits.cooperates;
+  unsigned differences = (variant->form ^ form) & (FORM_FLAT | (may_limit ? FORM_LIMITED : 0));
+  return !differences && !(form & ~variant->form & FORM_WIDE);
+}
 
 typedef struct Call {
   int family, function, first; /* stack indices; `first` is that of the first argument */
   int count;
   bool has_combiner; /* it lies just above the function */
-  bool wide;
+  unsigned form;
   Variant *variant;
   int base;      /* the variant's stack index; its constants and the pushed inputs follow */
   Value *values; /* room for MAX_INPUTS; a list's is the array that was made of it */
@@ -111,9 +130,10 @@ void upload_lists(lua_State *L, const Call *call, Stream *stream);
 /* Frees their arrays; with `launched`, it first brings back what the kernel wrote. */
 void finish_lists(lua_State *L, const Call *call, Stream *stream, bool launched);
 
-/* Fills in the parameters and the memory that they point to. It does not allocate. */
+/* Fills in the parameters and the memory that they point to. It does not allocate. Without
+   `draws`, it takes no random numbers. */
 void bind_parameters(lua_State *L, const Call *call, Stream *stream, const int64_t limits[3],
-                     Extra *out);
+                     bool draws, Extra *out);
 
 extern const Class variant_class;
 

@@ -50,8 +50,24 @@ for name, trait in pairs {
     if trait then
       b.traits[trait] = b.traits[trait] | 1 << axis - 1
     end
+    b.traits.reads_registers = true
     return register(b, name, axis)
   end
+end
+
+---How many threads run along x, y or z.
+function device.limit(b, axis)
+  local most = b.options.wide and math.maxinteger or values.INT_HIGH
+  return b.inputs:supplied("limit", "threads_" .. AXES[axis], most, axis)
+end
+
+-- The same as below, where all the threads lie along x.
+local function flat_index(b, axis)
+  local code, limits = "((long long)blockIdx.x * blockDim.x + threadIdx.x)", {}
+  for i = 1, math.min(axis, b.traits.rank - 1) do
+    code, limits[i] = ("%s %s $%d"):format(code, i < axis and "/" or "%", i), device.limit(b, i)
+  end
+  return b:code("integer", code .. " + 1", table.unpack(limits))
 end
 
 ---The thread's place along x, y or z, from 1. The text computes it where the kernel starts.
@@ -64,7 +80,7 @@ function device.index(b, axis)
     local high = b.options.wide and 1 << 41 or values.SMALL
     local block = b.block
     b.block = b.entry
-    b.indices[axis] = b:code("integer", code)
+    b.indices[axis] = b.options.flat and flat_index(b, axis) or b:code("integer", code)
     b.indices[axis].low, b.indices[axis].high, b.block = 1, high, block
   end
   return b.indices[axis]

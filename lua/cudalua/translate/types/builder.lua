@@ -25,11 +25,12 @@ local values = require "cudalua.translate.types.values"
 ---@field state { slots: table, heap: table } the registers of every frame, and the local tables
 ---@field place { source: string?, line: integer? }
 ---@field inputs cudalua.translate.Inputs
----@field options { bounds: boolean, wide: boolean, fused: boolean }
+---@field options { bounds: boolean, wide: boolean, flat: boolean, fused: boolean }
 ---@field traits table what the launch must know: `rank`, `cooperates`, `thread_axes`, `block_axes`
 ---@field generator table[]? the parameters of math.random, if it is used
 ---@field shared_bytes integer
 ---@field indices table[] what cuda.index gives for x, y and z
+---@field subscripts { input: cudalua.translate.Input, axis: integer, index: table }[] of arrays
 ---@field unstable table? the place of a loop whose header was too narrow: another pass follows
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
@@ -59,6 +60,7 @@ function Builder.new(inputs, options)
     traits = { rank = 0, thread_axes = 0, block_axes = 0 },
     shared_bytes = 0,
     indices = {},
+    subscripts = {},
     steps = 0,
     writes = 0,
     switches = {},

@@ -28,6 +28,9 @@ local function row(b, view, key)
   if b.lead and view.pointer.input == b.lead and axis == 1 and key == b.indices[b.traits.rank] then
     b.traits.follows_lead = true
   end
+  if view.pointer.input then
+    b.subscripts[#b.subscripts + 1] = { input = view.pointer.input, axis = axis, index = index }
+  end
   if b.options.bounds then
     local where = (axis > 1 or #view.extents > 1) and " on axis " .. axis or ""
     local message = ("index {1} is out of range for '%s', which has {2} elements"):format(view.name)

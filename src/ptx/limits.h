@@ -1,0 +1,11 @@
+/* Adds the guard that a kernel lacks, so that any number of threads can run in full blocks. */
+#ifndef CUDALUA_PTX_LIMITS_H
+#define CUDALUA_PTX_LIMITS_H
+
+#include "base/text.h"
+
+/* Writes the module with `entry` as its only kernel. That must have parameters, and gets three more
+   of 64 bits: a thread whose global index reaches one of them along x, y or z ends at once. */
+Status ptx_add_limits(const char *ptx, const char *entry, Text *out);
+
+#endif

@@ -1,0 +1,147 @@
+/* Deciding takes microseconds, as long as the launch itself. So the usual kernel goes by its closed
+   form, and every other keeps its last choices with all that they were made from. */
+#include "runtime/launch/decide.h"
+
+enum { MOST_KEPT = 16, USUAL_BLOCK = 256, SETTING_WORDS = 20 };
+
+typedef struct Kept {
+  struct Kept *next;
+  Choice choice;
+  size_t key_size;
+  int64_t key[]; /* and then the footprints */
+} Kept;
+
+typedef struct Choices {
+  Attachment attachment;
+  Kept *kept; /* the one used last comes first */
+  int64_t *key;
+  size_t key_capacity;
+} Choices;
+
+static void close_choices(Attachment *attachment) {
+  Choices *choices = (Choices *)attachment;
+  for (Kept *kept = choices->kept, *next; kept; kept = next) {
+    next = kept->next;
+    mem_free(kept);
+  }
+  mem_free(choices->key);
+}
+
+/* False where the call needs a closer look, which it also does if an array is too short. */
+static inline bool choose_simply(const Launch *launch, const LaunchSettings *settings,
+                                 Choice *out) {
+  const KernelInfo *info = launch->kernel->info;
+  if (!info->is_simple || settings->has_grid || settings->extent.ndim) return false;
+  const SimpleGuard *guard = &info->summary->simple;
+  int64_t count = parameter_value(launch->params, guard->offset, (int)guard->size);
+  uint64_t unseen = guard->words;
+  if (count < 1 || count > guard->most) return false;
+  for (const Access *at = launch->accesses; at < launch->accesses + launch->access_count; at++) {
+    uint32_t word = access_word(at);
+    if (simple_reach(guard, word, count) > (int64_t)at->size) return false;
+    if (word < SUMMARY_WORDS) unseen &= ~(1ULL << word);
+  }
+  *out =
+      (Choice){{{(unsigned)(count + USUAL_BLOCK - 1) / USUAL_BLOCK, 1, 1}, {USUAL_BLOCK, 1, 1}, 0},
+               .proved = true,
+               .guard = guard};
+  if (!settings->has_block && !settings->has_shared)
+    return !unseen && launch->function->max_threads >= USUAL_BLOCK;
+  Demand demand = demand_of_settings(settings, 1);
+  demand.threads[0] = count;
+  return !unseen && geometry_fit(launch->function, &demand, &out->geometry) == OK;
+}
+
+static size_t write_key(const Launch *launch, const LaunchSettings *settings,
+                        const Workload *workload, int64_t *key) {
+  const Summary *summary = launch->kernel->info->summary;
+  int64_t *at = key;
+  *at++ = settings->has_grid | settings->has_block << 1 | settings->has_shared << 2 |
+          settings->cooperative << 3 | workload->pitched << 4 |
+          launch->kernel->info->tests_indices << 5 | settings->extent.ndim << 6;
+  *at++ = settings->shared;
+  for (int axis = 0; axis < 3; axis++) {
+    *at++ = settings->has_grid ? settings->grid[axis] : 0;
+    *at++ = settings->has_block ? settings->block[axis] : 0;
+  }
+  for (int axis = 0; axis < settings->extent.ndim; axis++) *at++ = settings->extent.shape[axis];
+  for (int axis = 0; axis < 3; axis++) *at++ = workload->threads[axis];
+  *at++ = (int64_t)workload->arrays << 32 | workload->shaped;
+  *at++ = workload->least_size;
+  *at++ = workload->most_size;
+  for (uint32_t i = 0; summary && i < summary->parameter_count; i++) {
+    const Term *term = &summary->terms[summary->parameters[i]];
+    *at++ = parameter_value(launch->params, term->value, term->bits / 8);
+  }
+  for (const Access *access = launch->accesses; access < launch->accesses + launch->access_count;
+       access++) {
+    if (!access->pointer_end) continue;
+    *at++ = access->pointer_end;
+    *at++ = (int64_t)access->size;
+    *at++ = access_halo(access);
+  }
+  return (size_t)(at - key) * sizeof *key;
+}
+
+COLD static Status keep_new(Choices *choices, size_t key_size, const Launch *launch,
+                            const LaunchSettings *settings, const Workload *workload) {
+  Footprint footprints[SUMMARY_WORDS];
+  Choice choice;
+  TRY(launch_decide(launch, settings, workload, &choice, footprints, NULL, NULL));
+  size_t footprint_bytes =
+      choice.words ? (size_t)(64 - __builtin_clzll(choice.words)) * sizeof(Footprint) : 0;
+  Kept *kept = mem_alloc(sizeof *kept + key_size + footprint_bytes);
+  if (!kept) return ERR_HOST_MEMORY;
+  choice.footprints = memcpy((char *)kept->key + key_size, footprints, footprint_bytes);
+  *kept = (Kept){choices->kept, choice, key_size};
+  memcpy(kept->key, choices->key, key_size);
+  choices->kept = kept;
+  for (int count = 1; kept->next && count < MOST_KEPT; count++) kept = kept->next;
+  mem_free(kept->next);
+  kept->next = NULL;
+  return OK;
+}
+
+Status launch_choose(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
+                     Choice *out) {
+  if (choose_simply(launch, settings, out)) return OK;
+  const Summary *summary = launch->kernel->info->summary;
+  Choices *choices = attachment_get(&launch->function->attachments, close_choices, sizeof *choices);
+  size_t words = SETTING_WORDS + EXTENT_MAX_AXES + 3 * (size_t)launch->access_count +
+                 (summary ? summary->parameter_count : 0);
+  if (!choices) return ERR_HOST_MEMORY;
+  TRY(mem_reserve(&choices->key, &choices->key_capacity, words, sizeof(int64_t)));
+  size_t size = write_key(launch, settings, workload, choices->key);
+  Kept **link = &choices->kept, *kept;
+  while ((kept = *link) && (kept->key_size != size || memcmp(kept->key, choices->key, size) != 0))
+    link = &kept->next;
+  if (kept) {
+    *link = kept->next;
+    kept->next = choices->kept;
+    choices->kept = kept;
+  } else {
+    TRY(keep_new(choices, size, launch, settings, workload));
+  }
+  *out = choices->kept->choice;
+  return OK;
+}
+
+Status launch_explain(const Launch *launch, const LaunchSettings *settings,
+                      const Workload *workload, Text *reason, Text *advice) {
+  Footprint footprints[SUMMARY_WORDS];
+  return launch_decide(launch, settings, workload, &(Choice){0}, footprints, reason, advice);
+}
+
+Status launch_run_limited(const Launch *launch, const Choice *choice) {
+  Launch copy = *launch;
+  char params[MOST_LIMITED_BYTES + 4 * sizeof(int64_t)];
+  copy.kernel = launch->function->limited;
+  copy.function = copy.kernel->functions;
+  const KernelInfo *info = copy.kernel->info;
+  if (strcmp(info->name, launch->kernel->info->name) != 0)
+    TRY(kernel_renamed(copy.kernel, launch->kernel->info->name, &copy.kernel));
+  copy.params = memcpy(params, launch->params, launch->kernel->info->param_bytes);
+  memcpy(params + info->params[info->param_count - 3].offset, choice->threads,
+         sizeof choice->threads);
+  return launch_run(&copy);
+}

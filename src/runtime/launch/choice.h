@@ -1,0 +1,32 @@
+/* The grid and the block of a call: from its settings, from the kernel's code, or else from the
+   sizes of its arguments. */
+#ifndef CUDALUA_RUNTIME_LAUNCH_CHOICE_H
+#define CUDALUA_RUNTIME_LAUNCH_CHOICE_H
+
+#include "base/text.h"
+#include "runtime/auto_launch.h"
+#include "runtime/launch/bounds.h"
+
+typedef struct Choice {
+  Geometry geometry;  /* empty if there is nothing to launch */
+  bool proved;        /* nothing was guessed */
+  bool counts_arrays; /* the threads come from the room in the arrays, with their halos */
+  bool is_limited;    /* it runs as function_limited, with... */
+  int64_t threads[3]; /* ...these limits */
+  uint64_t words;     /* what bounds_check takes */
+  const Footprint *footprints;
+  const SimpleGuard *guard; /* if that alone decided: the block then suits any other count too */
+} Choice;
+
+/* In the launch, all but the geometry is filled in. The choice holds until the next one is made. */
+Status launch_choose(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
+                     Choice *out);
+
+/* Says in one sentence why it chooses so. `advice` gets the settings that give the same launch. */
+Status launch_explain(const Launch *launch, const LaunchSettings *settings,
+                      const Workload *workload, Text *reason, Text *advice);
+
+/* launch_run, for a choice that is limited. */
+Status launch_run_limited(const Launch *launch, const Choice *choice);
+
+#endif
