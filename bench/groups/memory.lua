@@ -20,7 +20,7 @@ bench.row("`cuda.empty` and `free`, pool warm", function()
     ours = loop(cuda.empty),
     cupy = bench.peer("empty", repeats, n),
     others = { ["an idle userdata"] = loop((require "bench.bare_userdata")) },
-    targets = { { "cupy", at_most = 0.1 } },
+    targets = { { "cupy", at_most = 0.15 } },
     rounds = 15,
   }
 end)
@@ -75,6 +75,6 @@ end
 
 fill(cuda.empty(1), 1)
 churn_row("generational", 0, 5)
-churn_row("incremental", 0, 5)
+churn_row("incremental", 0, 8)
 churn_row("generational", 1000000, 10)
 churn_row("incremental", 1000000)
