@@ -222,23 +222,17 @@ describe("a very large string", function()
 end)
 
 describe("a very long row", function()
-  for _, threads in ipairs { 1, 3 } do
-    it(("comes back as a table with %d threads"):format(threads), function()
-      local before, length = cuda.configure().copy_threads, (1 << 20) + (1 << 17) + 5
-      finally(function()
-        cuda.configure { copy_threads = before }
-      end)
-      cuda.configure { copy_threads = threads }
-      local rows = cuda.range(1, 2 * length):reshape({ 2, length }):totable()
-      for row = 1, 2 do
-        local wrong = 0
-        for i, value in ipairs(rows[row]) do
-          wrong = wrong + (value == (row - 1) * length + i and 0 or 1)
-        end
-        assert.same({ length, 0 }, { #rows[row], wrong })
+  it("comes back as a table", function()
+    local length = (1 << 20) + (1 << 17) + 5
+    local rows = cuda.range(1, 2 * length):reshape({ 2, length }):totable()
+    for row = 1, 2 do
+      local wrong = 0
+      for i, value in ipairs(rows[row]) do
+        wrong = wrong + (value == (row - 1) * length + i and 0 or 1)
       end
-    end)
-  end
+      assert.same({ length, 0 }, { #rows[row], wrong })
+    end
+  end)
 end)
 
 describe("copies in a graph", function()

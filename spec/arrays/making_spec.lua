@@ -152,6 +152,7 @@ describe("cuda.array", function()
     loop[1] = loop
     refuses(cuda.array, { loop }, "making_spec.lua:", "contain itself")
     refuses(cuda.array, { setmetatable({}, { __len = error }) }, "metamethods")
+    refuses(cuda.array, { setmetatable({ 1, nil, 3 }, { __index = error }) }, "[2] is nil")
     refuses(cuda.array, { "abc" }, "cuda.frombytes")
     refuses(cuda.array, { { cuda.ones(2) } }, "cuda.concat")
     refuses(cuda.array, { { 1 }, "int", 3 }, "too many arguments")

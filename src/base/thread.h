@@ -9,9 +9,4 @@
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *data);
 bool thread_start_with_stack(pthread_t *thread, size_t stack, void *(*run)(void *), void *data);
 
-/* Runs `count` pieces of work on at most `threads` threads, of which the caller's is one. A piece
-   should take longer than a thread takes to start. */
-void thread_share(int threads, size_t count, void (*run)(const void *data, size_t piece),
-                  const void *data);
-
 #endif

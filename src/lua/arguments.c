@@ -88,18 +88,8 @@ static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments
   raise_argument(L, arguments->plan, slot->position);
 }
 
-static bool store_plain_number(lua_State *L, int index, const Slot *slot, char *params) {
-  if (lua_type(L, index) != LUA_TNUMBER) return false;
-  ValueSlot value = {.tag = lua_isinteger(L, index) ? SLOT_OF_INTEGER : SLOT_OF_FLOAT};
-  if (value.tag == SLOT_OF_INTEGER)
-    value.integer = lua_tointeger(L, index);
-  else
-    value.number = lua_tonumber(L, index);
-  return bind_plain_number(&value, slot, params);
-}
-
 void bind_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
-  if (!store_plain_number(L, index, slot, arguments->params))
+  if (!bind_plain_number(L, index, slot, arguments->params))
     bind_any_scalar(L, index, slot, arguments);
 }
 

@@ -61,25 +61,22 @@ _Noreturn void raise_argument(lua_State *L, const Plan *plan, int position);
 #define REFUSE(L, arguments, slot, ...)                                                            \
   (failure_set(__VA_ARGS__), raise_argument((L), (arguments)->plan, (slot)->position))
 
-/* False, with nothing refused, for a value that bind_scalar must judge. */
-static inline bool bind_plain_number(const ValueSlot *value, const Slot *slot, char *params) {
+/* Writes a number that plainly fits its parameter. False, with no error set, for any other value:
+   bind_scalar then converts it or explains why it cannot. */
+static inline bool bind_plain_number(lua_State *L, int index, const Slot *slot, char *params) {
   char *out = params + slot->offset;
-  bool is_integer = value->tag == SLOT_OF_INTEGER;
+  if (UNLIKELY(lua_type(L, index) != LUA_TNUMBER)) return false;
   if (slot->kind == SLOT_FLOAT32 || slot->kind == SLOT_FLOAT64) {
-    if (UNLIKELY(!is_integer && value->tag != SLOT_OF_FLOAT)) return false;
-    double wide = is_integer ? (double)value->integer : value->number;
+    double wide = lua_tonumber(L, index);
     if (slot->kind == SLOT_FLOAT32)
       memcpy(out, &(float){(float)wide}, sizeof(float));
     else
       memcpy(out, &wide, sizeof wide);
     return true;
   }
-  lua_Integer integer = value->integer;
-  if (UNLIKELY(!is_integer) && /* such as 2^20 */
-      !(value->tag == SLOT_OF_FLOAT && lua_numbertointeger(value->number, &integer) &&
-        (lua_Number)integer == value->number))
-    return false;
-  if (UNLIKELY(integer < slot->low || integer > slot->high)) return false;
+  int exact; /* a float such as 2^20 is exact too */
+  lua_Integer integer = lua_tointegerx(L, index, &exact);
+  if (UNLIKELY(!exact || integer < slot->low || integer > slot->high)) return false;
   if (slot->kind == SLOT_INT32)
     memcpy(out, &(uint32_t){(uint32_t)integer}, sizeof(uint32_t));
   else if (slot->kind == SLOT_INT64)

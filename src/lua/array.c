@@ -3,14 +3,13 @@
 #include "lua/collect.h"
 #include "lua/core.h"
 #include "lua/device.h"
-#include "lua/huge_pages.h"
 #include "lua/options.h"
 #include "lua/printable.h"
 #include "lua/table.h"
-#include "lua/table_slots.h"
 #include "runtime/dtype_set.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 static void close_array(Object *object, bool asked) {
   Array *array = &((ArrayObject *)object)->array;
@@ -153,30 +152,31 @@ static int get_dtype(lua_State *L) {
   return 1;
 }
 
-static int push_table(lua_State *L) {
+/* a:totable() -> table */
+static int array_totable(lua_State *L) {
   push_table_from_array(L, 1);
   return 1;
 }
 
-/* a:totable() -> table */
-static int array_totable(lua_State *L) {
-  return call_with_huge_pages(L, push_table, (size_t)check_array(L, 1)->size * sizeof(ValueSlot));
+/* Most of the time for filling a large new buffer goes on page faults, which huge pages save. */
+static void advise_huge_pages(char *bytes, size_t size) {
+  enum { HUGE_PAGE = 2 << 20 };
+  size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
+  if (size >= (size_t)4 * HUGE_PAGE)
+    (void)madvise(bytes + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
 }
 
-static int push_bytes(lua_State *L) {
+/* a:tobytes() -> string */
+static int array_tobytes(lua_State *L) {
   const Array *array = check_array(L, 1);
   Stream *stream = array_stream(L, array);
   size_t size = array_bytes(array);
   luaL_Buffer buffer;
   char *bytes = luaL_buffinitsize(L, &buffer, size);
+  advise_huge_pages(bytes, size);
   CHECK_WITH_MEMORY(L, array_download(array, bytes, stream));
   luaL_pushresultsize(&buffer, size);
   return 1;
-}
-
-/* a:tobytes() -> string */
-static int array_tobytes(lua_State *L) {
-  return call_with_huge_pages(L, push_bytes, array_bytes(check_array(L, 1)));
 }
 
 /* a:prefetch([device | "host"]) */

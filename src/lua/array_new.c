@@ -82,9 +82,7 @@ static Array *push_uninitialised(lua_State *L, const char *what, Request *reques
 static int new_empty(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   Context *context = state->runtime.context;
-  const ValueSlot *shape = argument_slot(L, 1);
-  int64_t length =
-      shape && call_slot_count(L) == 1 && shape->tag == SLOT_OF_INTEGER ? shape->integer : -1;
+  int64_t length = lua_gettop(L) == 1 && lua_isinteger(L, 1) ? lua_tointeger(L, 1) : -1;
   if (length >= 0 && context && !state->closed) { /* the usual call has nothing else to read */
     push_array(L, state, current_stream(L, state, context), dtype_scalar(DTYPE_FLOAT32), 1,
                &length);

@@ -2,7 +2,6 @@
 
 #include "lua/object.h"
 #include "lua/site.h"
-#include "lua/table_slots.h"
 
 static const char core_key;
 
@@ -16,7 +15,6 @@ int luaopen_cudalua_core(lua_State *L) {
   luaL_checkversion(L);
   State *state = open_state(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TTABLE) return 1;
-  probe_table_slots(L);
   probe_call_slots(L);
   open_sites(L, state);
   lua_newtable(L);

@@ -25,10 +25,10 @@ bool repeat_fits_shape(const KeptArray *kept, const Array *array) {
   return array->ndim == kept->ndim && memcmp(array->shape, kept->shape, shape_bytes(array)) == 0;
 }
 
-bool repeat_change_number(Repeat *repeat, KeptNumber *kept, const ValueSlot *value) {
+bool repeat_change_number(lua_State *L, Repeat *repeat, KeptNumber *kept) {
   const Slot *slot = &repeat->plan->slots[kept->index - FIRST_ARGUMENT];
-  if (!bind_plain_number(value, slot, repeat->launch.params)) return false;
-  kept->value = *value;
+  if (!bind_plain_number(L, kept->index, slot, repeat->launch.params)) return false;
+  kept->value = *call_slot(L, kept->index);
   repeat->is_resized |= kept->is_read;
   return true;
 }

@@ -47,7 +47,7 @@ Repeat *push_repeat(lua_State *L, const Plan *plan);
 void repeat_keep(lua_State *L, Repeat *repeat, const Launch *launch, const Choice *choice);
 
 bool repeat_fits_shape(const KeptArray *kept, const Array *array);
-bool repeat_change_number(Repeat *repeat, KeptNumber *kept, const ValueSlot *value);
+bool repeat_change_number(lua_State *L, Repeat *repeat, KeptNumber *kept);
 bool repeat_resize(Repeat *repeat);
 
 /* Puts the running call's arguments into the kept parameters, and orders its arrays for `stream`.
@@ -74,7 +74,7 @@ static inline bool repeat_bind(lua_State *L, Repeat *repeat, const Stream *strea
   for (KeptNumber *kept = repeat->numbers; kept < repeat->numbers_end; kept++) {
     const ValueSlot *value = &values[kept->index];
     if (UNLIKELY(value->tag != kept->value.tag || value->integer != kept->value.integer) &&
-        !repeat_change_number(repeat, kept, value))
+        !repeat_change_number(L, repeat, kept))
       return false;
   }
   return !UNLIKELY(repeat->is_resized) || repeat_resize(repeat);

@@ -1,7 +1,5 @@
 #include "lua/site.h"
 
-#include "lua/table_slots.h"
-
 #include <string.h>
 
 _Static_assert(sizeof(((lua_Debug *)0)->short_src) >= SITE_SOURCE_SIZE, "LUA_IDSIZE is too small");
@@ -45,7 +43,5 @@ void open_sites(lua_State *L, State *state) {
   lua_pushliteral(L, "v");
   lua_setfield(L, -2, "__mode");
   lua_setmetatable(L, -2);
-  const ValueSlot *functions = can_read_calls() ? table_slots(L, -1, 1, KNOWN_SITES) : NULL;
   state->known_sites.table = luaL_ref(L, LUA_REGISTRYINDEX);
-  state->known_sites.functions = functions;
 }

@@ -2,12 +2,14 @@
    runs between the first element and the last. */
 #include "lua/element.h"
 #include "lua/table.h"
-#include "lua/table_slots.h"
 
 #include <math.h>
 #include <stdio.h>
 
 enum { MOST_EMPTY_ROWS = 1 << 24 };
+
+/* Numbers stay on Lua's stack and are popped this many at a time, which saves a call for each. */
+enum { BATCH = 128 };
 
 typedef struct Reader {
   lua_State *L;
@@ -52,7 +54,7 @@ static bool is_plain_list(lua_State *L, int table, lua_Integer length) {
 }
 
 /* The length operator may stop at any hole, and misses [0]. Named keys beside a list, such as
-   table.pack's `n`, are no data. */
+   table.pack's `n`, are ignored. */
 static void check_keys(Reader *reader, int depth, lua_Integer length) {
   lua_State *L = reader->L;
   int table = lua_gettop(L);
@@ -76,17 +78,16 @@ static void send_chunk(Reader *reader) {
   reader->held = 0;
 }
 
-static void read_element(Reader *reader, int table, lua_Integer position, char *out) {
+/* Stores the value on top, of any dtype, or raises an error that says where in the table it is. */
+static void read_element(Reader *reader, lua_Integer position, char *out) {
   lua_State *L = reader->L;
   const Array *array = reader->array;
   reader->place[array->ndim - 1] = position;
-  int type = lua_rawgeti(L, table, position);
+  int type = lua_type(L, -1);
   if (type == LUA_TNIL) raise_hole(reader, array->ndim);
   if (element_store(L, -1, array->dtype, out, NULL) == OK &&
-      (!reader->default_dtype || check_default_holds(L, -1) == OK)) {
-    lua_pop(L, 1);
+      (!reader->default_dtype || check_default_holds(L, -1) == OK))
     return;
-  }
   const char *hint = "";
   if (type == LUA_TTABLE && dtype_is_scalar(array->dtype)) hint = ": the table is ragged";
   if (test_array(L, -1)) hint = "; cuda.concat joins arrays";
@@ -94,70 +95,60 @@ static void read_element(Reader *reader, int table, lua_Integer position, char *
               hint);
 }
 
-/* Each of these stores numbers until one needs a second look, and gives how many it stored. */
-static lua_Integer store_singles(const ValueSlot *slots, lua_Integer count, float *out) {
-  for (lua_Integer i = 0; i < count; i++) {
-    prefetch_next_page(&slots[i]);
-    if (slots[i].tag == SLOT_OF_FLOAT && fabs(slots[i].number) < 0x1p127)
-      out[i] = (float)slots[i].number;
-    else if (slots[i].tag == SLOT_OF_INTEGER && fabs((double)slots[i].integer) <= 0x1p24)
-      out[i] = (float)slots[i].integer;
-    else
-      return i;
-  }
-  return count;
+/* Each of these stores the number on top, and gives false if read_element must check it. */
+static bool store_single(lua_State *L, void *out) {
+  lua_Number number = lua_tonumber(L, -1);
+  *(float *)out = (float)number;
+  /* An integer past 2^24 may be rounded, and a float near 2^128 may overflow. */
+  return fabs(number) <= 0x1p24 || (fabs(number) < 0x1p127 && !lua_isinteger(L, -1));
 }
 
-static lua_Integer store_doubles(const ValueSlot *slots, lua_Integer count, double *out) {
-  for (lua_Integer i = 0; i < count; i++) {
-    prefetch_next_page(&slots[i]);
-    if (slots[i].tag == SLOT_OF_FLOAT)
-      out[i] = slots[i].number;
-    else if (slots[i].tag == SLOT_OF_INTEGER)
-      out[i] = (double)slots[i].integer;
-    else
-      return i;
-  }
-  return count;
+static bool store_double(lua_State *L, void *out) {
+  *(double *)out = lua_tonumber(L, -1);
+  return true;
 }
 
-static lua_Integer store_integers(const ValueSlot *slots, lua_Integer count, const Dtype *dtype,
-                                  void *out) {
-  lua_Integer low = integer_low(dtype), high = integer_high(dtype);
+static bool store_integer(lua_State *L, lua_Integer low, lua_Integer high, size_t size, void *out) {
+  int exact;
+  lua_Integer integer = lua_tointegerx(L, -1, &exact);
+  if (size == 1) *(uint8_t *)out = (uint8_t)integer;
+  if (size == 2) *(uint16_t *)out = (uint16_t)integer;
+  if (size == 4) *(uint32_t *)out = (uint32_t)integer;
+  if (size == 8) *(int64_t *)out = integer;
+  return exact && integer >= low && integer <= high;
+}
+
+#define READ_EACH(store)                                                                           \
+  for (lua_Integer i = first; i < first + count; i++, out += size)                                 \
+    if (UNLIKELY(get(L, table, i) != LUA_TNUMBER || !(store))) read_element(reader, i, out);
+
+/* Reads `count` elements, at most BATCH, from position `first` on. */
+static void read_batch(Reader *reader, int table, lua_Integer first, lua_Integer count) {
+  lua_State *L = reader->L;
+  const Dtype *dtype = reader->array->dtype;
   size_t size = dtype->size;
-  for (lua_Integer i = 0; i < count; i++) {
-    prefetch_next_page(&slots[i]);
-    if (slots[i].tag != SLOT_OF_INTEGER || slots[i].integer < low || slots[i].integer > high)
-      return i;
-    if (size == 1) ((uint8_t *)out)[i] = (uint8_t)slots[i].integer;
-    if (size == 2) ((uint16_t *)out)[i] = (uint16_t)slots[i].integer;
-    if (size == 4) ((uint32_t *)out)[i] = (uint32_t)slots[i].integer;
-    if (size == 8) ((int64_t *)out)[i] = slots[i].integer;
+  char *out = reader->chunk + (size_t)reader->held * size;
+  /* lua_geti takes a fifth less time, and is just as raw where there is no metatable. */
+  int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, table) ? lua_rawgeti : lua_geti;
+  if (dtype->kind == DTYPE_FLOAT32) {
+    READ_EACH(store_single(L, out))
+  } else if (dtype->kind == DTYPE_FLOAT64) {
+    READ_EACH(store_double(L, out))
+  } else if (dtype_is_integer(dtype)) {
+    lua_Integer low = integer_low(dtype), high = integer_high(dtype);
+    READ_EACH(store_integer(L, low, high, size, out))
+  } else {
+    READ_EACH(false)
   }
-  return count;
-}
-
-static lua_Integer store_slots(const ValueSlot *slots, lua_Integer count, const Dtype *dtype,
-                               void *out) {
-  if (dtype->kind == DTYPE_FLOAT32) return store_singles(slots, count, out);
-  if (dtype->kind == DTYPE_FLOAT64) return store_doubles(slots, count, out);
-  return dtype_is_integer(dtype) ? store_integers(slots, count, dtype, out) : 0;
+  lua_settop(L, table);
+  reader->held += count;
 }
 
 static void read_elements(Reader *reader, int table, lua_Integer length) {
-  const Dtype *dtype = reader->array->dtype;
-  for (lua_Integer done = 0; done < length;) {
-    lua_Integer room = reader->capacity - reader->held;
-    lua_Integer count = length - done < room ? length - done : room;
-    char *out = reader->chunk + (size_t)reader->held * dtype->size;
-    const ValueSlot *slots = table_slots(reader->L, table, done + 1, count);
-    count = slots ? store_slots(slots, count, dtype, out) : 0;
-    if (count == 0) {
-      read_element(reader, table, done + 1, out);
-      count = 1;
-    }
-    done += count;
-    reader->held += count;
+  for (lua_Integer done = 0, count; done < length; done += count) {
+    count = length - done < BATCH ? length - done : BATCH;
+    if (count > reader->capacity - reader->held) count = reader->capacity - reader->held;
+    read_batch(reader, table, done + 1, count);
     if (reader->held == reader->capacity) send_chunk(reader);
   }
 }
@@ -223,7 +214,7 @@ Array *push_placed_array_from_table(lua_State *L, State *state, const Placement 
                                     int index, const Dtype *dtype, const char *what) {
   index = lua_absindex(L, index);
   int top = lua_gettop(L);
-  luaL_checkstack(L, ARRAY_MAX_AXES + LUA_MINSTACK, what);
+  luaL_checkstack(L, ARRAY_MAX_AXES + BATCH + LUA_MINSTACK, what);
   if (stream_refuse_recording(placement->stream, "an upload from a table") != OK)
     raise_error(L, "%s: %s", what, failure_text());
   Reader reader = {.L = L, .what = what, .stream = placement->stream, .default_dtype = !dtype};

@@ -1,13 +1,8 @@
 /* Arrays to nested tables. Making a table may run finalizers, which may free the array, so each
    chunk is fetched by a call that checks. */
-#include "base/thread.h"
 #include "lua/collect.h"
 #include "lua/element.h"
 #include "lua/table.h"
-#include "lua/table_slots.h"
-
-/* A very long row is fetched in chunks of several pieces, which threads store side by side. */
-enum { PIECE_LENGTH = 1 << 17, SHARED_CHUNK_LENGTH = 8 * PIECE_LENGTH };
 
 typedef struct Writer {
   lua_State *L;
@@ -16,8 +11,7 @@ typedef struct Writer {
   char *chunk;
   const char *next;
   int64_t capacity, held, fetched; /* in elements; `held` counts from `next` */
-  int threads;
-  bool updates; /* a table that the array was made from */
+  bool updates; /* true when overwriting the table that the array was made from */
 } Writer;
 
 static void fetch_chunk(Writer *writer) {
@@ -34,42 +28,25 @@ static void fetch_chunk(Writer *writer) {
   writer->fetched += count;
 }
 
-#define FILL_SLOTS(type, member, slot_tag)                                                         \
+#define SET_NUMBERS(type, push)                                                                    \
   for (lua_Integer i = 0; i < count; i++) {                                                        \
-    prefetch_next_page(&slots[i]);                                                                 \
-    slots[i].member = ((const type *)values)[i];                                                   \
-    slots[i].tag = (slot_tag);                                                                     \
+    push(L, ((const type *)values)[i]);                                                            \
+    lua_rawseti(L, table, first + i);                                                              \
   }                                                                                                \
   return true
 
-/* False for the dtypes that go through Lua's API. */
-static bool fill_slots(ValueSlot *slots, lua_Integer count, DtypeKind kind, const void *values) {
+/* A loop for each of the usual dtypes. False, with nothing set, for any other. */
+static bool set_numbers(lua_State *L, int table, lua_Integer first, lua_Integer count,
+                        DtypeKind kind, const void *values) {
   switch (kind) {
-  case DTYPE_FLOAT32: FILL_SLOTS(float, number, SLOT_OF_FLOAT);
-  case DTYPE_FLOAT64: FILL_SLOTS(double, number, SLOT_OF_FLOAT);
-  case DTYPE_UINT8: FILL_SLOTS(uint8_t, integer, SLOT_OF_INTEGER);
-  case DTYPE_INT32: FILL_SLOTS(int32_t, integer, SLOT_OF_INTEGER);
-  case DTYPE_UINT32: FILL_SLOTS(uint32_t, integer, SLOT_OF_INTEGER);
-  case DTYPE_INT64: FILL_SLOTS(int64_t, integer, SLOT_OF_INTEGER);
+  case DTYPE_FLOAT32: SET_NUMBERS(float, lua_pushnumber);
+  case DTYPE_FLOAT64: SET_NUMBERS(double, lua_pushnumber);
+  case DTYPE_UINT8: SET_NUMBERS(uint8_t, lua_pushinteger);
+  case DTYPE_INT32: SET_NUMBERS(int32_t, lua_pushinteger);
+  case DTYPE_UINT32: SET_NUMBERS(uint32_t, lua_pushinteger);
+  case DTYPE_INT64: SET_NUMBERS(int64_t, lua_pushinteger);
   default: return false;
   }
-}
-
-static bool can_fill_slots(const Dtype *dtype) { return fill_slots(NULL, 0, dtype->kind, NULL); }
-
-typedef struct Run {
-  ValueSlot *slots;
-  lua_Integer count;
-  const Dtype *dtype;
-  const char *bytes;
-} Run;
-
-static void fill_piece(const void *data, size_t piece) {
-  const Run *run = data;
-  size_t first = piece * PIECE_LENGTH;
-  lua_Integer left = run->count - (lua_Integer)first;
-  fill_slots(run->slots + first, left < PIECE_LENGTH ? left : PIECE_LENGTH, run->dtype->kind,
-             run->bytes + first * run->dtype->size);
 }
 
 /* Sets `count` entries of the table on top, from `first` on, to the writer's next elements. */
@@ -78,13 +55,7 @@ static void write_run(const Writer *writer, lua_Integer first, lua_Integer count
   const Dtype *dtype = writer->array->dtype;
   const char *bytes = writer->next;
   int table = lua_gettop(L);
-  ValueSlot *slots = writer->updates ? NULL : table_slots(L, table, first, count);
-  if (slots && count > PIECE_LENGTH && can_fill_slots(dtype)) {
-    thread_share(writer->threads, ((size_t)count + PIECE_LENGTH - 1) / PIECE_LENGTH, fill_piece,
-                 &(Run){slots, count, dtype, bytes});
-    return;
-  }
-  if (slots && fill_slots(slots, count, dtype->kind, bytes)) return;
+  if (!writer->updates && set_numbers(L, table, first, count, dtype->kind, bytes)) return;
   for (lua_Integer i = first; i < first + count; i++, bytes += dtype->size) {
     if (dtype_is_scalar(dtype) && !writer->updates) {
       element_push(L, dtype, bytes);
@@ -109,7 +80,7 @@ static void write_elements(Writer *writer, lua_Integer length) {
   }
 }
 
-/* Fills the table on top; any other value there gives way to a new table. */
+/* Fills the table on top; any other value there is replaced by a new table. */
 static void write_rows(Writer *writer, int depth) {
   lua_State *L = writer->L;
   lua_Integer length = writer->array->shape[depth];
@@ -128,19 +99,12 @@ static void write_rows(Writer *writer, int depth) {
   }
 }
 
-static int count_threads(const Array *array, const Stream *stream) {
-  bool is_long = array->ndim && array->size && array->shape[array->ndim - 1] >= SHARED_CHUNK_LENGTH;
-  return is_long && can_fill_slots(array->dtype) ? stream->context->runtime->settings.copy_threads
-                                                 : 1;
-}
-
 /* Pushes the array's values, in the table at `index` if that is one. */
 static void push_values(lua_State *L, int index, const Array *array, Stream *stream) {
   luaL_checkstack(L, ARRAY_MAX_AXES + LUA_MINSTACK, "nested tables");
   _Alignas(double) char small[SMALL_SCRATCH];
   Writer writer = {.L = L, .array = array, .stream = stream, .updates = lua_istable(L, index)};
-  writer.threads = count_threads(array, stream);
-  writer.capacity = writer.threads > 1 ? SHARED_CHUNK_LENGTH : table_chunk_length(array);
+  writer.capacity = table_chunk_length(array);
   writer.chunk = push_scratch(L, (size_t)writer.capacity * array->dtype->size, small);
   if (array->size) fetch_chunk(&writer); /* a failure to read comes before any large table */
   if (array->ndim == 0) {
