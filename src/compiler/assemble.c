@@ -1,9 +1,9 @@
 #include "compiler/assemble.h"
 
+#include "base/dynlib.h"
 #include "base/memory.h"
 #include "compiler/library.h"
 
-#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -20,32 +20,28 @@ typedef struct Linker {
   int (*destroy)(void **link);
 } Linker;
 
-/* Each release keeps the symbols of its major version's first. */
-static bool find(void *library, const char *name, void *function) {
-  void *found = NULL;
-  for (int major = 13; major >= 12 && !found; major--) {
-    char symbol[64];
-    snprintf(symbol, sizeof symbol, "__nvJitLink%s_%d_0", name, major);
-    found = dlsym(library, symbol);
+/* The symbols end in a version. Every release has those of its major version, as in "_12_0". */
+#define LINKER_SYMBOLS(version)                                                                    \
+  (DynlibSymbol[]) {                                                                               \
+    {"__nvJitLinkCreate" version, &linker->create},                                                \
+        {"__nvJitLinkAddData" version, &linker->add_data},                                         \
+        {"__nvJitLinkComplete" version, &linker->complete},                                        \
+        {"__nvJitLinkGetLinkedCubinSize" version, &linker->cubin_size},                            \
+        {"__nvJitLinkGetLinkedCubin" version, &linker->cubin},                                     \
+        {"__nvJitLinkDestroy" version, &linker->destroy}, {                                        \
+      0                                                                                            \
+    }                                                                                              \
   }
-  memcpy(function, (void *)&found, sizeof found);
-  return found != NULL;
-}
 
 static Status open_linker(int major, Linker *linker) {
+  const char *title = "nvJitLink 12 or 13";
   LibraryPath path;
-  void *library = NULL;
-  Status status = library_open("nvJitLink", major, &path, &library);
+  Status status = library_find("nvJitLink", major, &path);
   if (status == ERR_UNAVAILABLE)
     failure_set("nvJitLink, which could assemble it, is not installed");
   TRY(status);
-  bool whole = find(library, "Create", (void *)&linker->create) &&
-               find(library, "AddData", (void *)&linker->add_data) &&
-               find(library, "Complete", (void *)&linker->complete) &&
-               find(library, "GetLinkedCubinSize", (void *)&linker->cubin_size) &&
-               find(library, "GetLinkedCubin", (void *)&linker->cubin) &&
-               find(library, "Destroy", (void *)&linker->destroy);
-  return whole ? OK : fail(ERR_UNAVAILABLE, "%s is not nvJitLink 12 or 13", path.text);
+  if (dynlib_load(path.text, title, LINKER_SYMBOLS("_13_0")) == OK) return OK;
+  return dynlib_load(path.text, title, LINKER_SYMBOLS("_12_0"));
 }
 
 static Status check(int result) {

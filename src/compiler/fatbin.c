@@ -1,8 +1,8 @@
 #include "compiler/fatbin.h"
 
+#include "base/dynlib.h"
 #include "base/memory.h"
 
-#include <dlfcn.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -30,11 +30,8 @@ bool is_fatbin(const char *bytes, size_t length) {
 static Status damaged(void) { return fail(ERR_IO, "the fatbin is cut short or damaged"); }
 
 static Status find_unpacker(const char *library, const char *name, void *function) {
-  void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  void *found = handle ? dlsym(handle, name) : NULL;
-  if (handle) dlclose(handle);
-  memcpy(function, (void *)&found, sizeof found);
-  if (found) return OK;
+  if (dynlib_load(library, "a decompressor", (DynlibSymbol[]){{name, function}, {0}}) == OK)
+    return OK;
   return fail(ERR_UNAVAILABLE,
               "the fatbin is compressed, and %s is not installed; install it, or "
               "build with nvcc --no-compress",

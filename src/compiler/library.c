@@ -27,7 +27,7 @@ enum { MACHINE = EM_X86_64 };
 enum { LARGEST_LOADER_CACHE = 64 << 20 };
 
 typedef struct Search {
-  char files[2][64]; /* the names that would do, the better one first */
+  char files[2][64]; /* the acceptable names, the preferred one first */
   int file_count;
   LibraryPath *path;
   Text tried;
@@ -175,16 +175,6 @@ Status library_find(const char *name, int major, LibraryPath *path) {
                   text_string(&search.tried));
   text_free(&search.tried);
   return status;
-}
-
-Status library_load(const char *path, void **handle) {
-  *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-  return *handle ? OK : fail(ERR_UNAVAILABLE, "cannot load %s: %s", path, dlerror());
-}
-
-Status library_open(const char *name, int major, LibraryPath *path, void **handle) {
-  TRY(library_find(name, major, path));
-  return library_load(path->text, handle);
 }
 
 static bool has_headers(LibraryPath *out, const char *root, const char *below) {

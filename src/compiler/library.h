@@ -23,11 +23,7 @@ typedef struct LibraryPath {
    the build, and the usual folders. The message of ERR_UNAVAILABLE lists them. */
 Status library_find(const char *name, int major, LibraryPath *path);
 
-/* library_find, then dlopen. The library stays loaded for the life of the process. */
-Status library_open(const char *name, int major, LibraryPath *path, void **handle);
-Status library_load(const char *path, void **handle);
-
-/* True if the file starts as a shared library for this machine does. */
+/* True if the file has the ELF header of a library for this machine's processor. */
 bool library_usable(const char *path);
 
 /* Finds the folder of toolkit headers that goes with a library. */

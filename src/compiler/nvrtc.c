@@ -1,9 +1,9 @@
 #include "compiler/nvrtc.h"
 
+#include "base/dynlib.h"
 #include "compiler/file.h"
 #include "compiler/isolate.h"
 
-#include <dlfcn.h>
 #include <nvrtc.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -76,19 +76,14 @@ static void preload_builtins(const char *library, int major, int minor) {
   char folder[PATH_MAX], name[64], path[PATH_MAX];
   path_folder(library, folder);
   snprintf(name, sizeof name, "libnvrtc-builtins.so.%d.%d", major, minor);
-  if (path_join(folder, name, path)) dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (path_join(folder, name, path)) (void)dynlib_load(path, name, (DynlibSymbol[]){{0}});
 }
 
 static Status load_once(Nvrtc *nvrtc) {
   const char *path = nvrtc->toolchain.library.text;
-  void *handle;
   int major = 0, minor = 0;
-  TRY(library_load(path, &handle));
-#define NVRTC_LOAD(name)                                                                           \
-  if (!(*(void **)&nvrtc->name = dlsym(handle, #name)))                                            \
-    return fail(ERR_UNAVAILABLE, "%s is not NVRTC 12 or 13: it lacks " #name, path);
-  NVRTC_FUNCTIONS(NVRTC_LOAD)
-#undef NVRTC_LOAD
+#define NVRTC_SYMBOL(name) {#name, &nvrtc->name},
+  TRY(dynlib_load(path, "NVRTC 12 or 13", (DynlibSymbol[]){NVRTC_FUNCTIONS(NVRTC_SYMBOL){0}}));
   if (nvrtc->nvrtcVersion(&major, &minor) != NVRTC_SUCCESS || major < 12)
     return fail(ERR_UNAVAILABLE, "%s is NVRTC %d.%d, but 12.0 or newer is needed\n" HOW_TO_INSTALL,
                 path, major, minor);

@@ -1,5 +1,6 @@
 #include "driver/libcuda.h"
 
+#include "base/dynlib.h"
 #include "driver/driver.h"
 
 #include <dlfcn.h>
@@ -18,30 +19,17 @@ static const char *const candidates[] = {
     "/usr/local/nvidia/lib64/libcuda.so.1",
 };
 
-typedef struct Symbol {
-  const char *name;
-  size_t offset;
-} Symbol;
-
 /* SYMBOL expands its argument first, so QUOTE sees the versioned name that cuda.h picks. */
 #define QUOTE(name) #name
-#define SYMBOL(name) {QUOTE(name), offsetof(Driver, name)},
+#define SYMBOL(name) {QUOTE(name), &driver->name},
 
-static const Symbol symbols[] = {{"cuEventElapsedTime", offsetof(Driver, event_elapsed)},
-                                 {"cuMemPrefetchAsync", offsetof(Driver, prefetch)},
-                                 {"cuCtxCreate_v2", offsetof(Driver, context_create)},
-                                 {"cuCtxDestroy_v2", offsetof(Driver, context_destroy)},
-                                 DRIVER_FUNCTIONS(SYMBOL)};
-
-/* Binds all that it can, and gives the first name that is missing, or NULL. */
 static const char *bind_symbols(void *library, Driver *driver) {
-  const char *missing = NULL;
-  for (size_t i = 0; i < COUNT_OF(symbols); i++) {
-    void *address = dlsym(library, symbols[i].name);
-    memcpy((char *)driver + symbols[i].offset, &address, sizeof address);
-    if (!address && !missing) missing = symbols[i].name;
-  }
-  return missing;
+  const DynlibSymbol symbols[] = {{"cuEventElapsedTime", &driver->event_elapsed},
+                                  {"cuMemPrefetchAsync", &driver->prefetch},
+                                  {"cuCtxCreate_v2", &driver->context_create},
+                                  {"cuCtxDestroy_v2", &driver->context_destroy},
+                                  DRIVER_FUNCTIONS(SYMBOL){0}};
+  return dynlib_bind(library, symbols);
 }
 
 /* The loader's messages are translated, but each starts with the file at fault: the name as it
@@ -52,10 +40,9 @@ static bool is_absent(const char *name, const char *message) {
   return strncmp(message, name, length) == 0 && message[length] == ':';
 }
 
-static const char *file_of(void *library, const char *name) {
+static const char *file_of(const Driver *driver, const char *name) {
   Dl_info info;
-  void *symbol = dlsym(library, "cuInit");
-  return symbol && dladdr(symbol, &info) && info.dli_fname ? info.dli_fname : name;
+  return dladdr((void *)driver->cuInit, &info) && info.dli_fname ? info.dli_fname : name;
 }
 
 static Status no_device(const char *path) {
@@ -127,11 +114,11 @@ Status libcuda_open(Driver *driver, const char **path) {
     const char *missing = bind_symbols(library, driver);
     CUresult started = driver->cuInit ? driver->cuInit(0) : CUDA_SUCCESS;
     if (started != CUDA_ERROR_STUB_LIBRARY) {
-      *path = file_of(library, name);
+      *path = file_of(driver, name);
       return check_driver(driver, *path, started, missing);
     }
     failure_append("\n  %s: only the toolkit's stub (CUDA_ERROR_STUB_LIBRARY)",
-                   file_of(library, name));
+                   file_of(driver, name));
     dlclose(library);
   }
   failure_append("\nInstall the driver (Debian: apt install nvidia-driver; Ubuntu: ubuntu-drivers "

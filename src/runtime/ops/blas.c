@@ -1,12 +1,11 @@
-/* The few declarations that are needed stand here, so that building takes no cuBLAS headers. */
+/* The few cuBLAS functions that are used are declared here, so building needs no cuBLAS header. */
 #include "runtime/ops/blas.h"
 
+#include "base/dynlib.h"
 #include "compiler/library.h"
 #include "runtime/profile.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
-#include <string.h>
 
 enum { BLAS_SUCCESS = 0, BLAS_ALLOC_FAILED = 3 };
 enum { AS_IS = 0, TRANSPOSED = 1 };
@@ -40,24 +39,19 @@ typedef struct Blas {
 
 static Cublas cublas;
 
-static bool find_symbol(void *library, const char *name, void *member) {
-  void *symbol = dlsym(library, name);
-  memcpy(member, (const void *)&symbol, sizeof symbol);
-  return symbol != NULL;
-}
-
 /* A cuBLAS of a later major version than the driver does not start. */
 static bool open_library(int driver_version) {
+  static const DynlibSymbol symbols[] = {{"cublasCreate_v2", &cublas.create},
+                                         {"cublasDestroy_v2", &cublas.destroy},
+                                         {"cublasSetMathMode", &cublas.set_math_mode},
+                                         {"cublasSetStream_v2", &cublas.set_stream},
+                                         {"cublasSetWorkspace_v2", &cublas.set_workspace},
+                                         {"cublasGemmStridedBatchedEx", &cublas.multiply},
+                                         {"cublasGetStatusName", &cublas.status_name},
+                                         {0}};
   LibraryPath path;
-  void *library;
-  return library_open("cublas", driver_version < 13000 ? 12 : 0, &path, &library) == OK &&
-         find_symbol(library, "cublasCreate_v2", (void *)&cublas.create) &&
-         find_symbol(library, "cublasDestroy_v2", (void *)&cublas.destroy) &&
-         find_symbol(library, "cublasSetMathMode", (void *)&cublas.set_math_mode) &&
-         find_symbol(library, "cublasSetStream_v2", (void *)&cublas.set_stream) &&
-         find_symbol(library, "cublasSetWorkspace_v2", (void *)&cublas.set_workspace) &&
-         find_symbol(library, "cublasGemmStridedBatchedEx", (void *)&cublas.multiply) &&
-         find_symbol(library, "cublasGetStatusName", (void *)&cublas.status_name);
+  return library_find("cublas", driver_version < 13000 ? 12 : 0, &path) == OK &&
+         dynlib_load(path.text, "cuBLAS", symbols) == OK;
 }
 
 static bool has_library(int driver_version) {
@@ -96,7 +90,8 @@ static Status start(Blas *blas) {
   if (status == BLAS_SUCCESS)
     return leave(blas->context, cublas.set_math_mode(blas->handle, NO_REDUCED_PRECISION_SUMS));
   blas->handle = NULL;
-  /* Memory may be found. Any other failure means that this cuBLAS does not suit the GPU. */
+  /* A collection may free memory. Any other failure means that this cuBLAS does not suit the GPU.
+   */
   return leave(blas->context, status == BLAS_ALLOC_FAILED ? status : BLAS_SUCCESS);
 }
 
