@@ -19,7 +19,7 @@ describe("LuaRocks installs a working copy", function()
   end
 
   local function check(tree)
-    fixture.works(tree .. "/bin/cudalua")
+    fixture.command_works(tree .. "/bin/cudalua")
     fixture.works("lua5.4", {
       LUA_PATH = ("%s/share/lua/5.4/?.lua;%s/share/lua/5.4/?/init.lua"):format(tree, tree),
       LUA_CPATH = tree .. "/lib/lua/5.4/?.so",

@@ -55,7 +55,7 @@ describe("make", function()
     finally(function()
       fixture.run(("mv %s.away %s"):format(copy, copy))
     end)
-    fixture.works(prefix .. "/bin/cudalua")
+    fixture.command_works(prefix .. "/bin/cudalua")
   end)
 
   it("installs what the manual's host needs, as C and as C++", function()

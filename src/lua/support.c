@@ -5,6 +5,9 @@
 #include "lua/object.h"
 #include "lua/options.h"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 /* core.raise(message) raises at the user's line */
 static int support_raise(lua_State *L) { raise_error(L, "%s", luaL_checkstring(L, 1)); }
 
@@ -50,7 +53,20 @@ static int support_clock(lua_State *L) {
   return 1;
 }
 
-/* core.set_library_root(prefix): errors pass over the chunks whose names start so */
+/* core.terminal_size([descriptor]) -> columns, rows; nil if it (stdout) is not a terminal */
+static int support_terminal_size(lua_State *L) {
+  enum { USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
+  struct winsize size = {0};
+  if (ioctl((int)luaL_optinteger(L, 1, STDOUT_FILENO), TIOCGWINSZ, &size) != 0) {
+    lua_pushnil(L);
+    return 1;
+  }
+  lua_pushinteger(L, size.ws_col ? size.ws_col : USUAL_COLUMNS);
+  lua_pushinteger(L, size.ws_row ? size.ws_row : USUAL_ROWS);
+  return 2;
+}
+
+/* core.set_library_root(prefix): errors never point into chunks whose names start with it */
 static int support_set_library_root(lua_State *L) {
   State *state = get_state(L);
   size_t length;
@@ -70,6 +86,7 @@ void open_support(lua_State *L) {
                                        {"class_of", support_class_of},
                                        {"classes", support_classes},
                                        {"clock", support_clock},
+                                       {"terminal_size", support_terminal_size},
                                        {"set_library_root", support_set_library_root},
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "cudalua.h"
 #include "lua/core.h"
+#include "terminal/terminal.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
@@ -65,6 +66,8 @@ int luaopen_cudalua(lua_State *L) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_pushcfunction(L, luaopen_cudalua_core);
   lua_setfield(L, -2, "cudalua.core");
+  lua_pushcfunction(L, luaopen_cudalua_terminal);
+  lua_setfield(L, -2, "cudalua.terminal");
   for (int i = 0; embedded_files[i].module; i++) {
     lua_pushinteger(L, i);
     lua_pushvalue(L, -3);

@@ -9,7 +9,7 @@ VERSION = $(shell sed -n 's/.*CUDALUA_VERSION "\(.*\)"/\1/p' src/base/status.h)
 
 .PHONY: install install-module uninstall
 install-module: all
-	install -D -m 755 -t '$(DESTDIR)$(LUA_CMODDIR)/cudalua' $(CORE) $(CODECS)
+	install -D -m 755 -t '$(DESTDIR)$(LUA_CMODDIR)/cudalua' $(CORE) $(CODECS) $(TERMINAL)
 	@for file in $(LUA_FILES:lua/%=%); do \
 	  install -D -m 644 lua/$$file '$(DESTDIR)$(LUA_LUADIR)'/$$file || exit; done
 

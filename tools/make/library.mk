@@ -1,13 +1,15 @@
 # The Lua modules written in C, and the static library for hosts.
 
-SOURCES := $(filter-out src/optional/%,$(wildcard src/*/*.c src/*/*/*.c))
+SOURCES := $(filter-out src/optional/% src/terminal/%,$(wildcard src/*/*.c src/*/*/*.c))
 OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o)
 CODEC_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/optional/image*.c))
-EMBEDDED_OBJECTS := $(BUILD)/obj/optional/embedded.o $(BUILD)/obj/lua_files.o
+TERMINAL_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/terminal/*.c))
+EMBEDDED_OBJECTS := $(BUILD)/obj/optional/embedded.o $(BUILD)/obj/lua_files.o $(TERMINAL_OBJECTS)
 LUA_FILES := $(sort $(shell find lua -name '*.lua'))
 
 CORE := $(BUILD)/cudalua/core.so
 CODECS := $(if $(and $(HAVE_CODECS),$(CODEC_OBJECTS)),$(BUILD)/cudalua/codecs.so)
+TERMINAL := $(BUILD)/cudalua/terminal.so
 STATIC_LIBRARY := $(BUILD)/libcudalua.a
 
 # Naming /usr/include as a system folder would break #include_next.
@@ -26,7 +28,7 @@ say = $(if $(V),,@$(if $(findstring s,$(firstword -$(MAKEFLAGS))),,echo '$(1) $@
 record = @mkdir -p $(@D); echo '$(subst ',,$(1))' | cmp -s - $@ || echo '$(subst ',,$(1))' > $@
 
 .PHONY: static print-flags
-all: $(CORE) $(CODECS)
+all: $(CORE) $(CODECS) $(TERMINAL)
 ifeq ($(HAVE_CODECS),)
 	@echo 'Built without PNG and JPEG (Debian: libpng-dev and libjpeg-dev).'
 endif
@@ -54,6 +56,10 @@ $(CORE): $(OBJECTS) $(BUILD)/objects
 
 $(BUILD)/cudalua/codecs.so: $(CODEC_OBJECTS) $(BUILD)/obj/base/status.o $(BUILD)/obj/base/memory.o
 	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^ -lpng -ljpeg
+
+# It stays loaded after lua_close, because its signal handler does.
+$(TERMINAL): $(TERMINAL_OBJECTS) $(BUILD)/obj/base/dynlib.o $(BUILD)/obj/base/status.o
+	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete -o $@ $^ $(SYSTEM_LIBS)
 
 $(BUILD)/lua_files.c: tools/embed.lua $(LUA_FILES) $(BUILD)/lua_files
 	$(call say,generate) lua5.4 tools/embed.lua $@ $(LUA_FILES)

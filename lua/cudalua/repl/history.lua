@@ -1,5 +1,5 @@
 -- Past entries, one to a line of ~/.cudalua_history. Without that file, they last for one session.
-local core = require "cudalua.core"
+local terminal = require "cudalua.terminal"
 
 local KEPT = 1000
 
@@ -11,7 +11,7 @@ local path = os.getenv "HOME" and os.getenv "HOME" .. "/.cudalua_history"
 ---@return file*?
 local function open(mode)
   if path then
-    core.create_private_file(path)
+    terminal.create_private_file(path)
     return (io.open(path, mode))
   end
 end

@@ -5,6 +5,7 @@ local colour = require "cudalua.repl.colour"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
 local inspect = require "cudalua.repl.inspect"
+local terminal = require "cudalua.terminal"
 local trace = require "cudalua.repl.trace"
 
 local repl = {}
@@ -75,7 +76,7 @@ function repl.run()
     cuda.configure { checked = true }
   end
   if input.interactive then
-    core.catch_interrupts()
+    terminal.catch_interrupts()
     local mode = cuda.configure().checked and "checked" or "not checked"
     stdout:write(
       ("%s on %s; kernels are %s. Try help(); Ctrl-D quits.\n"):format(cuda, _VERSION, mode)
@@ -89,7 +90,7 @@ function repl.run()
     if chunk then
       message = select(
         2,
-        core.call_interruptibly(trace, function()
+        terminal.call_interruptibly(trace, function()
           show(session, table.pack(chunk()))
         end)
       )

@@ -1,6 +1,7 @@
 -- Lines from an editor, from a bare terminal or from a pipe.
 local core = require "cudalua.core"
 local history = require "cudalua.repl.history"
+local terminal = require "cudalua.terminal"
 
 local EINTR = 4
 
@@ -21,7 +22,7 @@ function Input.open(complete)
   if self.interactive and core.terminal_size(1) then
     -- Editors take the text's encoding from the locale.
     os.setlocale("", "ctype")
-    self.edit_line, self.remember_line = core.open_editor()
+    self.edit_line, self.remember_line = terminal.open_editor()
   end
   for _, entry in ipairs(self.edit_line and history.load() or {}) do
     self.remember_line(entry)

@@ -1,7 +1,8 @@
-/* What the REPL needs of the terminal: lines of input, and Ctrl-C. Signals and the terminal belong
-   to the process, so this state does too. */
-#include "lua/core.h"
-#include "lua/editor.h"
+/* The module cudalua.terminal, which only the REPL loads: edited lines of input, and Ctrl-C.
+   Signals and the terminal belong to the process, so this state does too. */
+#include "terminal/terminal.h"
+
+#include "terminal/editor.h"
 
 #include <fcntl.h>
 #include <lauxlib.h>
@@ -9,7 +10,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 static lua_State *_Atomic evaluating;
@@ -22,7 +22,7 @@ static int handle_error(lua_State *L) {
   return 1;
 }
 
-/* An error that is already on its way, a stopped kernel's for one, says more than ours. */
+/* An error that is already being handled, such as a stopped kernel's, says more than ours. */
 static void stop(lua_State *L, lua_Debug *frame) {
   lua_sethook(L, NULL, 0, 0);
   presses = 0;
@@ -32,7 +32,7 @@ static void stop(lua_State *L, lua_Debug *frame) {
   lua_error(L);
 }
 
-/* The hook is the one that the stock interpreter sets, which waiting kernels look out for. */
+/* Sets a hook as the stock interpreter does. A call that waits for a kernel polls for that hook. */
 static void on_interrupt(int number) {
   static const char warning[] = "\nstill busy; one more Ctrl-C ends cudalua\n";
   lua_State *L = evaluating;
@@ -43,14 +43,14 @@ static void on_interrupt(int number) {
   if (count > 2) _exit(128 + number);
 }
 
-/* core.catch_interrupts(): from now on, Ctrl-C ends only a line or an interruptible call */
+/* terminal.catch_interrupts(): from now on, Ctrl-C ends only a line or an interruptible call */
 static int catch_interrupts(lua_State *L) {
   (void)L;
   sigaction(SIGINT, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
   return 0;
 }
 
-/* core.call_interruptibly(handler, fn) -> what xpcall gives */
+/* terminal.call_interruptibly(handler, fn) -> what xpcall gives */
 static int call_interruptibly(lua_State *L) {
   lua_settop(L, 2);
   lua_insert(L, 1);
@@ -125,7 +125,7 @@ static int remember_line(lua_State *L) {
   return 0;
 }
 
-/* core.open_editor() -> edit_line, remember_line; nothing where no library offers them */
+/* terminal.open_editor() -> edit_line, remember_line; nothing where no library offers them */
 static int open_editor(lua_State *L) {
   if (!editor_open()) return 0;
   lua_pushcfunction(L, edit_line);
@@ -133,32 +133,20 @@ static int open_editor(lua_State *L) {
   return 2;
 }
 
-/* core.terminal_size([descriptor]) -> columns, rows; nil where it (stdout) is no terminal */
-static int terminal_size(lua_State *L) {
-  enum { USUAL_COLUMNS = 80, USUAL_ROWS = 24 };
-  struct winsize size = {0};
-  if (ioctl((int)luaL_optinteger(L, 1, STDOUT_FILENO), TIOCGWINSZ, &size) != 0) {
-    lua_pushnil(L);
-    return 1;
-  }
-  lua_pushinteger(L, size.ws_col ? size.ws_col : USUAL_COLUMNS);
-  lua_pushinteger(L, size.ws_row ? size.ws_row : USUAL_ROWS);
-  return 2;
-}
-
-/* core.create_private_file(path): where there is no such file, makes one that others cannot read */
+/* terminal.create_private_file(path): if there is no such file, makes one that others cannot read
+ */
 static int create_private_file(lua_State *L) {
   int file = open(luaL_checkstring(L, 1), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file >= 0) close(file);
   return 0;
 }
 
-void open_terminal(lua_State *L) {
+int luaopen_cudalua_terminal(lua_State *L) {
   static const luaL_Reg functions[] = {{"catch_interrupts", catch_interrupts},
                                        {"call_interruptibly", call_interruptibly},
                                        {"open_editor", open_editor},
-                                       {"terminal_size", terminal_size},
                                        {"create_private_file", create_private_file},
                                        {NULL, NULL}};
-  luaL_setfuncs(L, functions, 0);
+  luaL_newlib(L, functions);
+  return 1;
 }

@@ -1,6 +1,6 @@
 /* Line editing from readline or libedit, whichever is there. Process-wide, for the REPL alone. */
-#ifndef CUDALUA_LUA_EDITOR_H
-#define CUDALUA_LUA_EDITOR_H
+#ifndef CUDALUA_TERMINAL_EDITOR_H
+#define CUDALUA_TERMINAL_EDITOR_H
 
 #include <stdbool.h>
 
@@ -8,6 +8,7 @@
    until the next call. */
 typedef const char *Completer(void *data, const char *line, int length, int nth);
 
+/* False if there is no library. The other functions need one. */
 bool editor_open(void);
 void editor_remember(const char *entry);
 
