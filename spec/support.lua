@@ -84,7 +84,7 @@ end
 function support.environment(overrides)
   local env = {
     LUA_PATH = ("@/lua/?.lua;@/lua/?/init.lua;@/?.lua;;"):gsub("@", { ["@"] = support.root }),
-    LUA_CPATH = support.build .. "/?.so;;",
+    LUA_CPATH = ("@/testing/?.so;@/?.so;;"):gsub("@", { ["@"] = support.build }),
     CUDALUA_BACKEND = require("cudalua").backend(),
   }
   for name, value in pairs(overrides or {}) do

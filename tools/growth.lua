@@ -68,7 +68,7 @@ local cases = {
   end },
   { "branches in PTX, guarded", 300, function(cuda, n)
     local path = branching_ptx(n)
-    require("cudalua.core").emulate_guards(true)
+    require("spec.hooks").emulate_guards(true)
     return function() cuda.load(path):kernel("k", "int*"):with { checked = true } { 0 } end
   end },
   { "statements in a Lua kernel", 40, function(cuda, n)

@@ -64,8 +64,8 @@ end
 -- Kernels that an older build cached could hide a change in how they are compiled.
 local function prepare_cache()
   local cache = quote(build .. "/kernel-cache")
-  local core = quote(build .. "/cudalua/core.so")
-  assert(os.execute("test -f " .. core), "nothing is built: run make first")
+  local core = quote(build .. "/testing/cudalua/core.so")
+  assert(os.execute("test -f " .. core), "nothing is built: run make all test-programs first")
   os.execute(("if [ %s -nt %s ]; then rm -rf %s; fi"):format(core, cache, cache))
   return build .. "/kernel-cache"
 end
@@ -73,7 +73,7 @@ end
 -- Gives a pipe with a line for each file as it ends: its number, exit status and milliseconds.
 local function start(specs)
   local environment = export_path("LUA_PATH", root .. "/lua/?.lua;" .. root .. "/lua/?/init.lua")
-    .. export_path("LUA_CPATH", build .. "/?.so")
+    .. export_path("LUA_CPATH", build .. "/testing/?.so;" .. build .. "/?.so")
     .. export("CUDALUA_CACHE", prepare_cache())
     .. export("CUDALUA_TEST_BUILD", build)
   local busted = (os.getenv "CUDALUA_TEST_WRAPPER" or "") .. " " .. busted_command()

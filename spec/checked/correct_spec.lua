@@ -224,7 +224,7 @@ modes.each("a correct kernel, checked,", function()
 
   it("has printed by the time the call returns", function()
     local output = support.output [[
-      require("cudalua.core").emulate_guards(true)
+      require("spec.hooks").emulate_guards(true)
       local module = cuda.load("spec/checked/fixtures/correct.cu", { checked = true })
       local name = cuda.frombytes("far\0", "uint8")
       module:kernel "greet"(7, { name.address })

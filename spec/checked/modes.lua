@@ -1,7 +1,7 @@
 -- Checked mode has two makers of errors: the guards, and the emulator's own checks. Without a GPU
 -- the specs try both, by making the emulator run guarded code as a GPU would.
 local busted = require "busted"
-local core = require "cudalua.core"
+local hooks = require "spec.hooks"
 local support = require "spec.support"
 
 local modes = {}
@@ -9,10 +9,10 @@ local modes = {}
 local function describe(title, guarded, body)
   busted.describe(title, function()
     busted.setup(function()
-      core.emulate_guards(guarded)
+      hooks.emulate_guards(guarded)
     end)
     busted.teardown(function()
-      core.emulate_guards(false)
+      hooks.emulate_guards(false)
     end)
     body(guarded)
   end)

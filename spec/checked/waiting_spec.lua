@@ -51,7 +51,7 @@ modes.each("Ctrl-C", function(guarded)
   it("stops an endless kernel and leaves its arrays usable", function()
     local output = support.output(
       ([[
-      require("cudalua.core").emulate_guards(%s)
+      require("spec.hooks").emulate_guards(%s)
       local module = cuda.load("spec/checked/fixtures/faulty.cu", { checked = true })
       local endless, flag, x = module:kernel "endless", cuda.ones(1, "int32"), cuda.array { 1, 2 }
       endless(flag)

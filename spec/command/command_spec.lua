@@ -89,7 +89,7 @@ describe("a script", function()
     local result = script(
       [[#!/usr/bin/env cudalua
       print(cuda == require "cudalua", arg[0], #arg, ...)
-      os.exit(require("cudalua.core").driver_calls() + 7)]],
+      os.exit(require("spec.hooks").driver_calls() + 7)]],
       "--help 'b c'"
     )
     assert.same({ 7, "true\tjob.lua\t2\t--help\tb c\n" }, { result.code, result.out })

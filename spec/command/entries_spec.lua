@@ -19,7 +19,7 @@ describe("the prompt, from a pipe", function()
       "a", nil, true;
       x = 1
       print "shown"
-      require("cudalua.core").driver_calls()]]
+      require("spec.hooks").driver_calls()]]
     )
   end)
 

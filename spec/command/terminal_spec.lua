@@ -94,7 +94,7 @@ describe("the prompt", function()
     local terminal <close> = open { CUDALUA_BACKEND = "auto" }
     support.contains(terminal.all, require("cudalua")._VERSION, "are checked", "help()")
     assert.equal("nil", terminal:enter [[io.open("/proc/self/maps"):read("a"):match "libcuda%."]])
-    assert.equal("0", terminal:enter "require('cudalua.core').driver_calls()")
+    assert.equal("0", terminal:enter "require('spec.hooks').driver_calls()")
     support.contains(terminal:enter "help", "zeros")
   end)
 

@@ -156,7 +156,7 @@ describe("PTX that is newer than the driver", function()
   it("gives both versions where that cannot help", function()
     local kernel = cuda.load(ptx_file "9.9"):kernel()
     if not support.on_gpu() then
-      require("cudalua.core").fail_driver_call(
+      require("spec.hooks").fail_driver_call(
         1,
         { call = "cuModuleLoadDataEx", result = "CUDA_ERROR_UNSUPPORTED_PTX_VERSION" }
       )

@@ -81,7 +81,7 @@ describe("the driver's resources", function()
     local source = [[
       local a = cuda.ones(4)
       local function report()
-        local live = require("cudalua.core").driver_resources()
+        local live = require("spec.hooks").driver_resources()
         print(live.streams, live.graphs, live.arrays, live.textures)
       end
       local objects = { cuda.stream(), cuda.graph(a.assign, a, 2), cuda.texture(a) }

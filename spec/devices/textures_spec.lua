@@ -192,7 +192,7 @@ describe("a texture", function()
   it("takes cached memory back from the pool where the device is full", function()
     local output = support.output(
       [[
-        require("cudalua.core").set_emulator_memory(4 << 20)
+        require("spec.hooks").set_emulator_memory(4 << 20)
         local source = cuda.ones { 512, 512 }
         cuda.empty(3 << 18):free()
         local textures = {}

@@ -224,13 +224,13 @@ end
 
 -- The guarded code that a GPU runs in checked mode.
 function steps.guards()
-  local core = require "cudalua.core"
+  local hooks = require "spec.hooks"
   local _ <close> = setmetatable({}, {
     __close = function()
-      core.emulate_guards(false)
+      hooks.emulate_guards(false)
     end,
   })
-  core.emulate_guards(true)
+  hooks.emulate_guards(true)
   local fill = cuda.kernel(
     [=[__device__ int base = 1;
     __device__ __noinline__ int depth(int *n) { int m = *n - 1; return m < 0 ? 0 : 1 + depth(&m); }

@@ -6,8 +6,8 @@
 
    RUNS spreads that many failures evenly over the step, and =N fails only the Nth operation.
    The linker sends the library's calls of malloc, calloc, realloc, free and dlsym here. */
+#include "../hooks.h"
 #include "cudalua.h"
-#include "emulator/emulator.h"
 
 #include <lauxlib.h>
 #include <lualib.h>
@@ -176,6 +176,7 @@ static int load_step(lua_State *L) {
                                   {"use_default_stream", use_default_stream},
                                   {NULL, NULL}};
   luaL_openlibs(L);
+  luaL_requiref(L, "spec.hooks", luaopen_hooks, 0);
   if (luaL_loadfile(L, trial.workload) != LUA_OK) return lua_error(L);
   lua_pushstring(L, trial.step);
   luaL_newlib(L, host);

@@ -22,7 +22,7 @@ local x = cuda.zeros(4, "int32")
 fine(x)
 poke(x)
 if cuda.backend() == "emulator" then
-  require("cudalua.core").fail_driver_call(1, { result = "CUDA_ERROR_ILLEGAL_ADDRESS", sticky = true })
+  require("spec.hooks").fail_driver_call(1, { result = "CUDA_ERROR_ILLEGAL_ADDRESS", sticky = true })
 end
 local _, first = pcall(x.totable, x)
 ]]

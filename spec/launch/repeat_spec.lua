@@ -38,10 +38,6 @@ local function practised(name, ...)
 end
 
 describe("a kernel that is called again and again", function()
-  it("can take the short way in stock Lua", function()
-    assert.is_true(require("cudalua.core").reads_calls())
-  end)
-
   it("agrees with plain Lua while its arrays, sizes and numbers change", function()
     local random, saxpy = support.random(11), m:kernel "saxpy"
     local sizes, arrays, lists = { 3, 3, 3, 3, 300, 300 }, {}, {}
@@ -269,7 +265,7 @@ describe("a kernel that is called again and again", function()
       coroutine.wrap(function() return poke(x, 0) end)()
       poke(x, 1 << 40)
       if cuda.backend() == "emulator" then
-        require("cudalua.core").fail_driver_call(1, { result = "CUDA_ERROR_ILLEGAL_ADDRESS", sticky = true })
+        require("spec.hooks").fail_driver_call(1, { result = "CUDA_ERROR_ILLEGAL_ADDRESS", sticky = true })
       end
       print(pcall(x.totable, x))]],
       { env = { CUDALUA_CHECK = false } }

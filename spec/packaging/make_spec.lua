@@ -49,6 +49,10 @@ describe("make", function()
     end
   end)
 
+  it("leaves the specs' hooks out of the core", function()
+    assert.not_matches("fail_driver_call", support.read(copy .. "/build/cudalua/core.so"))
+  end)
+
   it("installs a command that needs no checkout", function()
     make("install PREFIX=" .. prefix)
     fixture.run(("mv %s %s.away"):format(copy, copy))

@@ -1,8 +1,6 @@
 /* The names of the results that the emulator gives, or that tests make it give. */
 #include "emulator/machine.h"
 
-#include <string.h>
-
 typedef struct Meaning {
   CUresult result;
   const char *name, *text;
@@ -52,12 +50,6 @@ static const Meaning *find_meaning(CUresult result) {
   for (size_t i = 0; i < COUNT_OF(meanings); i++)
     if (meanings[i].result == result) return &meanings[i];
   return NULL;
-}
-
-CUresult emulator_result_named(const char *name) {
-  for (size_t i = 0; i < COUNT_OF(meanings); i++)
-    if (strcmp(meanings[i].name, name) == 0) return meanings[i].result;
-  return CUDA_SUCCESS;
 }
 
 static CUresult get_error_name(CUresult result, const char **name) {

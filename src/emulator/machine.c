@@ -1,9 +1,7 @@
 #include "emulator/machine.h"
 
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 Machine machine = {.memory = (size_t)2 << 30};
@@ -11,14 +9,6 @@ Machine machine = {.memory = (size_t)2 << 30};
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress;
 static Driver table;
-
-static struct {
-  char name[64]; /* empty for any call */
-  long countdown;
-  CUresult result;
-  bool sticky;
-  const char *failed;
-} injection;
 
 void machine_lock(void) { pthread_mutex_lock(&lock); }
 void machine_unlock(void) { pthread_mutex_unlock(&lock); }
@@ -49,62 +39,23 @@ void owned_destroy(Owned *owned) {
   owned->destroy(owned);
 }
 
-static bool is_doomed(const char *name) {
-  if (!injection.countdown || (injection.name[0] && strcmp(injection.name, name) != 0))
-    return false;
-  return --injection.countdown == 0;
-}
-
 Call call_begin(const char *name, bool needs_context) {
   machine_lock();
   machine.census.calls++;
   CUcontext current = emulated_current_context();
   Call call = {current && current->alive ? current : NULL, CUDA_SUCCESS};
-  if (is_doomed(name)) {
-    injection.failed = name;
-    call.result = injection.result;
-    if (injection.sticky && call.context) call.context->sticky = call.result;
-  } else if (needs_context && !call.context) {
-    call.result = current ? CUDA_ERROR_CONTEXT_IS_DESTROYED : CUDA_ERROR_INVALID_CONTEXT;
-  } else if (needs_context) {
+  if (machine.intercept) call.result = machine.intercept(name, call.context);
+  if (call.result || !needs_context) return call;
+  if (call.context)
     call.result = call.context->sticky;
-  }
+  else
+    call.result = current ? CUDA_ERROR_CONTEXT_IS_DESTROYED : CUDA_ERROR_INVALID_CONTEXT;
   return call;
 }
 
 void call_end(const Call *call) {
   (void)call;
   machine_unlock();
-}
-
-void emulator_fail(const char *name, long nth, CUresult result, bool sticky) {
-  machine_lock();
-  snprintf(injection.name, sizeof injection.name, "%s", name ? name : "");
-  injection.countdown = nth;
-  injection.result = result;
-  injection.sticky = sticky;
-  injection.failed = NULL;
-  machine_unlock();
-}
-
-const char *emulator_failed_call(void) {
-  machine_lock();
-  const char *name = injection.failed;
-  machine_unlock();
-  return name;
-}
-
-void emulator_set_memory(size_t bytes) {
-  machine_lock();
-  machine.memory = bytes;
-  machine_unlock();
-}
-
-Census emulator_census(void) {
-  machine_lock();
-  Census census = machine.census;
-  machine_unlock();
-  return census;
 }
 
 static void build_machine(int device_count) {

@@ -1,4 +1,4 @@
-/* What the emulator's files share. One lock guards it all; it is let go only while a kernel runs
+/* What the emulator's files share. One lock guards it all; it is released only while a kernel runs
    or a thread waits, so anything may change across a call that is marked "waits". */
 #ifndef CUDALUA_EMULATOR_MACHINE_H
 #define CUDALUA_EMULATOR_MACHINE_H
@@ -6,6 +6,25 @@
 #include "emulator/emulator.h"
 
 enum { EMULATOR_MAX_DEVICES = 16 };
+
+typedef enum Resource {
+  RESOURCE_CONTEXT,
+  RESOURCE_ALLOCATION,
+  RESOURCE_STREAM,
+  RESOURCE_EVENT,
+  RESOURCE_MODULE,
+  RESOURCE_GRAPH,
+  RESOURCE_ARRAY,
+  RESOURCE_TEXTURE,
+  RESOURCE_KINDS
+} Resource;
+
+typedef struct Census {
+  long live[RESOURCE_KINDS];
+  long leaked; /* resources that were still alive when their context ended */
+  long calls;  /* driver calls so far */
+  size_t bytes;
+} Census;
 
 /* The first member of whatever a context owns. */
 typedef struct Owned {
@@ -33,6 +52,8 @@ typedef struct Machine {
   size_t memory; /* of each device */
   size_t used[EMULATOR_MAX_DEVICES];
   Census census;
+  /* NULL except in the specs, which make calls fail with it. `context` may be NULL. */
+  CUresult (*intercept)(const char *call, CUcontext context);
 } Machine;
 
 extern Machine machine;

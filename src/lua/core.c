@@ -9,9 +9,8 @@ static const char core_key;
 int luaopen_cudalua_core(lua_State *L) {
   /* Arrays come first, because a new object looks for its class in this order. */
   static void (*const parts[])(lua_State *) = {
-      open_arrays,      open_support,  open_settings, open_memory,  open_devices,
-      open_streams,     open_textures, open_modules,  open_kernels, open_operations,
-      open_lua_kernels, open_files,    open_check,    open_testing};
+      open_arrays,   open_support, open_settings, open_memory,     open_devices,     open_streams,
+      open_textures, open_modules, open_kernels,  open_operations, open_lua_kernels, open_files};
   luaL_checkversion(L);
   State *state = open_state(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TTABLE) return 1;

@@ -17,8 +17,6 @@ void open_kernels(lua_State *L);
 void open_operations(lua_State *L);
 void open_lua_kernels(lua_State *L);
 void open_files(lua_State *L);
-void open_check(lua_State *L);
-void open_testing(lua_State *L);
 
 __attribute__((visibility("default"))) int luaopen_cudalua_core(lua_State *L);
 

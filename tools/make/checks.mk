@@ -50,8 +50,8 @@ compatibility:
 	  tools/with-cuda $(DEPS)/cuda-$$version env CUDALUA_TEST_BUILD=$(BUILD)/cuda-$$version \
 	    lua5.4 tools/test.lua $(LIBRARY_SPECS); done
 
-growth: all
-	@LUA_PATH='lua/?.lua;lua/?/init.lua' LUA_CPATH='$(BUILD)/?.so' lua5.4 tools/growth.lua
+growth: all $(TESTING_CORE)
+	@LUA_PATH='lua/?.lua;lua/?/init.lua;?.lua' LUA_CPATH='$(BUILD)/testing/?.so' lua5.4 tools/growth.lua
 
 gpu-check:
 	@tools/setup test

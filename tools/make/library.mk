@@ -8,6 +8,7 @@ EMBEDDED_OBJECTS := $(BUILD)/obj/optional/embedded.o $(BUILD)/obj/lua_files.o $(
 LUA_FILES := $(sort $(shell find lua -name '*.lua'))
 
 CORE := $(BUILD)/cudalua/core.so
+TESTING_CORE := $(BUILD)/testing/cudalua/core.so
 CODECS := $(if $(and $(HAVE_CODECS),$(CODEC_OBJECTS)),$(BUILD)/cudalua/codecs.so)
 TERMINAL := $(BUILD)/cudalua/terminal.so
 STATIC_LIBRARY := $(BUILD)/libcudalua.a
@@ -51,8 +52,9 @@ $(BUILD)/obj/%.o: src/%.c $(BUILD)/flags
 $(BUILD)/obj/emulator/interp/%.o: private LIBRARY_FLAGS += -ftree-vectorize
 
 # lua_close unloads C modules, but the driver and our threads' destructors outlive a state.
-$(CORE): $(OBJECTS) $(BUILD)/objects
-	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete -o $@ $(OBJECTS) $(SYSTEM_LIBS)
+$(CORE) $(TESTING_CORE): $(OBJECTS) $(BUILD)/objects
+	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete -o $@ $(filter %.o,$^) \
+	  $(SYSTEM_LIBS)
 
 $(BUILD)/cudalua/codecs.so: $(CODEC_OBJECTS) $(BUILD)/obj/base/status.o $(BUILD)/obj/base/memory.o
 	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -o $@ $^ -lpng -ljpeg

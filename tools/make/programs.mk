@@ -15,15 +15,25 @@ EXAMPLE_HOSTS := $(filter-out %/cuda_runtime,$(EXAMPLE_HOSTS))
 endif
 $(BUILD)/examples/cuda_runtime: EXTRA_LIBS = $(CUDA_RUNTIME) -lrt
 
+# The specs load this copy of the core: the same objects, and the hooks of spec/hooks.c.
+HOOKS := $(BUILD)/testing/hooks.o
+$(HOOKS): spec/hooks.c $(BUILD)/flags
+	$(call say,compile) $(CC) $(BASE_FLAGS) -fPIC $(CFLAGS) -MMD -MP -MF $@.d -c -o $@ $<
+$(TESTING_CORE): $(HOOKS)
+
+# Once it exists, a plain `make` keeps it up to date, so that no spec runs on old code.
+all: $(wildcard $(TESTING_CORE))
+
 # This host fails the library's calls of these functions, one at a time.
+$(BUILD)/hosts/faults: $(HOOKS)
 $(BUILD)/hosts/faults: EXTRA_LIBS = $(addprefix -Wl$(comma)--wrap=,malloc calloc realloc free dlsym)
 comma := ,
 
 .PHONY: test-programs bench-programs fuzz-programs
-test-programs: $(TEST_HOSTS) $(MOCKS) $(EXAMPLE_HOSTS) $(STATIC_LIBRARY)
+test-programs: $(TESTING_CORE) $(TEST_HOSTS) $(MOCKS) $(EXAMPLE_HOSTS) $(STATIC_LIBRARY)
 
 $(BUILD)/hosts/%: spec/hosts/%.c $(INTERNAL_LIBRARY)
-	$(call say,link) $(PROGRAM) $(INTERNAL_LIBRARY) $(WITH_LUA)
+	$(call say,link) $(PROGRAM) $(filter $(HOOKS),$^) $(INTERNAL_LIBRARY) $(WITH_LUA)
 
 $(BUILD)/mocks/lib%.so: spec/mocks/%.c $(BUILD)/flags
 	$(call say,link) $(PROGRAM) -shared -fPIC $(SYSTEM_LIBS)
@@ -62,5 +72,5 @@ $(BUILD)/fuzzers/%: fuzz/%.c $(INTERNAL_LIBRARY)
 $(BUILD)/line_counter.so: tools/line_counter.c $(BUILD)/flags
 	$(call say,link) $(PROGRAM) -shared -fPIC $(SYSTEM_LIBS)
 
--include $(addsuffix .d,$(TEST_HOSTS) $(MOCKS) $(EXAMPLE_HOSTS) $(BENCH_PROGRAMS) \
+-include $(addsuffix .d,$(HOOKS) $(TEST_HOSTS) $(MOCKS) $(EXAMPLE_HOSTS) $(BENCH_PROGRAMS) \
   $(BENCH_MODULES) $(FUZZERS))

@@ -1,0 +1,125 @@
+#include "hooks.h"
+
+#include "lua/options.h"
+#include "runtime/check.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* The emulator's lock guards this. */
+static struct {
+  char name[64]; /* empty for any call */
+  long countdown;
+  CUresult result;
+  bool sticky;
+  const char *failed;
+} injection;
+
+static CUresult inject(const char *name, CUcontext context) {
+  bool counts = injection.countdown && (!injection.name[0] || strcmp(injection.name, name) == 0);
+  if (!counts || --injection.countdown > 0) return CUDA_SUCCESS;
+  injection.failed = name;
+  if (injection.sticky && context) context->sticky = injection.result;
+  return injection.result;
+}
+
+void emulator_fail(const char *name, long nth, CUresult result, bool sticky) {
+  machine_lock();
+  machine.intercept = inject;
+  snprintf(injection.name, sizeof injection.name, "%s", name ? name : "");
+  injection.countdown = nth;
+  injection.result = result;
+  injection.sticky = sticky;
+  injection.failed = NULL;
+  machine_unlock();
+}
+
+const char *emulator_failed_call(void) {
+  machine_lock();
+  const char *name = injection.failed;
+  machine_unlock();
+  return name;
+}
+
+Census emulator_census(void) {
+  machine_lock();
+  Census census = machine.census;
+  machine_unlock();
+  return census;
+}
+
+static CUresult result_named(lua_State *L, const char *wanted) {
+  Driver driver;
+  emulate_errors(&driver);
+  for (CUresult result = CUDA_ERROR_INVALID_VALUE; result <= CUDA_ERROR_UNKNOWN; result++) {
+    const char *name;
+    if (driver.cuGetErrorName(result, &name) == CUDA_SUCCESS && strcmp(name, wanted) == 0)
+      return result;
+  }
+  raise_error(L, "fail_driver_call: the emulator has no error %s", wanted);
+}
+
+static const char *option_string(lua_State *L, const char *key, const char *absent) {
+  return push_option(L, 2, key) ? luaL_checkstring(L, -1) : absent;
+}
+
+/* hooks.fail_driver_call(nth [, {call = "cuMemAlloc", result = "CUDA_ERROR_...", sticky = true}])
+ */
+static int fail_driver_call(lua_State *L) {
+  static const char *const keys[] = {"call", "result", "sticky", NULL};
+  const char *what = "fail_driver_call";
+  lua_settop(L, 2);
+  check_options(L, 2, what, keys);
+  emulator_fail(option_string(L, "call", NULL), (long)luaL_checkinteger(L, 1),
+                result_named(L, option_string(L, "result", "CUDA_ERROR_UNKNOWN")),
+                option_boolean(L, 2, what, "sticky", false));
+  return 0;
+}
+
+/* hooks.set_emulator_memory(bytes), for each device */
+static int set_emulator_memory(lua_State *L) {
+  size_t bytes = (size_t)luaL_checkinteger(L, 1);
+  machine_lock();
+  machine.memory = bytes;
+  machine_unlock();
+  return 0;
+}
+
+static void set_count(lua_State *L, const char *key, lua_Integer count) {
+  lua_pushinteger(L, count);
+  lua_setfield(L, -2, key);
+}
+
+/* hooks.driver_resources() -> what is alive in the emulator, across the process */
+static int driver_resources(lua_State *L) {
+  static const char *const names[RESOURCE_KINDS] = {
+      "contexts", "allocations", "streams", "events", "modules", "graphs", "arrays", "textures"};
+  Census census = emulator_census();
+  lua_newtable(L);
+  for (int kind = 0; kind < RESOURCE_KINDS; kind++) set_count(L, names[kind], census.live[kind]);
+  set_count(L, "bytes", (lua_Integer)census.bytes);
+  set_count(L, "leaked", census.leaked);
+  return 1;
+}
+
+/* hooks.driver_calls() -> how many calls the emulator has had */
+static int driver_calls(lua_State *L) {
+  lua_pushinteger(L, emulator_census().calls);
+  return 1;
+}
+
+/* hooks.emulate_guards(wanted), for the whole process */
+static int emulate_guards(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TBOOLEAN);
+  check_emulate_guards(lua_toboolean(L, 1));
+  return 0;
+}
+
+int luaopen_hooks(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"fail_driver_call", fail_driver_call}, {"set_emulator_memory", set_emulator_memory},
+      {"driver_resources", driver_resources}, {"driver_calls", driver_calls},
+      {"emulate_guards", emulate_guards},     {NULL, NULL}};
+  luaL_newlib(L, functions);
+  return 1;
+}
