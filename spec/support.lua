@@ -75,6 +75,20 @@ function support.on_gpu()
   return require("cudalua").backend() == "gpu"
 end
 
+-- Whether the toolkit has all these headers. A spec asks this, and never takes a compile error to
+-- mean that a header is missing.
+function support.has_headers(...)
+  local folder = require("cudalua").info().nvrtc.headers
+  for _, name in ipairs { ... } do
+    local file <close> = folder
+      and (io.open(folder .. "/" .. name) or io.open(folder .. "/cccl/" .. name))
+    if not file then
+      return false
+    end
+  end
+  return true
+end
+
 -- That tool loads the driver into every process, and runs one kernel at a time.
 function support.under_compute_sanitizer()
   return (os.getenv "CUDALUA_TEST_WRAPPER" or ""):find("compute-sanitizer", 1, true) ~= nil

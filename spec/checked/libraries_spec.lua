@@ -14,8 +14,7 @@ local function with_headers(title, body, capability)
     if capability and (not support.on_gpu() or cuda.device().capability[1] < capability) then
       return pending(("it needs a GPU of capability %d"):format(capability))
     end
-    local found, message = pcall(kernel)
-    if not found and tostring(message):find "cannot open source file" then
+    if not support.has_headers("cooperative_groups.h", "cuda/std/type_traits", "crt/mma.h") then
       return pending "the toolkit's headers are not installed"
     end
     body()

@@ -28,12 +28,4 @@ function helper.toolchain(arguments, env)
   return support.shell(program .. " " .. arguments, { env = env })
 end
 
--- The toolkit's header folder, if it has this file.
-function helper.has_header(name)
-  local folder = require("cudalua").info().nvrtc.headers
-  local file <close> = folder
-    and (io.open(folder .. "/" .. name) or io.open(folder .. "/cccl/" .. name))
-  return file ~= nil
-end
-
 return helper

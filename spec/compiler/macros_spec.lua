@@ -80,7 +80,7 @@ end)
 
 describe("the macros of nvcc", function()
   it("do not mislead the toolkit's headers, or a header that knows NVRTC", function()
-    if not helper.has_header "cuda/std/limits" then
+    if not support.has_headers "cuda/std/limits" then
       pending "the toolkit's headers are not installed"
     end
     local own = "#if defined(__NVCC__) || !defined(__CUDACC_RTC__)\n#error\n#endif"

@@ -181,7 +181,7 @@ describe("the usual headers", function()
   end)
 
   it("include the toolkit's, where it is installed", function()
-    if not helper.has_header "cuda_fp16.h" then
+    if not support.has_headers "cuda_fp16.h" then
       pending "the toolkit's headers are not installed"
     end
     local kernel = cuda.kernel [[
@@ -217,7 +217,7 @@ describe("the usual headers", function()
 
   it("include CUB, where it is installed", function()
     if
-      not helper.has_header "cub/warp/warp_reduce.cuh"
+      not support.has_headers "cub/warp/warp_reduce.cuh"
       or cuda.info().nvrtc.version:match "^12%.[0-4]$"
     then
       pending "no CUB that NVRTC can read is installed"

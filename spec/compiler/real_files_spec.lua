@@ -9,7 +9,7 @@ for topic, cases in pairs(programs) do
   describe("a file with " .. topic, function()
     for name, case in pairs(cases) do
       it("loads and runs: " .. name, function()
-        if topic == "namespace std" and not helper.has_header "cuda/std/array" then
+        if topic == "namespace std" and not support.has_headers "cuda/std/array" then
           pending "the toolkit's headers are not installed"
         end
         case = type(case) == "string" and { case } or case

@@ -47,7 +47,8 @@ describe("a host's own context", function()
       host.run(guest, "cuda.zeros(1)")
       local own = host.push_context()
       for _, task in ipairs { make, check, "assert(host.context_of(kept.sum.address) ~= host.current())",
-                              "pcall(cuda.empty, 1 << 50)", "kept = nil collectgarbage() cuda.trim()", make } do
+                              "assert(not pcall(cuda.empty, 1 << 50))",
+                              "kept = nil collectgarbage() cuda.trim()", make } do
         host.run(guest, task)
         assert(host.current() == own, task)
       end

@@ -31,10 +31,15 @@ describe("a device", function()
 
   it("names each attribute as cuda.h does", function()
     local flags = support.shell("make -s print-flags").out:gsub("\n", "")
-    local header = support.shell("echo '#include <cuda.h>' | cc -E -P " .. flags .. " -x c -").out
-    if not header:find "CU_DEVICE_ATTRIBUTE_" then
-      return pending "it needs a C compiler and cuda.h"
+    if not (support.shell("command -v cc").ok and flags:find "%-Isrc") then
+      return pending "it needs make and a C compiler"
     end
+    local result = support.shell("echo '#include <cuda.h>' | cc -E -P " .. flags .. " -x c -")
+    if result.err:find "cuda.h: No such file" then
+      return pending "it needs cuda.h"
+    end
+    assert(result.ok, result.err)
+    local header = result.out
     local by_number, named = {}, 0
     for name, number in header:gmatch "CU_DEVICE_ATTRIBUTE_([%w_]+) = (%d+)" do
       by_number[tonumber(number)] = by_number[tonumber(number)] or attributes[name:lower()]
@@ -184,10 +189,13 @@ __global__ void rotate(int *a, int rounds) {
     grid.sync();
   }
 }]=]
-  local compiled, rotate = pcall(cuda.kernel, source)
-  if not compiled and rotate:find "cooperative_groups.h" then
+  if not support.has_headers("cooperative_groups.h", "cuda/std/type_traits") then
     return pending "it needs the toolkit's cooperative_groups.h"
   end
+  local rotate
+  setup(function()
+    rotate = cuda.kernel(source)
+  end)
 
   it("lets the whole grid meet at a barrier: asked for or not, checked, and in a graph", function()
     for _, settings in ipairs { { cooperative = true }, {}, { checked = true } } do

@@ -136,16 +136,13 @@ describe("the emulator", function()
   end)
 
   it("reports a grid barrier that a block has skipped", function()
-    local compiled, kernel = pcall(
-      cuda.kernel,
-      [[#include <cooperative_groups.h>
+    if not support.has_headers("cooperative_groups.h", "cuda/std/type_traits") then
+      return pending "needs the toolkit's headers"
+    end
+    local kernel = cuda.kernel [[#include <cooperative_groups.h>
       __global__ void skip(int rounds) {
         for (int i = 0; i < (blockIdx.x == 1 ? rounds : 9); i++) cooperative_groups::this_grid().sync();
       }]]
-    )
-    if not compiled and kernel:find "cannot open source file" then
-      return pending "needs the toolkit's headers"
-    end
     for blocks = 2, 5 do
       local skip = kernel:with { grid = blocks, block = 64, timeout = 120 }
       skip(9)

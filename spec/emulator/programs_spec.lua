@@ -2,7 +2,7 @@
 local cuda = require "cudalua"
 local support = require "spec.support"
 
-local function specify(name, needed_header)
+local function specify(name, headers)
   local path = "spec/emulator/fixtures/" .. name
   local module
   describe("in " .. name .. ",", function()
@@ -11,19 +11,17 @@ local function specify(name, needed_header)
         if name == "cub.cu" and cuda.info().nvrtc.version:match "^12%.[0-4]$" then
           return pending "needs a CUB that NVRTC can read"
         end
-        module = module or { pcall(cuda.load, path) }
-        local loaded, result = table.unpack(module)
-        if not loaded and needed_header and result:find "cannot open source file" then
-          return pending("needs " .. needed_header)
+        if not support.has_headers(table.unpack(headers)) then
+          return pending("needs " .. table.concat(headers, " and "))
         end
-        assert(loaded, result)
-        result:kernel(kernel):with { grid = 2, block = 256 }(cuda.zeros(1024, "int32"))
+        module = module or cuda.load(path)
+        module:kernel(kernel):with { grid = 2, block = 256 }(cuda.zeros(1024, "int32"))
         cuda.synchronize()
       end)
     end
   end)
 end
 
-specify "programs.cu"
-specify("groups.cu", "the toolkit's headers")
-specify("cub.cu", "CUB's headers")
+specify("programs.cu", {})
+specify("groups.cu", { "cooperative_groups.h", "cuda/barrier" })
+specify("cub.cu", { "cub/block/block_scan.cuh" })

@@ -2,19 +2,34 @@ local support = require "spec.support"
 
 -- Lua finalizes in reverse order, so `last` runs after the module has closed, and `first` before.
 local script = [=[
-local functions, objects = {}, {}
+local functions, names, objects = {}, {}, {}
+local calls, problems = 0, {}
+
+-- These need nothing of a closed object but its class.
+local harmless = { __tostring = true, available = true, help = true }
+
+local function try(fn, first, second)
+  local ok, message = pcall(fn, first, second)
+  calls = calls + 1
+  if ok then
+    if type(first) == "userdata" and not harmless[names[fn]] then
+      problems[names[fn]] = "accepted an object"
+    end
+  elseif type(message) ~= "string" or message:find "attempt to" or message:find "bad argument" then
+    problems[names[fn]] = "crashed: " .. tostring(message) -- Lua's own errors are not refusals
+  end
+end
 
 local function try_everything()
-  local calls = 0
   for _, fn in ipairs(functions) do
     for _, a in ipairs(objects) do
       for _, b in ipairs(objects) do
-        pcall(fn, a, b)
-        pcall(fn, b, { a, out = a, stream = a })
-        calls = calls + 2
+        try(fn, a, b)
+        try(fn, b, { a, out = a, stream = a })
       end
     end
   end
+  for name, problem in pairs(problems) do io.stderr:write(name, " ", problem, "\n") end
   print(calls .. " calls")
 end
 
@@ -27,7 +42,9 @@ local cuda = require "cudalua"
 local function add_functions(from)
   for name, value in pairs(from) do
     local frees = name == "free" or name == "__gc" or name == "__close"
-    if type(value) == "function" and not frees then functions[#functions + 1] = value end
+    if type(value) == "function" and not frees then
+      functions[#functions + 1], names[value] = value, name
+    end
   end
 end
 
@@ -50,8 +67,9 @@ end })]=]
 
 describe("objects that are made while the state closes", function()
   it("are refused, and do no harm, once the module has closed", function()
-    local out = support.output(script, { bare = true, cwd = support.folder() })
-    support.contains(out, "cudalua has been closed with its Lua state")
-    assert.is_true(tonumber(out:match "(%d+) calls") > 30000)
+    local result = support.run(script, { bare = true, cwd = support.folder() })
+    assert.same({ 0, "" }, { result.code, result.err })
+    support.contains(result.out, "cudalua has been closed with its Lua state")
+    assert.is_true(tonumber(result.out:match "(%d+) calls") > 30000)
   end)
 end)

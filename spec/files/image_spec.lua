@@ -11,7 +11,7 @@ describe("without its codecs", function()
   end)
 end)
 
-if not pcall(require, "cudalua.codecs") then
+if not package.searchpath("cudalua.codecs", package.cpath) then
   return pending "pictures need a build with libpng and libjpeg-turbo"
 end
 

@@ -161,7 +161,7 @@ describe("cuda.show", function()
     refuses(cuda.show, { { 1 }, { file = folder .. "/a.svg" } }, ".png")
   end)
 
-  local with_codecs = pcall(require, "cudalua.codecs") and it or pending
+  local with_codecs = package.searchpath("cudalua.codecs", package.cpath) and it or pending
 
   local function figure(a, colormap)
     cuda.show(a, { file = folder .. "/figure.png", colormap = colormap })
