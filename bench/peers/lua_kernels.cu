@@ -81,7 +81,7 @@ __device__ double uniform(u64 &a, u64 &b) {
 __global__ void pi(int *hits, int darts, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x, inside = 0;
   if (i >= n) return;
-  uint4 seed = ops_philox({1, 0, nullptr}, i);
+  uint4 seed = ops::philox({1, 0, nullptr}, i);
   u64 a = (u64)seed.y << 32 | seed.x, b = (u64)seed.w << 32 | seed.z | 1;
   for (int dart = 0; dart < darts; dart++) {
     double x = uniform(a, b), y = uniform(a, b);

@@ -96,9 +96,10 @@ describe("random numbers", function()
   end
 
   it("match the known answers that Random123 publishes for Philox4x32-10", function()
-    local draw = cuda.kernel(require("cudalua.ops.source").philox .. [[
+    local definitions = require "cudalua.translate.text.helpers" "ops::philox"
+    local draw = cuda.kernel(table.concat(definitions, "\n") .. [[
       __global__ void draw(const unsigned long long *in, uint4 *out) {
-        *out = ops_philox({in[2], in[1], nullptr}, in[0]);
+        *out = ops::philox({in[2], in[1], nullptr}, in[0]);
       }]])
     local ones = 0xffffffff
     for _, case in ipairs {

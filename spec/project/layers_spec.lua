@@ -1,8 +1,18 @@
 local support = require "spec.support"
 
 -- From the top down. The driver's table is filled by the emulator, and the emulator reads PTX.
-local layers =
-  { "optional", "terminal", "lua", "runtime", "compiler", "driver", "emulator", "ptx", "base" }
+local layers = {
+  "optional",
+  "terminal",
+  "lua",
+  "runtime",
+  "compiler",
+  "driver",
+  "emulator",
+  "ptx",
+  "base",
+  "kernels",
+}
 local depth = {}
 for i, layer in ipairs(layers) do
   depth[layer] = i

@@ -105,9 +105,8 @@ static Status add_folders(Prepared *prepared, const char *const folders[], size_
 /* Without the declarations of textures and of the device runtime, a compile starts sooner. */
 static bool needs_little(const Source *source) {
   const char *text = source->files[0].text;
-  return source->generated && source->file_count == 1 && !source->uses_toolkit &&
-         !strstr(text, "tex1D") && !strstr(text, "tex2D") && !strstr(text, "tex3D") &&
-         !strstr(text, "cudaTexture");
+  return source->generated && !source->uses_toolkit && !strstr(text, "tex1D") &&
+         !strstr(text, "tex2D") && !strstr(text, "tex3D") && !strstr(text, "cudaTexture");
 }
 
 /* The prelude is C++14, which takes older code too. */

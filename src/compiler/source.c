@@ -1,5 +1,6 @@
 #include "compiler/source.h"
 
+#include "base/embedded.h"
 #include "compiler/encoding.h"
 #include "compiler/file.h"
 #include "compiler/header_kinds.h"
@@ -127,22 +128,24 @@ static Status find_on_disk(Scan *scan, const char *folder, const char *name, int
   return status;
 }
 
+static Status add_text(Scan *scan, const char *name, const char *text, int *number) {
+  if (!text || (*number = names_find(&scan->files, name, strlen(name))) >= 0) return OK;
+  return add_file(scan, name, (SourceFile){name, text, NULL, strlen(text), 1, NULL}, number);
+}
+
 static Status find_given(Scan *scan, const char *folder, const char *name, int *number) {
   const Strings *headers = &scan->source->options.headers;
   char path[PATH_MAX];
   if (*number >= 0 || !path_join(folder, name, path)) return OK;
-  for (size_t i = 0; i < headers->count && *number < 0; i += 2) {
-    if (strcmp(headers->items[i], path) != 0) continue;
-    const char *text = headers->items[i + 1];
-    if ((*number = names_find(&scan->files, path, strlen(path))) < 0)
-      TRY(add_file(scan, path, (SourceFile){path, text, NULL, strlen(text), 1, NULL}, number));
-  }
+  for (size_t i = 0; i < headers->count && *number < 0; i += 2)
+    if (!strcmp(headers->items[i], path)) TRY(add_text(scan, path, headers->items[i + 1], number));
   return OK;
 }
 
 static Status find_users(Scan *scan, SourceFile from, const char *name, bool quoted, int *number) {
   const Strings *folders = &scan->source->options.folders;
   char folder[PATH_MAX];
+  if (scan->source->generated) return add_text(scan, name, kernel_file(name), number);
   path_folder(from.name, folder);
   if (quoted && !from.folder) TRY(find_given(scan, folder, name, number));
   TRY(find_given(scan, ".", name, number));

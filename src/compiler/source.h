@@ -25,7 +25,7 @@ typedef struct SourceSpec {
   const char *name;   /* in messages and line information */
   int line;           /* of the text's start in that file */
   const char *folder; /* where #include "..." looks first; may be NULL */
-  bool generated;     /* by the library: it holds only device code, and its structs stay opaque */
+  bool generated; /* by the library: only device code, opaque structs, includes of src/kernels/ */
   SourceOptions options;
 } SourceSpec;
 

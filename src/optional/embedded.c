@@ -1,6 +1,5 @@
 /* luaopen_cudalua, which loads the library from the Lua files inside the binary. */
-#include "optional/embedded.h"
-
+#include "base/embedded.h"
 #include "base/status.h"
 #include "cudalua.h"
 #include "lua/core.h"

@@ -3,10 +3,9 @@
 #define CUDALUA_RUNTIME_ARRAY_H
 
 #include "base/dtype.h"
+#include "kernels/abi.h"
 #include "runtime/buffer.h"
 #include "runtime/stream.h"
-
-enum { ARRAY_MAX_AXES = 8 };
 
 typedef struct Array {
   Buffer *buffer; /* retained; NULL before creation and after release */

@@ -1,11 +1,14 @@
 #include "runtime/copy_kernel.h"
 
-#include "runtime/copy_source.h"
+#include "runtime/copy_plan.h"
 #include "runtime/launch.h"
 
 #include <stdio.h>
 
 enum { WIDEST_ITEM = 16 };
+
+static const char copy_source[] = "#include \"kernels/copy.cuh\"\n";
+static const char convert_source[] = "#include \"kernels/convert.cuh\"\n";
 
 /* Kernels index with 32 bits, so a larger copy is cut into launches of at most this many items. */
 static const int64_t most_items = INT64_C(1) << 30;
@@ -24,13 +27,13 @@ static int bits_to_hold(int64_t extent) {
   return extent <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)extent - 1);
 }
 
-static KernelAxis kernel_axis(PlanAxis axis) {
+static CopyAxis kernel_axis(PlanAxis axis) {
   uint64_t extent = (uint64_t)axis.extent, shift = (uint64_t)bits_to_hold(axis.extent);
-  return (KernelAxis){.to_stride = axis.to_stride,
-                      .from_stride = axis.from_stride,
-                      .extent = (uint32_t)extent,
-                      .magic = (uint32_t)((((1ULL << shift) - extent) << 32) / extent + 1),
-                      .shift = (uint32_t)shift};
+  return (CopyAxis){.to_stride = axis.to_stride,
+                    .from_stride = axis.from_stride,
+                    .extent = (uint32_t)extent,
+                    .magic = (uint32_t)((((1ULL << shift) - extent) << 32) / extent + 1),
+                    .shift = (uint32_t)shift};
 }
 
 static int64_t count_items(const CopyPlan *plan) {
@@ -45,7 +48,7 @@ static unsigned spread_items(const CopyPlan *plan, CopyArguments *arguments) {
   return (arguments->count - 1) / (COPY_THREADS * COPY_ITEMS) + 1;
 }
 
-static KernelAxis tiles_along(PlanAxis axis, int bits, KernelAxis *side) {
+static CopyAxis tiles_along(PlanAxis axis, int bits, CopyAxis *side) {
   *side = kernel_axis(axis);
   side->shift = (uint32_t)bits;
   return kernel_axis((PlanAxis){.extent = ((axis.extent - 1) >> bits) + 1});
@@ -68,8 +71,8 @@ static unsigned spread_tiles(const Job *job, const CopyPlan *plan, CopyArguments
 }
 
 static Status launch(const Job *job, const CopyPlan *plan) {
-  CopyArguments arguments = {.to = plan->to,
-                             .from = plan->from,
+  CopyArguments arguments = {.to = (char *)(uintptr_t)plan->to,
+                             .from = (char *)(uintptr_t)plan->from,
                              .count = (uint32_t)count_items(plan),
                              .ndim = (uint32_t)plan->ndim,
                              .packed = job->packed};

@@ -4,8 +4,6 @@
 
 #include "runtime/array.h"
 
-enum { PLAN_MAX_AXES = ARRAY_MAX_AXES + 1 };
-
 typedef struct PlanAxis {
   int64_t extent, to_stride, from_stride;
 } PlanAxis;
@@ -15,7 +13,7 @@ typedef struct PlanAxis {
 typedef struct CopyPlan {
   CUdeviceptr to, from;
   int ndim;
-  PlanAxis axes[PLAN_MAX_AXES];
+  PlanAxis axes[COPY_MAX_AXES];
 } CopyPlan;
 
 /* The arrays are not empty, and an element of each is `items` items. */

@@ -1,19 +1,11 @@
 /* How generated kernels report an error without faulting: they post it here and return, and the
    next wait raises it. The mailbox is host memory, so a wait reads it without a copy.
-
-   A kernel posts with `if (atomicCAS(&box->message, 0, id) == 0) box->values[0] = ...;`. */
+   kernels/errors.cuh has the device's side. */
 #ifndef CUDALUA_RUNTIME_MAILBOX_H
 #define CUDALUA_RUNTIME_MAILBOX_H
 
+#include "kernels/abi.h"
 #include "runtime/context.h"
-
-enum { MAILBOX_VALUES = 4 };
-
-typedef struct Mailbox {
-  uint32_t message; /* 0 while empty */
-  uint32_t unused;
-  int64_t values[MAILBOX_VALUES];
-} Mailbox;
 
 /* The address that kernels of this context post to. Every launch may touch it. */
 Status mailbox_address(Context *context, CUdeviceptr *address);

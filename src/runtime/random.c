@@ -83,12 +83,13 @@ Status random_ticket(Stream *stream, RandomTicket *ticket, Access *replay) {
   Generator *generator;
   TRY(find_generator(stream->context->runtime, &generator));
   if (!stream->recording) {
-    *ticket = (RandomTicket){generator->seed, generator->sequence++, 0};
+    *ticket = (RandomTicket){generator->seed, generator->sequence++, NULL};
     return OK;
   }
   Draws *draws;
   TRY(find_draws(stream, generator, &draws));
-  *ticket = (RandomTicket){generator->seed, draws->count++, draws->replay->address};
+  *ticket =
+      (RandomTicket){generator->seed, draws->count++, (void *)(uintptr_t)draws->replay->address};
   *replay = replay_access(draws, false);
   return OK;
 }

@@ -1,11 +1,12 @@
 # The Lua modules written in C, and the static library for hosts.
 
 SOURCES := $(filter-out src/optional/% src/terminal/%,$(wildcard src/*/*.c src/*/*/*.c))
-OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o)
+OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/kernel_files.o
 CODEC_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/optional/image*.c))
 TERMINAL_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/terminal/*.c))
 EMBEDDED_OBJECTS := $(BUILD)/obj/optional/embedded.o $(BUILD)/obj/lua_files.o $(TERMINAL_OBJECTS)
 LUA_FILES := $(sort $(shell find lua -name '*.lua'))
+KERNEL_FILES := $(sort $(wildcard src/kernels/*.h src/kernels/*.cuh))
 
 CORE := $(BUILD)/cudalua/core.so
 TESTING_CORE := $(BUILD)/testing/cudalua/core.so
@@ -41,7 +42,7 @@ print-flags:
 $(BUILD)/flags: requirements
 	$(call record,$(LIBRARY_FLAGS) $(CFLAGS) $(LDFLAGS))
 $(BUILD)/objects: requirements
-	$(call record,$(OBJECTS))
+	$(call record,$(OBJECTS) $(KERNEL_FILES))
 $(BUILD)/lua_files: requirements
 	$(call record,$(LUA_FILES))
 
@@ -63,9 +64,11 @@ $(BUILD)/cudalua/codecs.so: $(CODEC_OBJECTS) $(BUILD)/obj/base/status.o $(BUILD)
 $(TERMINAL): $(TERMINAL_OBJECTS) $(BUILD)/obj/base/dynlib.o $(BUILD)/obj/base/status.o
 	$(call say,link) $(CC) -shared $(CFLAGS) $(LDFLAGS) -Wl,-z,nodelete -o $@ $^ $(SYSTEM_LIBS)
 
-$(BUILD)/lua_files.c: tools/embed.lua $(LUA_FILES) $(BUILD)/lua_files
-	$(call say,generate) lua5.4 tools/embed.lua $@ $(LUA_FILES)
-$(BUILD)/obj/lua_files.o: $(BUILD)/lua_files.c $(BUILD)/flags
+$(BUILD)/lua_files.c: tools/embed $(LUA_FILES) $(BUILD)/lua_files
+	$(call say,generate) tools/embed embedded_files $(LUA_FILES) > $@
+$(BUILD)/kernel_files.c: tools/embed $(KERNEL_FILES) $(BUILD)/objects
+	$(call say,generate) tools/embed kernel_files $(KERNEL_FILES) > $@
+$(BUILD)/obj/lua_files.o $(BUILD)/obj/kernel_files.o: $(BUILD)/obj/%.o: $(BUILD)/%.c $(BUILD)/flags
 	$(call say,compile) $(CC) $(LIBRARY_FLAGS) $(CFLAGS) -c -o $@ $<
 
 # One object whose hidden symbols are local, so that none can clash with a host's.

@@ -1,5 +1,6 @@
 -- Reduces arrays of any size, on the device, to what a picture can show.
 local core = require "cudalua.core"
+local helpers = require "cudalua.translate.text.helpers"
 
 local reduce = {}
 
@@ -7,13 +8,13 @@ local reduce = {}
 local kinds = { float32 = 0, float64 = 1, float16 = 2, bool = 3, uint8 = 3, int8 = 4 }
 kinds.int16, kinds.uint16, kinds.int32, kinds.uint32, kinds.int64, kinds.uint64 = 5, 6, 7, 8, 9, 10
 
-local source = [=[
+local source = helpers "ops::widen(ops::Half)"
+source[#source + 1] = [=[
 typedef long long i64;
 
 __device__ __noinline__ double load_other(const void *p, int kind, i64 i) {
-  float wide;
   switch (kind) {
-  case 2: asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(((const short *)p)[i])); return wide;
+  case 2: return ops::widen(((const ops::Half *)p)[i]);
   case 3: return ((const unsigned char *)p)[i];
   case 4: return ((const signed char *)p)[i];
   case 5: return ((const short *)p)[i];
@@ -108,7 +109,7 @@ local module ---@type cudalua.Module?
 ---@param threads integer
 ---@param ... any
 local function run(name, threads, ...)
-  module = module or core.compile(source)
+  module = module or core.compile(table.concat(source, "\n"))
   local settings = { block = BLOCK, grid = (threads + BLOCK - 1) // BLOCK, checked = false }
   module:kernel(name):with(settings)(...)
 end

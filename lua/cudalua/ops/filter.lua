@@ -56,7 +56,7 @@ filter_count(ops::u64 *counts, const unsigned char *mask, long long rows, int ti
 extern "C" __global__ void __launch_bounds__($THREADS)
 filter(ops::Item *__restrict__ out, const ops::Item *__restrict__ in, const unsigned char *mask,
        const ops::u64 *ends, long long rows, int tile, long long inner, long long room,
-       void *mailbox, long long message) {
+       Mailbox *mailbox, long long message) {
   using namespace ops;
   __shared__ unsigned short kept[$MOST_ROWS];
   if (ends[gridDim.x - 1] != room) return post(mailbox, message, room, ends[gridDim.x - 1]);

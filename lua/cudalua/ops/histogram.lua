@@ -13,7 +13,7 @@ local template = [[
 // `found`, where given, holds the limits. Limits that come from Lua are rounded as the data is.
 extern "C" __global__ void __launch_bounds__($THREADS)
 histogram(ops::u64 *counts, const $IN *in, long long count, long long bins, const double *found,
-          double low, double high, void *mailbox, long long message) {
+          double low, double high, Mailbox *mailbox, long long message) {
   using namespace ops;
   constexpr int VECTOR = $VECTOR;
   __shared__ u32 near[$SHARED_BINS];

@@ -15,7 +15,7 @@ typedef $WORD Item;
 typedef $INDEX Index;
 
 // The index at `place`, from 0; or -1, once it has been reported.
-OPS_INLINE i64 checked(const Index *indices, i64 place, i64 base, i64 length, void *mailbox,
+OPS_INLINE i64 checked(const Index *indices, i64 place, i64 base, i64 length, Mailbox *mailbox,
                        i64 message) {
   const u64 index = (u64)indices[place] - base;
   if (index < (u64)length) return index;
@@ -28,7 +28,7 @@ OPS_INLINE i64 checked(const Index *indices, i64 place, i64 base, i64 length, vo
 extern "C" __global__ void __launch_bounds__($THREADS)
 take(ops::Item *__restrict__ out, const ops::Item *__restrict__ in,
      const ops::Index *__restrict__ indices, long long total, long long length, long long count,
-     long long inner, long long base, void *mailbox, long long message) {
+     long long inner, long long base, Mailbox *mailbox, long long message) {
   using namespace ops;
   const i64 first = (i64)blockIdx.x * ($THREADS * $UNROLL) + threadIdx.x;
   Item items[$UNROLL] = {};
@@ -48,7 +48,7 @@ take(ops::Item *__restrict__ out, const ops::Item *__restrict__ in,
 // `claims` is a flag for a bad index, then a hash table of 2^bits slots (none if bits is 0). It
 // ends with the last place, from 1, at which each index stands.
 extern "C" __global__ void put_claim(ops::u64 *claims, const ops::Index *indices, long long count,
-                                     long long length, long long base, int bits, void *mailbox,
+                                     long long length, long long base, int bits, Mailbox *mailbox,
                                      long long message) {
   using namespace ops;
   const i64 place = thread_index();

@@ -24,14 +24,14 @@ OPS_INLINE Pack<Out, EACH> draw(uint4 bits, i64 low, u64 span) {
 }
 
 extern "C" __global__ void __launch_bounds__($THREADS)
-$NAME(ops::Out *out, long long count, ops_Ticket ticket, long long low, long long span) {
+$NAME(ops::Out *out, long long count, RandomTicket ticket, long long low, long long span) {
   using namespace ops;
   const i64 first = (i64)blockIdx.x * (THREADS * UNROLL) + threadIdx.x;
 #pragma unroll
   for (int u = 0; u < UNROLL; u++) {
     const i64 block = first + u * THREADS, left = count - block * EACH;
     if (left <= 0) return;
-    const Pack<Out, EACH> pack = draw(ops_philox(ticket, block), low, span);
+    const Pack<Out, EACH> pack = draw(philox(ticket, block), low, span);
     if (left >= EACH) {
       write(out + block * EACH, pack);
       continue;

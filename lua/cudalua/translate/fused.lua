@@ -189,7 +189,7 @@ function Fused:translate(_, fn, combiner, ...)
   local program = family.compile(self.name, generator.program, {
     name = self.reduction and "mapreduce" or "map",
     what = self.name,
-    code = unit:finish(("struct Extra {\n%s};\n%s"):format(table.concat(members), code)),
+    code = unit:finish(("struct Extra {\n%s};\n%s"):format(table.concat(members), code), true),
     operands = operands,
     result = apply.result,
     out = self.out,

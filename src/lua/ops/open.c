@@ -1,4 +1,5 @@
 /* `core.ops`, and the way from an array's methods to lua/cudalua/ops, which loads on first use. */
+#include "base/embedded.h"
 #include "lua/core.h"
 #include "lua/ops/parts.h"
 
@@ -29,6 +30,12 @@ static int define_method(lua_State *L) {
   lua_insert(L, 1);
   lua_rawset(L, 1);
   return 0;
+}
+
+/* ops.kernel_file("kernels/map.cuh") -> its text */
+static int get_kernel_file(lua_State *L) {
+  lua_pushstring(L, kernel_file(luaL_checkstring(L, 1)));
+  return 1;
 }
 
 /* What Lua's math library lacks, or gives as an integer. */
@@ -71,6 +78,8 @@ void open_operations(lua_State *L) {
   open_steps(L);
   lua_pushcfunction(L, define_method);
   lua_setfield(L, -2, "define_method");
+  lua_pushcfunction(L, get_kernel_file);
+  lua_setfield(L, -2, "kernel_file");
   push_libm(L);
   lua_setfield(L, -2, "libm");
   lua_setfield(L, -2, "ops");

@@ -133,7 +133,7 @@ void bind_parameters(lua_State *L, const Call *call, Stream *stream, const int64
     case ROLE_MESSAGES: bits = variant->first_message; break;
     case ROLE_SEED: bits = ticket.seed; break;
     case ROLE_SEQUENCE: bits = ticket.sequence; break;
-    case ROLE_REPLAY: bits = ticket.replay; break;
+    case ROLE_REPLAY: bits = (uintptr_t)ticket.replay; break;
     }
     /* CUDA's hosts are little-endian and offsets rise, so the next parameter overwrites the bytes
        that a narrow one does not need. */

@@ -12,11 +12,8 @@ local numeric = { casts = {} }
 
 local function cast_to_integer(b, number, dtype)
   if number.type ~= "integer" then
-    local code = dtype.name == "uint64" and "lua_saturate_unsigned($1)"
-      or dtype.size == 8 and "lua_saturate($1)"
-      or dtype.name == "uint32" and "lua_clamp<long long>(lua_saturate($1), 0, 4294967295)"
-      or ("lua_clamp<int>(lua_saturate32($1), %d, %d)"):format(dtype.low, dtype.high)
-    return b:code("integer", dtype.name == "int32" and "lua_saturate32($1)" or code, number)
+    local held = dtype.high > values.INT_HIGH and "(long long)" or "(int)"
+    return b:code("integer", ("%sops::saturate<%s>($1)"):format(held, dtype.c), number)
   end
   return b:add { op = "wrap", number }
 end

@@ -78,12 +78,12 @@ end
 
 function WRITERS.load(unit, node)
   if node.dtype.name == "float16" then
-    return ("lua_from_half(%s)"):format(target(unit, node[1])), PRIMARY
+    return ("ops::widen(%s)"):format(target(unit, node[1])), PRIMARY
   end
   return result(node, node.dtype.c, target(unit, node[1]), PRIMARY)
 end
 
 function WRITERS.store(unit, node)
-  local form = node[1].pointee.name == "float16" and "%s = lua_to_half(%s)" or "%s = %s"
+  local form = node[1].pointee.name == "float16" and "ops::narrow(%s, %s)" or "%s = %s"
   return form:format(target(unit, node[1]), (value(unit, node[2]))), LOOSE
 end

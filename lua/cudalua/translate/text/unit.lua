@@ -138,7 +138,6 @@ function Unit:preamble(b, outside, stream)
     end
   end
   if b.generator then
-    self:define(require("cudalua.ops.source").philox)
     local ticket = values.map(b.generator, function(node)
       return self:parameter(node)
     end)
@@ -179,13 +178,14 @@ end
 
 ---`text`, after the definitions that it needs.
 ---@param text string
+---@param may_include boolean? whether it joins an array operation's source
 ---@return string
-function Unit:finish(text)
+function Unit:finish(text, may_include)
   local parts = values.map(self.inputs.dtypes, function(dtype)
     return dtype.declaration
   end)
   parts[#parts + 1] = text
-  local needed = helpers(table.concat(parts))
+  local needed = helpers(table.concat(parts, "\n"), may_include)
   table.move(parts, 1, #parts, #needed + 1, needed)
   return table.concat(table.move(needed, 1, #needed, #self.definitions + 1, self.definitions), "\n")
 end

@@ -69,7 +69,7 @@ function arithmetic.round(b, number, c_function)
     return number
   end
   local whole = b:code(number.type, c_function .. "($1)", number)
-  local integer = b:code("integer", "lua_saturate($1)", whole)
+  local integer = b:code("integer", "ops::saturate<long long>($1)", whole)
   local message = "number {f1} has no integer representation"
   integer.premise =
     { op = "check", message = message, place = b.place, arithmetic.is_whole(b, whole), whole }

@@ -228,7 +228,7 @@ end
 
 ---What views.before_half or views.fit gave, rounded to a float16.
 function views.to_half(b, float)
-  return views.typed(b:code(nil, "lua_from_half(lua_to_half($1))", float), dtypes.SCALARS.float16)
+  return views.typed(b:code(nil, "ops::round_to<ops::Half>($1)", float), dtypes.SCALARS.float16)
 end
 
 ---As views.fit, for the element of a view.

@@ -1,0 +1,58 @@
+// Short type names, vector loads and stores, and sums over a warp.
+#pragma once
+#include "kernels/abi.h"
+
+#define OPS_INLINE __device__ __forceinline__
+
+namespace ops {
+
+typedef long long i64;
+typedef unsigned long long u64;
+typedef unsigned u32;
+enum : u32 { ALL_LANES = ~0u };
+
+// A type that one instruction moves, for each size in bytes.
+template <int SIZE> struct Word { typedef uint4 type; };
+template <> struct Word<8> { typedef uint2 type; };
+template <> struct Word<4> { typedef u32 type; };
+template <> struct Word<2> { typedef unsigned short type; };
+template <> struct Word<1> { typedef unsigned char type; };
+
+// N neighbours, moved by one instruction. Their address must be a multiple of their size.
+template <typename T, int N> struct Pack { T at[N]; };
+template <typename T, int N> union Bits {
+  Pack<T, N> pack;
+  typename Word<sizeof(T) * N>::type word;
+};
+
+template <typename T, int N> OPS_INLINE Pack<T, N> read(const void *from) {
+  Bits<T, N> bits;
+  bits.word = *(const decltype(bits.word) *)from;
+  return bits.pack;
+}
+
+// For data that is read once, which the caches may drop first.
+template <typename T, int N> OPS_INLINE Pack<T, N> read_once(const void *from) {
+  Bits<T, N> bits;
+  bits.word = __ldcs((const decltype(bits.word) *)from);
+  return bits.pack;
+}
+
+template <typename T, int N> OPS_INLINE void write(void *to, Pack<T, N> pack) {
+  Bits<T, N> bits = {pack};
+  *(decltype(bits.word) *)to = bits.word;
+}
+
+OPS_INLINE i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
+
+// Every lane of a warp calls this, and gets the sum over the lanes up to its own.
+template <typename T> OPS_INLINE T warp_running_sum(T sum) {
+#pragma unroll
+  for (int gap = 1; gap < 32; gap *= 2) {
+    const T left = __shfl_up_sync(ALL_LANES, sum, gap);
+    if (threadIdx.x % 32 >= gap) sum += left;
+  }
+  return sum;
+}
+
+} // namespace ops

@@ -1,0 +1,195 @@
+// The device functions that translated Lua code calls.
+//
+// This file is never compiled whole. translate/text/helpers.lua copies just the definitions that a
+// kernel names. So a blank line separates definitions, and none has a blank line inside; each comes
+// after those that it uses; and none uses a name from common.cuh other than OPS_INLINE.
+
+typedef ops::Half lua_half;
+
+// The compiler turns `x < 0.0 ? x : 0.0` into a minimum, which differs for -0.0, if it sees the 0.
+OPS_INLINE double lua_zero() {
+  double zero;
+  asm("mov.f64 %0, 0d0000000000000000;" : "=d"(zero));
+  return zero;
+}
+
+OPS_INLINE double lua_huge() { return __longlong_as_double(0x7ff0000000000000); }
+
+OPS_INLINE double lua_nan() { return __longlong_as_double(0x7ff8000000000000); }
+
+OPS_INLINE void lua_fail(long long mailbox, unsigned message, long long a = 0, long long b = 0) {
+  ops::post((Mailbox *)mailbox, message, a, b);
+}
+
+OPS_INLINE long long lua_add(unsigned long long x, unsigned long long y) { return x + y; }
+
+OPS_INLINE long long lua_sub(unsigned long long x, unsigned long long y) { return x - y; }
+
+OPS_INLINE long long lua_mul(unsigned long long x, unsigned long long y) { return x * y; }
+
+template <typename T> OPS_INLINE T lua_abs(T x) { return x < 0 ? lua_sub(0, x) : x; }
+
+// For doubles, the choice is hidden from the compiler, which could lose the sign of a zero.
+template <typename T> OPS_INLINE T lua_if_less(T a, T b, T yes, T no) {
+  if constexpr (sizeof(T) == 4 || (T)0.5 == 0)
+    return a < b ? yes : no;
+  else
+    asm("{.reg .pred p; setp.lt.f64 p, %1, %2; selp.f64 %0, %3, %0, p;}"
+        : "+d"(no)
+        : "d"(a), "d"(b), "d"(yes));
+  return no;
+}
+
+template <typename T> OPS_INLINE T lua_min(T x, T y) { return lua_if_less(y, x, y, x); }
+
+template <typename T> OPS_INLINE T lua_max(T x, T y) { return lua_if_less(x, y, y, x); }
+
+OPS_INLINE long long lua_remainder(long long x, long long y) { return y == -1 ? 0 : x % y; }
+
+OPS_INLINE bool lua_within(int i, int n) { return (unsigned)i - 1 < (unsigned)n; }
+OPS_INLINE bool lua_within(long long i, long long n) { return i - 1ull < (unsigned long long)n; }
+
+OPS_INLINE bool lua_between(long long x, long long low, long long high) {
+  return low <= x && x <= high;
+}
+
+OPS_INLINE bool lua_continues(unsigned long long index, long long step, unsigned long long limit) {
+  return step > 0 ? limit - index >= 0ull + step : index - limit >= 0ull - step;
+}
+
+// How many turns of a 'for' loop follow the first.
+OPS_INLINE int lua_turns(int start, int step, int limit) {
+  return step > 0 ? (0u + limit - start) / step : (0u + start - limit) / (0u - step);
+}
+OPS_INLINE long long lua_turns(long long start, long long step, long long limit) {
+  return step > 0 ? (0ull + limit - start) / step : (0ull + start - limit) / (0ull - step);
+}
+
+// Compares with 0 as `i` compares with `x`, exactly.
+OPS_INLINE double lua_order(long long i, double x) {
+  if ((double)i != x) return (double)i - x;
+  return x >= 0x1p63 ? -1 : i - (long long)x;
+}
+
+template <typename T> OPS_INLINE bool lua_is_integer(T x) {
+  return x == floor(x) && x >= (T)-0x1p63 && x < (T)0x1p63;
+}
+
+template <typename T> OPS_INLINE bool lua_stays_finite(T x, T overflow) {
+  return !(fabs(x) >= overflow) || isinf(x);
+}
+
+// Converts the limit of a 'for' loop as Lua does: clamped, and the least integer for NaN.
+OPS_INLINE long long lua_clip(double x) { return x != x ? 1ull << 63 : __double2ll_rz(x); }
+
+template <typename T> OPS_INLINE T lua_fraction(T x) { return x == trunc(x) ? 0 : x - trunc(x); }
+
+template <typename T> OPS_INLINE int lua_exponent(T x) {
+  return x != 0 && isfinite(x) ? ilogb(x) + 1 : 0;
+}
+
+template <typename T> OPS_INLINE T lua_log(T x, T base) {
+  return base == 2 ? log2(x) : base == 10 ? log10(x) : log(x) / log(base);
+}
+
+// Lua appends ".0" to a float that "%.14g" prints without a point or an exponent.
+OPS_INLINE const char *lua_float_suffix(double x) {
+  double size = fabs(x), unit = 1e-13;
+  for (double power = 10; power <= size && power < 1e14; power *= 10) unit *= 10;
+  bool looks_whole =
+      size < 0.5 ? size == 0 : fabs(size - rint(size)) < unit * (size < 1 ? 0.05 : 0.5);
+  return looks_whole && size < 99999999999999.5 ? ".0" : "";
+}
+
+// Lanes that have ended, or that the block lacks, add nothing.
+template <typename T> OPS_INLINE T lua_warp_sum(T x) {
+  auto add = [](T a, T b) -> T {
+    if constexpr ((T)0.5 == 0)
+      return lua_add(a, b);
+    else
+      return a + b;
+  };
+  const unsigned lanes = __ballot_sync(~0u, true);
+  if (lanes == ~0u) {
+#pragma unroll
+    for (int gap = 16; gap; gap /= 2) x = add(x, __shfl_xor_sync(~0u, x, gap));
+    return x;
+  }
+  T sum = 0;
+#pragma unroll 1
+  for (unsigned left = lanes; left; left &= left - 1)
+    sum = add(sum, __shfl_sync(lanes, x, __ffs(left) - 1));
+  return sum;
+}
+
+OPS_INLINE float lua_atomic_cas(float *at, float expected, float x) {
+  return __int_as_float(atomicCAS((int *)at, __float_as_int(expected), __float_as_int(x)));
+}
+OPS_INLINE double lua_atomic_cas(double *at, double expected, double x) {
+  return __longlong_as_double(
+      atomicCAS((unsigned long long *)at, __double_as_longlong(expected), __double_as_longlong(x)));
+}
+
+OPS_INLINE float lua_atomic_exchange(float *at, float x) { return atomicExch(at, x); }
+OPS_INLINE double lua_atomic_exchange(double *at, double x) {
+  return __longlong_as_double(atomicExch((unsigned long long *)at, __double_as_longlong(x)));
+}
+
+// It starts from a guess that `x` beats, so that only atomic operations read the element.
+template <int SIGN, typename T> OPS_INLINE T lua_atomic_extreme(T *at, T x) {
+  T seen = lua_atomic_cas(at, (T)(-SIGN * lua_huge()), x == x ? x : (T)(-SIGN * lua_huge()));
+  if (seen == -SIGN * lua_huge()) return seen;
+  while (SIGN * seen < SIGN * x) {
+    const T expected = seen;
+    seen = lua_atomic_cas(at, expected, x);
+    if (__double_as_longlong(seen) == __double_as_longlong(expected)) break;
+  }
+  return seen;
+}
+
+// Blackman and Vigna's xoroshiro128, which each thread seeds with a Philox block of its own.
+struct lua_Random {
+  unsigned long long a, b;
+  OPS_INLINE lua_Random(long long seed, long long sequence, long long replay, long long thread) {
+    const RandomTicket ticket = {0ull + seed, 0ull + sequence, (const unsigned long long *)replay};
+    const uint4 words = ops::philox(ticket, thread);
+    a = 1ull * words.y << 32 | words.x, b = 1ull * words.w << 32 | words.z | 1;
+  }
+};
+
+OPS_INLINE long long lua_thread() {
+  const unsigned long long block =
+      (1ull * blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+  return ((block * blockDim.z + threadIdx.z) * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+}
+
+OPS_INLINE unsigned long long lua_rotate(unsigned long long x, int by) {
+  return x << by | x >> (64 - by);
+}
+
+OPS_INLINE void lua_random_step(lua_Random &state) {
+  state.b ^= state.a;
+  state.a = lua_rotate(state.a, 24) ^ state.b ^ state.b << 16;
+  state.b = lua_rotate(state.b, 37);
+}
+
+// The generator's ** form, whose low bits are as good as its high ones.
+OPS_INLINE unsigned long long lua_random_bits(lua_Random &state) {
+  lua_random_step(state);
+  return lua_rotate(state.a * 5, 7) * 9;
+}
+
+// The generator's + form. Rounding towards zero keeps the result under 1.
+OPS_INLINE double lua_random_float(lua_Random &state) {
+  lua_random_step(state);
+  return __ull2double_rz(state.a + state.b) * 0x1p-64;
+}
+
+// Draws again whenever the bits fall where some results would have one more way than others.
+OPS_INLINE long long lua_random_integer(lua_Random &state, long long low, long long high) {
+  const unsigned long long span = 1ull + high - low;
+  unsigned long long bits;
+  do bits = lua_random_bits(state);
+  while (bits * span < span && bits * span < (0 - span) % span);
+  return low + (span ? __umul64hi(bits, span) : bits);
+}

@@ -1,0 +1,24 @@
+// The counter-based generator behind all random numbers.
+// Lua kernels take single definitions from this file: see lua_semantics.cuh for the rules.
+#pragma once
+#include "kernels/common.cuh"
+
+namespace ops {
+
+// Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
+OPS_INLINE uint4 philox(const RandomTicket &ticket, unsigned long long counter) {
+  unsigned long long seed = ticket.seed, sequence = ticket.sequence;
+  if (ticket.replay) seed = ticket.replay[0], sequence += ticket.replay[1];
+  uint4 x = {(unsigned)counter, (unsigned)(counter >> 32), (unsigned)sequence,
+             (unsigned)(sequence >> 32)};
+  unsigned low_key = seed, high_key = seed >> 32;
+#pragma unroll
+  for (int round = 0; round < 10; round++) {
+    x = {__umulhi(0xCD9E8D57u, x.z) ^ x.y ^ low_key, 0xCD9E8D57u * x.z,
+         __umulhi(0xD2511F53u, x.x) ^ x.w ^ high_key, 0xD2511F53u * x.x};
+    low_key += 0x9E3779B9u, high_key += 0xBB67AE85u;
+  }
+  return x;
+}
+
+} // namespace ops
