@@ -16,8 +16,38 @@ typedef struct RandomTicket {
   const unsigned long long *replay; /* null outside a graph */
 } RandomTicket;
 
+enum { ARRAY_MAX_AXES = 8 };
+
+/* For n below 2^63, n / extent is (the high half of n * magic, plus n) >> shift. */
+typedef struct Divisor {
+  unsigned long long extent, magic, shift;
+} Divisor;
+
+/* A reduction's kernels, by what one step along the reduced axes takes. */
+typedef enum ReduceMode {
+  REDUCE_ALONG,    /* a vector of neighbours that go into one result */
+  REDUCE_STRIDED,  /* one element, anywhere */
+  REDUCE_PARTIALS, /* the state that one split left */
+  REDUCE_ACROSS,   /* a vector of neighbours that go into as many results */
+  REDUCE_SHORT     /* one element, where there are many columns of a few steps */
+} ReduceMode;
+
 enum {
-  ARRAY_MAX_AXES = 8,
+  REDUCE_STATE_BYTES = 32,
+  REDUCE_SHORT_STEPS = 4,   /* the most steps that REDUCE_SHORT takes */
+  REDUCE_SHORT_COLUMNS = 4, /* for each of its threads */
+};
+
+/* A block serves `width` columns, each of one or several results, with `lanes` threads for each.
+   The steps along the reduced axes are shared among `splits` blocks. */
+typedef struct ReducePlan {
+  void *partials;                      /* a state for each result and split */
+  unsigned long long *arrivals, epoch; /* where given, the last block merges the partials itself */
+  long long columns, steps, length, base;
+  unsigned groups, splits, width, lanes, lanes_adjacent, last_reduced_axis, last_axis;
+} ReducePlan;
+
+enum {
   COPY_MAX_AXES = ARRAY_MAX_AXES + 1, /* the bytes of an element are one more axis */
   COPY_THREADS = 256,
   COPY_ITEMS = 4, /* for each thread of a strided copy */

@@ -10,74 +10,9 @@ local elementwise = {}
 
 local THREADS, MOST_THREADS, STRIDED_UNROLL = 256, 1024, 4
 
--- What a thread should have on its way to and from memory at once. More only scatters the accesses.
--- With less than this in loads, the pause between two of the largest blocks leaves the memory idle.
+-- The bytes that a thread should be loading and storing at once; more only scatters the accesses.
+-- A kernel that loads less keeps small blocks, since memory would idle between two large ones.
 local BYTES_IN_FLIGHT = 32
-
--- The first kernel is for aligned, contiguous arrays, and the second for all others.
-local template = [[
-namespace ops {
-constexpr int VECTOR = $VECTOR, UNROLL = $UNROLL, STRIDED_UNROLL = $STRIDED_UNROLL;
-
-template <int N>
-OPS_INLINE void store(const Operands &operands, const Extra &extra, const Values<N> &values,
-                      const Offsets &at, i64 index) {
-  Pack<Out, N> results;
-#pragma unroll
-  for (int k = 0; k < N; k++)
-    narrow(results.at[k], evaluate(operands, extra, values, k, index + k));
-  write(operands.out + at.of[0], results);
-}
-
-// Each block takes a whole tile; the blocks after the last tile take one element per thread.
-OPS_INLINE void map_dense(const Operands &operands, const Extra &extra, i64 count, u32 tiles) {
-  const u32 round = blockDim.x * VECTOR, tile = round * UNROLL;
-  if (blockIdx.x >= tiles) {
-    i64 index = (i64)tiles * tile + (blockIdx.x - tiles) * blockDim.x + threadIdx.x;
-    Offsets at = advance({}, index);
-    if (index < count) store(operands, extra, load<1>(operands, at), at, index);
-    return;
-  }
-  const i64 first = (i64)blockIdx.x * tile + threadIdx.x * VECTOR;
-  Values<VECTOR> values[UNROLL];
-#pragma unroll
-  for (int u = 0; u < UNROLL; u++)
-    values[u] = load<VECTOR>(operands, advance({}, first + u * round));
-#pragma unroll
-  for (int u = 0; u < UNROLL; u++) {
-    i64 index = first + u * round;
-    store(operands, extra, values[u], advance({}, index), index);
-  }
-}
-
-// A thread divides to find one element, and reaches its others by leaps along the outermost axis,
-// of `hop` elements each.
-OPS_INLINE void map_strided(const Operands &operands, const Extra &extra, i64 count, i64 hop,
-                            int last_axis, const Axes &axes, const Offsets &leap) {
-  const i64 first = thread_index();
-  if (first >= hop) return;
-  const Offsets at = locate({}, axes, 0, last_axis, first);
-  Values<1> values[STRIDED_UNROLL];
-#pragma unroll
-  for (int u = 0; u < STRIDED_UNROLL; u++)
-    if (first + u * hop < count) values[u] = load<1>(operands, stepped(at, leap.of, u));
-#pragma unroll
-  for (int u = 0; u < STRIDED_UNROLL; u++)
-    if (first + u * hop < count)
-      store(operands, extra, values[u], stepped(at, leap.of, u), first + u * hop);
-}
-}
-
-extern "C" __global__ void $NAME(ops::Operands operands, Extra extra, long long count, unsigned tiles) {
-  ops::map_dense(operands, extra, count, tiles);
-}
-
-extern "C" __global__ void __launch_bounds__($THREADS)
-$STRIDED_NAME(ops::Operands operands, Extra extra, long long count, long long hop, int last_axis,
-              ops::Axes axes, ops::Offsets leap) {
-  ops::map_strided(operands, extra, count, hop, last_axis, axes, leap);
-}
-]]
 
 ---Compiles the kernels that apply device code to every element.
 ---@param kernel cudalua.ops.Kernel
@@ -91,7 +26,7 @@ function elementwise.program(kernel)
   local loads_little = unroll == 1 and vector * loaded < BYTES_IN_FLIGHT
   local name = kernel.name .. "_" .. out.name
   return core.ops.program {
-    source = operands.source(kernel, out) .. source.fill(template, {
+    source = operands.source(kernel, out) .. source.include("map", {
       NAME = name,
       STRIDED_NAME = name .. "_strided",
       THREADS = THREADS,
@@ -156,9 +91,9 @@ end
 
 local function compare_across_signs(name, list)
   local c_name, text = source.define(name, "uint64")
-  local body = list[1].dtype == "uint64" and "return x2 < 0 ? $F(1, 0) : $F(x1, x2);"
-    or "return x1 < 0 ? $F(0, 1) : $F(x1, x2);"
-  return text .. operands.code(list, named.bool, source.fill(body, { F = c_name }))
+  local body = list[1].dtype == "uint64" and "return x2 < 0 ? %s(1, 0) : %s(x1, x2);"
+    or "return x1 < 0 ? %s(0, 1) : %s(x1, x2);"
+  return text .. operands.code(list, named.bool, body:format(c_name, c_name))
 end
 
 -- Converts the arguments to `type`, and notes which Lua numbers must fit it.

@@ -9,51 +9,16 @@ local ops = core.ops
 
 local THREADS, BLOCKS, SHARED_BINS = 256, 1024, 4096
 
-local template = [[
-// `found`, where given, holds the limits. Limits that come from Lua are rounded as the data is.
-extern "C" __global__ void __launch_bounds__($THREADS)
-histogram(ops::u64 *counts, const $IN *in, long long count, long long bins, const double *found,
-          double low, double high, Mailbox *mailbox, long long message) {
-  using namespace ops;
-  constexpr int VECTOR = $VECTOR;
-  __shared__ u32 near[$SHARED_BINS];
-  low = found ? found[0] : ($LIMIT)low, high = found ? found[1] : ($LIMIT)high;
-  if (low == high) low -= 0.5, high += 0.5;
-  const double width = high - low;
-  if (!isfinite(width * bins))
-    return post(mailbox, message, __double_as_longlong(low), __double_as_longlong(high));
-
-  const int near_bins = bins <= $SHARED_BINS ? bins : 0;
-  for (int bin = threadIdx.x; bin < near_bins; bin += $THREADS) near[bin] = 0;
-  __syncthreads();
-  auto add = [&](double x) {
-    if (!(x >= low && x <= high)) return;
-    const i64 bin = x == high ? bins - 1 : min((i64)((x - low) * bins / width), bins - 1);
-    if (near_bins) atomicAdd(&near[bin], 1);
-    else atomicAdd(&counts[bin], 1);
-  };
-  for (i64 at = thread_index(); at < count / VECTOR; at += gridDim.x * $THREADS) {
-    const Pack<$IN, VECTOR> pack = read<$IN, VECTOR>(in + at * VECTOR);
-#pragma unroll
-    for (int k = 0; k < VECTOR; k++) add(widen(pack.at[k]));
-  }
-  if (thread_index() < count % VECTOR) add(widen(in[count - 1 - thread_index()]));
-  __syncthreads();
-  for (int bin = threadIdx.x; bin < near_bins; bin += $THREADS)
-    if (near[bin]) atomicAdd(&counts[bin], near[bin]);
-}
-]]
-
 local program_for = source.once(function(dtype)
   local type = types.named[dtype]
-  local text = source.fill(template, {
+  local macros = {
     IN = type.stored,
     LIMIT = dtype == "float32" and "float" or "double",
     VECTOR = math.min(16 // type.size, 4),
     THREADS = THREADS,
     SHARED_BINS = SHARED_BINS,
-  })
-  return source.program(source.mailbox .. text, "histogram")
+  }
+  return source.program("histogram", macros, "histogram")
 end)
 
 local function find_limits(input)

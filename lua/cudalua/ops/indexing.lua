@@ -9,87 +9,14 @@ local ops = core.ops
 local THREADS, UNROLL = 256, 4
 local TAKE, CLAIM, PUT = 1, 2, 3
 
-local template = [[
-namespace ops {
-typedef $WORD Item;
-typedef $INDEX Index;
-
-// The index at `place`, from 0; or -1, once it has been reported.
-OPS_INLINE i64 checked(const Index *indices, i64 place, i64 base, i64 length, Mailbox *mailbox,
-                       i64 message) {
-  const u64 index = (u64)indices[place] - base;
-  if (index < (u64)length) return index;
-  post(mailbox, message, indices[place], place + 1, base, length - 1 + base);
-  return -1;
-}
-}
-
-// `in` is outer x length x inner items, and `out` is outer x count x inner.
-extern "C" __global__ void __launch_bounds__($THREADS)
-take(ops::Item *__restrict__ out, const ops::Item *__restrict__ in,
-     const ops::Index *__restrict__ indices, long long total, long long length, long long count,
-     long long inner, long long base, Mailbox *mailbox, long long message) {
-  using namespace ops;
-  const i64 first = (i64)blockIdx.x * ($THREADS * $UNROLL) + threadIdx.x;
-  Item items[$UNROLL] = {};
-#pragma unroll
-  for (int u = 0; u < $UNROLL; u++) {
-    const u64 at = first + u * $THREADS;
-    if (at >= total) break;
-    const u64 row = inner == 1 ? at : at / inner, outer = row < count ? 0 : row / count;
-    const i64 index = checked(indices, row - outer * count, base, length, mailbox, message);
-    if (index >= 0) items[u] = in[(outer * length + index) * inner + (at - row * inner)];
-  }
-#pragma unroll
-  for (int u = 0; u < $UNROLL; u++)
-    if (first + u * $THREADS < total) out[first + u * $THREADS] = items[u];
-}
-
-// `claims` is a flag for a bad index, then a hash table of 2^bits slots (none if bits is 0). It
-// ends with the last place, from 1, at which each index stands.
-extern "C" __global__ void put_claim(ops::u64 *claims, const ops::Index *indices, long long count,
-                                     long long length, long long base, int bits, Mailbox *mailbox,
-                                     long long message) {
-  using namespace ops;
-  const i64 place = thread_index();
-  if (place >= count) return;
-  const i64 index = checked(indices, place, base, length, mailbox, message);
-  if (index < 0) claims[0] = 1;
-  if (index < 0 || bits == 0) return;
-  // Neighbouring indices get neighbouring slots, so that ordered lists stay in the cache.
-  const u64 start = ((index >> 4) * 0x9E3779B97F4A7C15ull >> (64 - bits)) ^ (index & 15);
-  for (u64 slot = start;; slot += 17) {
-    u64 *claim = claims + 1 + (slot & ((1ull << bits) - 1));
-    const u64 rival = atomicCAS(claim, 0, place + 1);
-    if (rival == 0) return;
-    if (indices[rival - 1] != indices[place]) continue;
-    if (rival <= place) atomicMax(claim, place + 1);
-    return;
-  }
-}
-
-// A thread serves one slot of the table. Without a table, it serves one place, and all the places
-// have one value.
-extern "C" __global__ void put(ops::Item *out, const ops::Item *values, const ops::Index *indices,
-                               const ops::u64 *claims, long long threads, long long base, int bits,
-                               int inner) {
-  using namespace ops;
-  if (thread_index() >= threads || claims[0]) return;
-  const i64 place = bits ? claims[1 + thread_index()] - 1 : thread_index();
-  if (place < 0) return;
-  for (int k = 0; k < inner; k++)
-    out[(indices[place] - base) * inner + k] = values[(bits ? place * inner : 0) + k];
-}
-]]
-
 local program_for = source.once(function(word, index_dtype)
-  local text = source.fill(template, {
-    WORD = word,
+  local macros = {
+    ITEM = word,
     INDEX = types.named[index_dtype].stored,
     THREADS = THREADS,
     UNROLL = UNROLL,
-  })
-  return source.program(source.mailbox .. text, "take", "put_claim", "put")
+  }
+  return source.program("indexing", macros, "take", "put_claim", "put")
 end)
 
 local function index_array(what, value, like)

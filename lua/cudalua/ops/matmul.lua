@@ -12,73 +12,15 @@ local matmul = { public = {}, cublas_backend = "gpu" }
 
 local TILE, THREADS = 64, 256
 
--- A block makes TILE x TILE results, DEPTH terms at a time; each thread keeps 4 x 4 of them.
-local template = [=[
-namespace ops {
-typedef $T T;
-typedef $SUM Sum;
-constexpr int TILE = $TILE, THREADS = $THREADS, DEPTH = 16, EACH = 4;
-typedef Sum Panel[DEPTH][TILE + EACH];
-
-// Takes the terms from `from` on of TILE rows or columns. What lies outside counts as zero.
-OPS_INLINE void fetch(Panel &panel, const T *from, i64 line_stride, i64 term_stride, i64 lines,
-                      i64 terms) {
-#pragma unroll
-  for (int at = 0; at < TILE * DEPTH; at += THREADS) {
-    const u32 place = at + threadIdx.x;
-    const int term = term_stride == 1 ? place % DEPTH : place / TILE;
-    const int line = term_stride == 1 ? place / DEPTH : place % TILE;
-    panel[term][line] =
-        line < lines && term < terms ? widen(from[line * line_stride + term * term_stride]) : 0;
-  }
-}
-}
-
-extern "C" __global__ void __launch_bounds__($THREADS)
-matmul(ops::T *out, const ops::T *a, long long a_batch, long long a_row, long long a_term,
-       const ops::T *b, long long b_batch, long long b_term, long long b_column, long long rows,
-       long long columns, long long depth) {
-  using namespace ops;
-  __shared__ __align__(16) Panel left, right;
-  const u32 across = (columns + TILE - 1) / TILE, down = (rows + TILE - 1) / TILE;
-  const i64 batch = blockIdx.x / across / down;
-  const i64 top = (i64)(blockIdx.x / across % down) * TILE, side = (i64)(blockIdx.x % across) * TILE;
-  const int row = threadIdx.x / (TILE / EACH) * EACH, column = threadIdx.x % (TILE / EACH) * EACH;
-  const bool is_inside = top + row < rows && side + column < columns;
-  a += batch * a_batch + top * a_row, b += batch * b_batch + side * b_column;
-
-  Sum sums[EACH][EACH] = {};
-  for (i64 done = 0; done < depth; done += DEPTH) {
-    fetch(left, a + done * a_term, a_row, a_term, rows - top, depth - done);
-    fetch(right, b + done * b_term, b_column, b_term, columns - side, depth - done);
-    __syncthreads();
-    if (is_inside) {
-#pragma unroll 4
-      for (int term = 0; term < DEPTH; term++) {
-#pragma unroll
-        for (int i = 0; i < EACH * EACH; i++)
-          sums[i / EACH][i % EACH] += left[term][row + i / EACH] * right[term][column + i % EACH];
-      }
-    }
-    __syncthreads();
-  }
-  out += (batch * rows + top + row) * columns + side + column;
-#pragma unroll
-  for (int i = 0; i < EACH * EACH; i++)
-    if (top + row + i / EACH < rows && side + column + i % EACH < columns)
-      narrow(out[i / EACH * columns + i % EACH], sums[i / EACH][i % EACH]);
-}
-]=]
-
 local program_for = source.once(function(dtype)
   local type = types.named[dtype]
-  local text = source.fill(template, {
-    T = type.stored,
+  local macros = {
+    ELEMENT = type.stored,
     SUM = type.kind == "float" and type.c or type.size == 8 and "u64" or "u32",
     TILE = TILE,
     THREADS = THREADS,
-  })
-  return source.program(text, "matmul")
+  }
+  return source.program("matmul", macros, "matmul")
 end)
 
 ---One side of a product. A vector is a row on the left, and a column on the right.

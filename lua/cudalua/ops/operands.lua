@@ -1,5 +1,4 @@
--- How elementwise and reduce kernels find, load and evaluate their operands. The structs are
--- filled by src/runtime/ops/walk.c and program.c.
+-- Describes the operands of an elementwise or reduce kernel to src/kernels/operands.cuh.
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
 
@@ -16,89 +15,23 @@ local types = require "cudalua.ops.types"
 
 local operands = {}
 
-local template = [[
-namespace ops {
-constexpr int SLOTS = $SLOTS; // the result, then each operand
-typedef $OUT Out;
-
-struct Operands { char *out;$MEMBERS };
-template <int N> struct Values {$PACKS };
-struct Offsets { i64 of[SLOTS]; };
-
-// Innermost first. `magic` and `shift` divide by the extent.
-struct Axis { u64 extent, magic, shift; i64 stride[SLOTS]; };
-struct Axes { Axis at[8]; };
-
-OPS_INLINE Offsets advance(Offsets at, i64 elements) {
-  at.of[0] += elements * (i64)sizeof(Out);$ADVANCES
-  return at;
-}
-
-OPS_INLINE Offsets stepped(Offsets at, const i64 (&stride)[SLOTS], i64 steps) {
-#pragma unroll
-  for (int s = 0; s < SLOTS; s++) at.of[s] += steps * stride[s];
-  return at;
-}
-
-// Adds the offsets of a row-major place within the axes `first` to `last`.
-OPS_INLINE Offsets locate(Offsets at, const Axes &axes, int first, int last, u64 place) {
-#pragma unroll 1
-  for (int a = first; a < last; a++) {
-    const Axis &axis = axes.at[a];
-    const u64 outer = (__umul64hi(place, axis.magic) + place) >> (int)axis.shift;
-    at = stepped(at, axis.stride, place - outer * axis.extent);
-    place = outer;
-  }
-  return stepped(at, axes.at[last].stride, place);
-}
-
-template <int N> OPS_INLINE Values<N> load(const Operands &from, const Offsets &at) {
-  return {$LOADS};
-}
-
-template <int N>
-OPS_INLINE auto evaluate(const Operands &from, const Extra &extra, const Values<N> &values, int k,
-                         i64 index) {
-  return ::apply(extra, index$ARGUMENTS);
-}
-}
-]]
-
----The start of a kernel's source: the prelude, the caller's code and the operands' helpers.
+---The start of a kernel's source: the caller's code, then the device code that loads its operands.
 ---@param kernel cudalua.ops.Kernel
 ---@param out cudalua.ops.Type
 ---@return string
 function operands.source(kernel, out)
-  local members, packs, advances, loads, arguments = {}, {}, {}, {}, {}
-  local read = kernel.reads_once and "read_once" or "read"
+  local list = {}
   for i, operand in ipairs(kernel.operands) do
-    local type = types.named[operand.dtype]
-    local function add(list, text)
-      list[#list + 1] = source.fill(text, { I = i, T = type.stored, SIZE = type.size })
-    end
-    if operand.scalar then
-      add(members, " alignas(8) $T x$I;")
-      add(arguments, ", from.x$I")
-    else
-      add(members, " const char *x$I;")
-      add(packs, " Pack<$T, N> x$I;")
-      add(advances, "\n  at.of[$I] += elements * $SIZE;")
-      add(loads, read .. "<$T, N>(from.x$I + at.of[$I])")
-      add(arguments, ", widen(values.x$I.at[k])")
-    end
+    local form = operand.scalar and "SCALAR(%d, %s)" or "ARRAY(%d, %s)"
+    list[i] = form:format(i, types.named[operand.dtype].stored)
   end
-  return source.prelude
-    .. kernel.code
-    .. "\n"
-    .. source.fill(template, {
-      SLOTS = #kernel.operands + 1,
-      OUT = out.stored,
-      MEMBERS = table.concat(members),
-      PACKS = table.concat(packs),
-      ADVANCES = table.concat(advances),
-      LOADS = table.concat(loads, ", "),
-      ARGUMENTS = table.concat(arguments),
-    })
+  local loading = source.include("operands", {
+    OUT = out.stored,
+    SLOTS = #list + 1,
+    ["OPERANDS(ARRAY, SCALAR)"] = table.concat(list, " "),
+    READ = kernel.reads_once and "read_once" or "read",
+  })
+  return source.include("dtypes", {}) .. kernel.code .. "\n" .. loading
 end
 
 ---The size of the widest array's element, and the sum of all the arrays' sizes.

@@ -1,32 +1,28 @@
--- CUDA text that the generators share.
+-- How the array library turns the files of src/kernels/ into programs.
 local core = require "cudalua.core"
 local functions = require "cudalua.ops.functions"
 local types = require "cudalua.ops.types"
 
 local source = {}
 
----Replaces each `$NAME`. Values are strings, integers or booleans, which no locale affects.
----@param template string
----@param values table<string, string|integer|boolean>
+---The text that compiles a file of src/kernels/ with the macros that its first comment lists.
+---@param file string Such as "sort".
+---@param macros table<string, string|integer|boolean> No floats, whose text follows the locale.
 ---@return string
-function source.fill(template, values)
-  return (
-    template:gsub("%$([A-Z_]+)", function(name)
-      assert(values[name] ~= nil, name)
-      return tostring(values[name])
-    end)
-  )
+function source.include(file, macros)
+  local lines = {}
+  for name, value in pairs(macros) do
+    lines[#lines + 1] = ("#define %s %s\n"):format(name, value)
+  end
+  table.sort(lines) -- the text is the disk cache's key
+  return ('%s#include "kernels/%s.cuh"\n'):format(table.concat(lines), file)
 end
 
-source.prelude = '#include "kernels/dtypes.cuh"\n'
-source.mailbox = '#include "kernels/errors.cuh"\n'
-source.philox = '#include "kernels/philox.cuh"\n'
-
 local definition = [=[
-__device__ __forceinline__ $RESULT $NAME($PARAMETERS) {
-  using T [[maybe_unused]] = $T;
-  using U [[maybe_unused]] = $U;
-  $BODY
+__device__ __forceinline__ %s %s(%s) {
+  using T [[maybe_unused]] = %s;
+  using U [[maybe_unused]] = %s;
+  %s
 }
 ]=]
 
@@ -45,15 +41,11 @@ function source.define(name, dtype)
     type.c .. " z",
   }
   local c_name = ("ops_%s_%s"):format(name, dtype)
-  return c_name,
-    source.fill(definition, {
-      RESULT = (entry.rule == "compare" or entry.rule == "test") and "bool" or type.c,
-      NAME = c_name,
-      PARAMETERS = table.concat(parameters, ", ", 1, entry.arity),
-      T = type.c,
-      U = type.size == 8 and "unsigned long long" or "unsigned",
-      BODY = code:find("return", 1, true) and code or ("return %s;"):format(code),
-    })
+  local result = (entry.rule == "compare" or entry.rule == "test") and "bool" or type.c
+  local unsigned = type.size == 8 and "unsigned long long" or "unsigned"
+  local body = code:find("return", 1, true) and code or ("return %s;"):format(code)
+  local list = table.concat(parameters, ", ", 1, entry.arity)
+  return c_name, definition:format(result, c_name, list, type.c, unsigned, body)
 end
 
 ---How to move runs of `bytes` bytes between packed arrays, whatever they hold.
@@ -66,11 +58,12 @@ function source.words(bytes)
 end
 
 ---Compiles kernels for `ops.launch`, which knows them by their places in the list.
----@param text string It follows the prelude.
+---@param file string As for `source.include`.
+---@param macros table<string, string|integer|boolean>
 ---@param ... string The kernels' names.
 ---@return userdata program
-function source.program(text, ...)
-  return core.ops.program { source = source.prelude .. text, kernels = { ... } }
+function source.program(file, macros, ...)
+  return core.ops.program { source = source.include(file, macros), kernels = { ... } }
 end
 
 ---Wraps a generator so that it runs once for each list of arguments.

@@ -7,25 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALONG, STRIDED, PARTIALS, ACROSS, SHORT }; /* the kernels */
-enum { PLAN = 2, AXES };                          /* their parameters */
+enum { PLAN = 2, AXES }; /* the kernels' parameters */
 
 enum {
-  STATE_BYTES = 32,
   WARP = 32,
   LEAST_ROUNDS = 2, /* what a block should have to do before sharing the work is worth its cost */
   USUAL_BLOCKS = 512,
-  SHORT_STEPS = 4, /* these two as in the device code */
-  SHORT_COLUMNS = 4,
 };
-
-/* As the device code declares and describes it. */
-typedef struct ReducePlan {
-  CUdeviceptr partials, arrivals;
-  uint64_t epoch;
-  int64_t columns, steps, length, base;
-  uint32_t groups, splits, width, lanes, lanes_adjacent, last_reduced_axis, last_axis;
-} ReducePlan;
 
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
@@ -108,9 +96,11 @@ static Status launch(const Walk *walk, int kernel, const ReducePlan *plan, const
 
 static Status launch_in_one(const Walk *walk, ReducePlan *plan, Access partials) {
   Access scratch[2] = {partials};
-  TRY(arrivals_take(walk->work->stream, &scratch[1], &plan->epoch));
-  plan->arrivals = scratch[1].address;
-  return launch(walk, ALONG, plan, scratch, 2);
+  uint64_t epoch;
+  TRY(arrivals_take(walk->work->stream, &scratch[1], &epoch));
+  plan->epoch = epoch;
+  plan->arrivals = (void *)(uintptr_t)scratch[1].address;
+  return launch(walk, REDUCE_ALONG, plan, scratch, 2);
 }
 
 static Status launch_in_two(const Walk *walk, int kernel, ReducePlan *plan, Access partials) {
@@ -119,17 +109,18 @@ static Status launch_in_two(const Walk *walk, int kernel, ReducePlan *plan, Acce
   plan->steps = plan->splits;
   plan->lanes_adjacent = false;
   shape_blocks(plan, walk->work->program->threads, 1);
-  return launch(walk, PARTIALS, plan, &partials, 1);
+  return launch(walk, REDUCE_PARTIALS, plan, &partials, 1);
 }
 
 /* A graph would replay one epoch, so it takes two launches, which cost it little. */
 static Status launch_split(const Walk *walk, int kernel, ReducePlan *plan) {
   Stream *stream = walk->work->stream;
-  int64_t results = walk->work->arrays[0]->size, bytes = results * plan->splits * STATE_BYTES;
+  int64_t results = walk->work->arrays[0]->size,
+          bytes = results * plan->splits * REDUCE_STATE_BYTES;
   Array partials;
   TRY(array_create(&partials, stream, dtype_scalar(DTYPE_UINT8), 1, &bytes, MEMORY_DEVICE));
-  plan->partials = partials.address;
-  Status status = kernel == ALONG && results == 1 && !stream->recording
+  plan->partials = (void *)(uintptr_t)partials.address;
+  Status status = kernel == REDUCE_ALONG && results == 1 && !stream->recording
                       ? launch_in_one(walk, plan, array_access(&partials, true))
                       : launch_in_two(walk, kernel, plan, array_access(&partials, true));
   array_release(&partials);
@@ -138,23 +129,24 @@ static Status launch_split(const Walk *walk, int kernel, ReducePlan *plan) {
 
 static Status launch_short(const Walk *walk, ReducePlan *plan) {
   plan->width = (uint32_t)walk->work->program->threads;
-  plan->groups =
-      (uint32_t)smaller(cover(plan->columns, (int64_t)plan->width * SHORT_COLUMNS), UINT32_MAX);
+  plan->groups = (uint32_t)smaller(
+      cover(plan->columns, (int64_t)plan->width * REDUCE_SHORT_COLUMNS), UINT32_MAX);
   plan->lanes = plan->splits = 1;
-  return launch(walk, SHORT, plan, NULL, 0);
+  return launch(walk, REDUCE_SHORT, plan, NULL, 0);
 }
 
 static int choose_kernel(const Walk *walk, int reduced_count) {
   const Program *program = walk->work->program;
-  if (reduced_count > 1) return STRIDED;
-  if (program->kernel_count > SHORT && walk->ndim == 2 && walk->axes[0].extent <= SHORT_STEPS &&
-      walk->axes[1].extent >= (int64_t)program->threads * SHORT_COLUMNS)
-    return SHORT;
-  if (walk_has_vectors(walk, 0, 1, program->vector)) return ALONG;
-  bool across = program->kernel_count > ACROSS && walk->ndim > 1 &&
+  if (reduced_count > 1) return REDUCE_STRIDED;
+  if (program->kernel_count > REDUCE_SHORT && walk->ndim == 2 &&
+      walk->axes[0].extent <= REDUCE_SHORT_STEPS &&
+      walk->axes[1].extent >= (int64_t)program->threads * REDUCE_SHORT_COLUMNS)
+    return REDUCE_SHORT;
+  if (walk_has_vectors(walk, 0, 1, program->vector)) return REDUCE_ALONG;
+  bool across = program->kernel_count > REDUCE_ACROSS && walk->ndim > 1 &&
                 walk->axes[1].extent % program->across_vector == 0 &&
                 walk_has_vectors(walk, 1, 0, program->across_vector);
-  return across ? ACROSS : STRIDED;
+  return across ? REDUCE_ACROSS : REDUCE_STRIDED;
 }
 
 static Status run(const Work *work, const void *data) {
@@ -169,13 +161,13 @@ static Status run(const Work *work, const void *data) {
                      .last_reduced_axis = (uint32_t)reduced_count - 1,
                      .last_axis = (uint32_t)walk.ndim - 1};
   for (int axis = 0; axis < reduced_count; axis++) plan.length *= walk.axes[axis].extent;
-  plan.steps = kernel == ALONG ? plan.length / program->vector : plan.length;
-  if (kernel == SHORT) return launch_short(&walk, &plan);
-  if (kernel == ACROSS) plan.columns /= program->across_vector;
+  plan.steps = kernel == REDUCE_ALONG ? plan.length / program->vector : plan.length;
+  if (kernel == REDUCE_SHORT) return launch_short(&walk, &plan);
+  if (kernel == REDUCE_ACROSS) plan.columns /= program->across_vector;
   plan.lanes_adjacent =
       walk.ndim == reduced_count ||
       llabs(walk.axes[0].strides[leader]) < llabs(walk.axes[reduced_count].strides[leader]);
-  int unroll = kernel == STRIDED ? program->strided_unroll : program->unroll;
+  int unroll = kernel == REDUCE_STRIDED ? program->strided_unroll : program->unroll;
   shape_blocks(&plan, program->threads, unroll);
   split_runs(&plan, count_blocks(work), unroll);
   return plan.splits > 1 ? launch_split(&walk, kernel, &plan)

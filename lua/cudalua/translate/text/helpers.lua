@@ -31,7 +31,7 @@ end
 
 ---The definitions that `text` needs, as a list.
 ---@param text string
----@param may_include boolean? It joins an array operation's source, which includes the shared files.
+---@param may_include boolean? It joins an array operation, which includes the shared files.
 ---@return string[]
 return function(text, may_include)
   local named, needed = {}, {}

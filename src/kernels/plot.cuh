@@ -1,0 +1,89 @@
+// Reduces arrays of any size to what a picture can show. A kernel is told its arrays' dtypes by
+// number, so that one compile serves them all. float32 is 0 and float64 is 1.
+//   OTHER_DTYPES(CASE)  CASE(number, type in memory) for each of the others
+#include "kernels/dtypes.cuh"
+
+namespace ops {
+
+#define LOAD_AS(number, type)                                                                      \
+  case number: return widen(((const type *)p)[i]);
+__device__ __noinline__ double load_other(const void *p, int kind, i64 i) {
+  switch (kind) { OTHER_DTYPES(LOAD_AS) }
+  return 0;
+}
+
+__device__ double load(const void *p, int kind, i64 i) {
+  if (kind == 0) return ((const float *)p)[i];
+  return kind == 1 ? ((const double *)p)[i] : load_other(p, kind, i);
+}
+
+// Each thread gives the least and the greatest of its finite values, and how many those are.
+extern "C" __global__ void plot_range(const void *p, int kind, i64 n, double3 *parts) {
+  int thread = blockIdx.x * blockDim.x + threadIdx.x;
+  double3 part = {0, 0, 0};
+  for (i64 i = thread; i < n; i += gridDim.x * blockDim.x) {
+    double v = load(p, kind, i);
+    if (!isfinite(v)) continue;
+    if (v < part.x || part.z == 0) part.x = v;
+    if (v > part.y || part.z == 0) part.y = v;
+    part.z++;
+  }
+  parts[thread] = part;
+}
+
+// As in axis.fraction, every number is halved first, so that no difference overflows.
+__device__ int place(double v, double low, double high, int count) {
+  double fraction = (v / 2 - low / 2) / (high / 2 - low / 2);
+  return min(max((int)(fraction * (count - 1) + 0.5), 0), count - 1);
+}
+
+__device__ void draw(char *dots, int height, int x0, int y0, int x1, int y1) {
+  int steps = max(max(abs(x1 - x0), abs(y1 - y0)), 1);
+  float dx = float(x1 - x0) / steps, dy = float(y1 - y0) / steps;
+  for (int s = 0; s <= steps; s++) {
+    char &dot = dots[int(x0 + s * dx + 0.5f) * height + int(y0 + s * dy + 0.5f)];
+    if (!dot) dot = 1; // without the test, all threads would wait to write the same few bytes
+  }
+}
+
+// Each thread follows a run of points. Those that stay in one column make a single stroke.
+extern "C" __global__ void plot_trace(const void *xs, int x_kind, const void *ys, int y_kind, i64 n,
+                                      i64 run, double x_low, double x_high, double y_low,
+                                      double y_high, char *dots, int width, int height) {
+  i64 first = (blockIdx.x * blockDim.x + threadIdx.x) * run;
+  int column = -1, row = 0, low = 0, high = 0;
+  for (i64 i = first; i <= first + run && i < n; i++) {
+    double x = xs ? load(xs, x_kind, i) : i + 1, y = load(ys, y_kind, i);
+    int next_column = isfinite(x) && isfinite(y) ? place(x, x_low, x_high, width) : -1;
+    int next_row = place(y, y_low, y_high, height);
+    if (next_column != column) {
+      if (column >= 0) draw(dots, height, column, low, column, high);
+      if (column >= 0 && next_column >= 0) draw(dots, height, column, row, next_column, next_row);
+      column = next_column;
+      low = high = next_row;
+    }
+    row = next_row;
+    low = min(low, row);
+    high = max(high, row);
+  }
+  if (column >= 0) draw(dots, height, column, low, column, high);
+}
+
+// Each thread gives the mean of the finite values that fall in its cell, or NaN.
+extern "C" __global__ void show_shrink(const void *p, int kind, i64 rows, i64 columns, int channels,
+                                       double *cells, int height, int width) {
+  int thread = blockIdx.x * blockDim.x + threadIdx.x;
+  int channel = thread % channels, x = thread / channels % width, y = thread / channels / width;
+  if (y >= height) return;
+  i64 top = y * rows / height, bottom = (y + 1) * rows / height;
+  i64 left = x * columns / width, right = (x + 1) * columns / width;
+  double share = 1.0 / ((bottom - top) * (right - left)), sum = 0, count = 0;
+  for (i64 row = top; row < bottom; row++)
+    for (i64 column = left; column < right; column++) {
+      double v = load(p, kind, (row * columns + column) * channels + channel);
+      if (isfinite(v)) sum += v * share, count++;
+    }
+  cells[thread] = sum / (count * share);
+}
+
+} // namespace ops
