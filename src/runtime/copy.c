@@ -1,6 +1,6 @@
 /* Chooses how to copy: by the driver where it can, by a kernel, or through a temporary. */
 #include "runtime/copy_kernel.h"
-#include "runtime/copy_plan.h"
+#include "runtime/ops/strides.h"
 #include "runtime/profile.h"
 
 #include <string.h>
@@ -60,25 +60,25 @@ static Status queue_rows(CUdeviceptr to, CUdeviceptr from, const Rows *rows, Str
 }
 
 /* Within a device the driver's 2-D copy may refuse a pitch, so it serves only the host's side. */
-static bool driver_can_copy(const Array *to, const Array *from, CopyPlan *plan, Rows *rows) {
+static bool driver_can_copy(const Array *to, const Array *from, Strides *plan, Rows *rows) {
   if (to->contiguous && from->contiguous) {
-    plan->to = to->address;
-    plan->from = from->address;
+    plan->starts[TO] = to->address;
+    plan->starts[FROM] = from->address;
     *rows = (Rows){.width = array_bytes(to), .height = 1};
     return true;
   }
-  plan_copy(plan, to, from, (int64_t)to->dtype->size);
-  return plan_rows(plan, rows) && (rows->height == 1 || is_pinned(to) != is_pinned(from));
+  strides_for_copy(plan, to, from, (int64_t)to->dtype->size);
+  return strides_as_rows(plan, rows) && (rows->height == 1 || is_pinned(to) != is_pinned(from));
 }
 
-static Status copy_by_driver(const Array *to, const Array *from, const CopyPlan *plan,
+static Status copy_by_driver(const Array *to, const Array *from, const Strides *plan,
                              const Rows *rows, Stream *stream) {
   TRY(array_order(from, false, stream));
   TRY(array_order(to, true, stream));
   TRY(profile_begin(stream, copy_name(to, from)));
-  TRY(rows->height == 1
-          ? queue_run(to->buffer, plan->to, from->buffer, plan->from, rows->width, stream)
-          : queue_rows(plan->to, plan->from, rows, stream));
+  TRY(rows->height == 1 ? queue_run(to->buffer, plan->starts[TO], from->buffer, plan->starts[FROM],
+                                    rows->width, stream)
+                        : queue_rows(plan->starts[TO], plan->starts[FROM], rows, stream));
   return profile_end(stream);
 }
 
@@ -124,9 +124,9 @@ static Status find_conversion(const Dtype *to, const Dtype *from, bool *converts
 /* The converting kernel has no tiles, so a large transposed source is put in order first. */
 static bool should_transpose_first(const Array *to, const Array *from) {
   if (!to->contiguous || from->contiguous || to->size < 1 << 20) return false;
-  CopyPlan plan;
-  plan_copy(&plan, to, from, 1);
-  return plan_source_axis(&plan) != 0;
+  Strides plan;
+  strides_for_copy(&plan, to, from, 1);
+  return strides_fastest_axis(&plan, FROM) != 0;
 }
 
 Status array_copy(const Array *to, const Array *from, Stream *stream) {
@@ -141,7 +141,7 @@ Status array_copy(const Array *to, const Array *from, Stream *stream) {
     if (!converts && same_places(to, from)) return OK;
     return copy_in_two(to, from, from->dtype, stream, stream);
   }
-  CopyPlan plan;
+  Strides plan;
   Rows rows;
   if (!converts && driver_can_copy(to, from, &plan, &rows))
     return copy_by_driver(to, from, &plan, &rows, stream);

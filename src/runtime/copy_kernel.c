@@ -1,9 +1,10 @@
 #include "runtime/copy_kernel.h"
 
-#include "runtime/copy_plan.h"
 #include "runtime/launch.h"
+#include "runtime/ops/strides.h"
 
 #include <stdio.h>
+#include <string.h>
 
 enum { WIDEST_ITEM = 16 };
 
@@ -23,40 +24,30 @@ typedef struct Job {
   Stream *stream;
 } Job;
 
-static int bits_to_hold(int64_t extent) {
-  return extent <= 1 ? 0 : 64 - __builtin_clzll((uint64_t)extent - 1);
-}
+static int bits_to_hold(int64_t extent) { return (int)divisor_for(extent).shift; }
 
-static CopyAxis kernel_axis(PlanAxis axis) {
-  uint64_t extent = (uint64_t)axis.extent, shift = (uint64_t)bits_to_hold(axis.extent);
-  return (CopyAxis){.to_stride = axis.to_stride,
-                    .from_stride = axis.from_stride,
-                    .extent = (uint32_t)extent,
-                    .magic = (uint32_t)((((1ULL << shift) - extent) << 32) / extent + 1),
-                    .shift = (uint32_t)shift};
-}
-
-static int64_t count_items(const CopyPlan *plan) {
-  int64_t count = 1;
-  for (int i = 0; i < plan->ndim; i++) count *= plan->axes[i].extent;
-  return count;
+/* The kernels divide in 32 bits, with the upper half of the divisor's magic number. */
+static CopyAxis kernel_axis(StrideAxis axis) {
+  Divisor divisor = divisor_for(axis.extent);
+  return (CopyAxis){axis.strides[TO], axis.strides[FROM], (uint32_t)divisor.extent,
+                    (uint32_t)((divisor.magic - 1) >> 32) + 1, (uint32_t)divisor.shift};
 }
 
 /* Each of these fills in the axes and gives the number of blocks. */
-static unsigned spread_items(const CopyPlan *plan, CopyArguments *arguments) {
+static unsigned spread_items(const Strides *plan, CopyArguments *arguments) {
   for (int i = 0; i < plan->ndim; i++) arguments->axes[i] = kernel_axis(plan->axes[i]);
   return (arguments->count - 1) / (COPY_THREADS * COPY_ITEMS) + 1;
 }
 
-static CopyAxis tiles_along(PlanAxis axis, int bits, CopyAxis *side) {
+static CopyAxis tiles_along(StrideAxis axis, int bits, CopyAxis *side) {
   *side = kernel_axis(axis);
   side->shift = (uint32_t)bits;
-  return kernel_axis((PlanAxis){.extent = ((axis.extent - 1) >> bits) + 1});
+  return kernel_axis((StrideAxis){.extent = ((axis.extent - 1) >> bits) + 1});
 }
 
 /* A tile is square, unless one axis is too short for that: then the other takes the room. */
-static unsigned spread_tiles(const Job *job, const CopyPlan *plan, CopyArguments *arguments) {
-  PlanAxis across = plan->axes[0], down = plan->axes[job->down];
+static unsigned spread_tiles(const Job *job, const Strides *plan, CopyArguments *arguments) {
+  StrideAxis across = plan->axes[0], down = plan->axes[job->down];
   int x_bits = job->tile_bits - job->tile_bits / 2;
   if (job->tile_bits - bits_to_hold(down.extent) > x_bits)
     x_bits = job->tile_bits - bits_to_hold(down.extent);
@@ -70,10 +61,10 @@ static unsigned spread_tiles(const Job *job, const CopyPlan *plan, CopyArguments
   return blocks;
 }
 
-static Status launch(const Job *job, const CopyPlan *plan) {
-  CopyArguments arguments = {.to = (char *)(uintptr_t)plan->to,
-                             .from = (char *)(uintptr_t)plan->from,
-                             .count = (uint32_t)count_items(plan),
+static Status launch(const Job *job, const Strides *plan) {
+  CopyArguments arguments = {.to = (char *)(uintptr_t)plan->starts[TO],
+                             .from = (char *)(uintptr_t)plan->starts[FROM],
+                             .count = (uint32_t)strides_count(plan, plan->ndim),
                              .ndim = (uint32_t)plan->ndim,
                              .packed = job->packed};
   unsigned blocks =
@@ -89,22 +80,27 @@ static Status launch(const Job *job, const CopyPlan *plan) {
   return launch_run(&launch);
 }
 
-static void skip_items(CopyPlan *plan, int axis, int64_t count) {
-  plan->to += (CUdeviceptr)(count * plan->axes[axis].to_stride);
-  plan->from += (CUdeviceptr)(count * plan->axes[axis].from_stride);
-  plan->axes[axis].extent -= count;
-}
-
-static Status launch_in_parts(const Job *job, const CopyPlan *plan) {
-  if (count_items(plan) <= most_items) return launch(job, plan);
+static Status launch_in_parts(const Job *job, const Strides *plan) {
+  if (strides_count(plan, plan->ndim) <= most_items) return launch(job, plan);
   int longest = 0;
   for (int i = 1; i < plan->ndim; i++)
     if (plan->axes[i].extent >= plan->axes[longest].extent) longest = i;
-  CopyPlan first = *plan, second = *plan;
+  Strides first = *plan, second = *plan;
   first.axes[longest].extent /= 2;
-  skip_items(&second, longest, first.axes[longest].extent);
+  strides_skip(&second, longest, first.axes[longest].extent);
   TRY(launch_in_parts(job, &first));
   return launch_in_parts(job, &second);
+}
+
+/* Makes one item of every `count`, a power of two, if they lie side by side and are aligned. */
+static bool join_items(Strides *plan, int count) {
+  StrideAxis *first = plan->axes;
+  if (first->extent % count != 0 || !strides_have_vectors(plan, 0, TO, count)) return false;
+  *first =
+      (StrideAxis){first->extent / count, {plan->sizes[TO] *= count, plan->sizes[FROM] *= count}};
+  if (first->extent == 1 && plan->ndim > 1)
+    memmove(first, first + 1, (size_t)--plan->ndim * sizeof *first);
+  return true;
 }
 
 static Job start_job(const char *source, const Array *to, const Array *from, Stream *stream) {
@@ -115,13 +111,13 @@ static Job start_job(const char *source, const Array *to, const Array *from, Str
 
 Status copy_by_kernel(const Array *to, const Array *from, Stream *stream) {
   Job job = start_job(copy_source, to, from, stream);
-  CopyPlan plan;
-  plan_copy(&plan, to, from, (int64_t)to->dtype->size);
+  Strides plan;
+  strides_for_copy(&plan, to, from, (int64_t)to->dtype->size);
   int item = 1;
-  while (item < WIDEST_ITEM && plan_group(&plan, item, item, 2)) item *= 2;
+  while (item < WIDEST_ITEM && join_items(&plan, 2)) item *= 2;
   /* Planes much smaller than a tile would leave it mostly idle, and they fit the cache anyway. */
   int tile_bits = item <= 4 ? TILE_BITS : TILE_BITS + 2 - bits_to_hold(item);
-  job.down = plan_source_axis(&plan);
+  job.down = strides_fastest_axis(&plan, FROM);
   if (job.down != 0 && plan.axes[0].extent * plan.axes[job.down].extent >= 1 << (tile_bits - 2))
     job.tile_bits = tile_bits;
   snprintf(job.name, sizeof job.name, "%s_copy_%d", job.tile_bits ? "tiled" : "strided", item);
@@ -134,16 +130,16 @@ Status convert_by_kernel(const Array *to, const Array *from, Stream *stream) {
   const Dtype *source = vectors ? from->dtype->element : from->dtype;
   Job job = start_job(convert_source, to, from, stream);
   snprintf(job.name, sizeof job.name, "convert<%s, %s>", target->name, source->name);
-  CopyPlan plan;
-  plan_copy(&plan, to, from, vectors ? to->dtype->lanes : 1);
-  /* A long run whose length is odd goes packed too, once its last few scalars are done. */
+  Strides plan;
+  strides_for_copy(&plan, to, from, vectors ? to->dtype->lanes : 1);
+  /* A long run that is no multiple of COPY_LANES is packed too; its last few scalars go first. */
   int64_t length = plan.axes[0].extent, odd = length % COPY_LANES;
   if (plan.ndim == 1 && odd && length > 1 << 20) {
-    CopyPlan tail = plan;
-    skip_items(&tail, 0, length - odd);
+    Strides tail = plan;
+    strides_skip(&tail, 0, length - odd);
     TRY(launch(&job, &tail));
     plan.axes[0].extent -= odd;
   }
-  job.packed = plan_group(&plan, (int64_t)target->size, (int64_t)source->size, COPY_LANES);
+  job.packed = join_items(&plan, COPY_LANES);
   return launch_in_parts(&job, &plan);
 }

@@ -1,6 +1,6 @@
 /* Copies between arrays and ordinary, pageable host memory. */
 #include "base/memory.h"
-#include "runtime/copy_plan.h"
+#include "runtime/ops/strides.h"
 #include "runtime/profile.h"
 #include "runtime/staging.h"
 
@@ -104,10 +104,10 @@ static bool find_rows(const Array *array, Rows *rows) {
     return true;
   }
   Array packed;
-  CopyPlan plan;
+  Strides plan;
   if (array_describe(&packed, array->dtype, array->ndim, array->shape) != OK) return false;
-  plan_copy(&plan, &packed, array, (int64_t)array->dtype->size);
-  return plan_rows(&plan, rows);
+  strides_for_copy(&plan, &packed, array, (int64_t)array->dtype->size);
+  return strides_as_rows(&plan, rows);
 }
 
 static Status move_part(const Array *array, int64_t first, int64_t count, Transfer part) {

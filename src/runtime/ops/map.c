@@ -1,7 +1,5 @@
 #include "runtime/ops/map.h"
 
-#include "runtime/ops/walk.h"
-
 #include <stdlib.h>
 
 enum { DENSE, STRIDED };                                       /* the kernels */
@@ -9,8 +7,6 @@ enum { COUNT = 2, TILES, HOP = TILES, LAST_AXIS, AXES, LEAP }; /* their paramete
 
 enum { LIGHT_REGISTERS = 32, LEAST_FOR_LARGE_BLOCKS = 1 << 24 };
 enum { SECTOR_BYTES = 32, TILE_SIDE = 16, LEAST_TILED = 1 << 20 };
-
-static const int64_t no_offsets[MAX_SLOTS];
 
 static bool is_dense(const Work *work) {
   for (int slot = 0; slot <= work->program->operand_count; slot++) {
@@ -42,88 +38,85 @@ static Status run_dense(const Work *work) {
   return job_run(&job, count / tile + cover(count % tile, threads), threads);
 }
 
-/* `offsets` has the bytes from each array's start to the walk's. */
-static Status run_strided(const Walk *walk, const int64_t offsets[MAX_SLOTS]) {
-  const Program *program = walk->work->program;
-  const WalkAxis *outermost = &walk->axes[walk->ndim - 1];
-  int64_t inner = 1, share = cover(outermost->extent, program->strided_unroll);
-  for (int axis = 0; axis < walk->ndim - 1; axis++) inner *= walk->axes[axis].extent;
+static Status run_strided(const Work *work, const Strides *plan) {
+  const Program *program = work->program;
+  const StrideAxis *outermost = &plan->axes[plan->ndim - 1];
+  int64_t inner = strides_count(plan, plan->ndim - 1);
+  int64_t share = cover(outermost->extent, program->strided_unroll);
   Job job;
-  TRY(job_begin_work(&job, walk->work, STRIDED));
-  int64_t *operands = job_parameter(&job, 0), *leap = job_parameter(&job, LEAP);
-  for (int slot = 0; slot <= program->operand_count; slot++) {
-    operands[slot] += offsets[slot];
+  TRY(job_begin_work(&job, work, STRIDED));
+  uint64_t *operands = job_parameter(&job, 0);
+  int64_t *leap = job_parameter(&job, LEAP);
+  for (int slot = 0; slot < plan->slots; slot++) {
+    if (work->arrays[slot]) operands[slot] = plan->starts[slot];
     leap[slot] = share * outermost->strides[slot];
   }
   *(int64_t *)job_parameter(&job, COUNT) = inner * outermost->extent;
   *(int64_t *)job_parameter(&job, HOP) = inner * share;
-  *(int *)job_parameter(&job, LAST_AXIS) = walk->ndim - 1;
-  walk_store(walk, job_parameter(&job, AXES));
+  *(int *)job_parameter(&job, LAST_AXIS) = plan->ndim - 1;
+  strides_store(plan, job_parameter(&job, AXES));
   return job_run(&job, cover(inner * share, program->threads), program->threads);
 }
 
-/* An axis along which an operand lies closer than along the result's first; else 0. */
-static int find_crossing_axis(const Walk *walk) {
-  const Program *program = walk->work->program;
-  if (program->ordered || walk->work->arrays[0]->size < LEAST_TILED ||
-      walk->ndim > ARRAY_MAX_AXES - 2 || walk->axes[0].extent < TILE_SIDE)
+/* An axis along which an operand's elements lie closer together than along the result's innermost
+   axis, as in a transposed operand. 0 if there is none, or if tiles would not pay. */
+static int find_crossing_axis(const Work *work, const Strides *plan) {
+  if (work->program->ordered || work->arrays[0]->size < LEAST_TILED ||
+      plan->ndim > ARRAY_MAX_AXES - 2 || plan->axes[0].extent < TILE_SIDE)
     return 0;
-  for (int slot = 1; slot <= program->operand_count; slot++) {
-    for (int axis = 1; axis < walk->ndim; axis++) {
-      int64_t step = llabs(walk->axes[axis].strides[slot]);
-      if (step > 0 && step < SECTOR_BYTES && llabs(walk->axes[0].strides[slot]) >= SECTOR_BYTES &&
-          walk->axes[axis].extent >= TILE_SIDE)
+  for (int slot = 1; slot < plan->slots; slot++) {
+    for (int axis = 1; axis < plan->ndim; axis++) {
+      int64_t step = llabs(plan->axes[axis].strides[slot]);
+      if (step > 0 && step < SECTOR_BYTES && llabs(plan->axes[0].strides[slot]) >= SECTOR_BYTES &&
+          plan->axes[axis].extent >= TILE_SIDE)
         return axis;
     }
   }
   return 0;
 }
 
-/* Runs what lies beyond the last whole tile along an axis, and cuts it from the walk. */
-static Status run_edge(Walk *walk, int axis) {
-  WalkAxis *cut = &walk->axes[axis];
-  int64_t whole = cut->extent - cut->extent % TILE_SIDE, offsets[MAX_SLOTS];
-  for (int slot = 0; slot < MAX_SLOTS; slot++) offsets[slot] = whole * cut->strides[slot];
-  cut->extent -= whole;
-  Status status = run_strided(walk, offsets);
-  cut->extent = whole;
-  return status;
+/* Runs what lies beyond the last whole tile along an axis, and cuts it from the plan. */
+static Status run_edge(const Work *work, Strides *plan, int axis) {
+  Strides edge = *plan;
+  plan->axes[axis].extent -= plan->axes[axis].extent % TILE_SIDE;
+  strides_skip(&edge, axis, plan->axes[axis].extent);
+  return run_strided(work, &edge);
 }
 
 /* Gives each block a square, so that what it fetches of a transposed operand is all used while it
    is in the cache. */
-static Status run_tiled(Walk *walk, int crossing) {
-  TRY(run_edge(walk, 0));
-  TRY(run_edge(walk, crossing));
-  Walk tiled = {walk->work, walk->ndim + 2, {walk->axes[0], walk->axes[crossing]}};
+static Status run_tiled(const Work *work, Strides *plan, int crossing) {
+  TRY(run_edge(work, plan, 0));
+  TRY(run_edge(work, plan, crossing));
+  Strides tiled = *plan;
+  tiled.axes[1] = plan->axes[crossing];
   tiled.axes[0].extent = tiled.axes[1].extent = TILE_SIDE;
-  for (int axis = 0; axis < walk->ndim; axis++) {
-    WalkAxis *outer = &tiled.axes[axis + 2];
-    *outer = walk->axes[axis];
+  tiled.ndim = 2;
+  for (int axis = 0; axis < plan->ndim; axis++) {
+    StrideAxis *outer = &tiled.axes[tiled.ndim++];
+    *outer = plan->axes[axis];
     if (axis != 0 && axis != crossing) continue;
     outer->extent /= TILE_SIDE;
-    for (int slot = 0; slot < MAX_SLOTS; slot++) outer->strides[slot] *= TILE_SIDE;
+    for (int slot = 0; slot < plan->slots; slot++) outer->strides[slot] *= TILE_SIDE;
   }
-  return run_strided(&tiled, no_offsets);
+  return run_strided(work, &tiled);
 }
 
 static Status run(const Work *work, const void *unused) {
   (void)unused;
   if (is_dense(work)) return run_dense(work);
-  WalkAxis axes[ARRAY_MAX_AXES];
+  StrideAxis axes[ARRAY_MAX_AXES];
   for (int i = 0, axis = work->ndim - 1; axis >= 0; i++, axis--) {
     axes[i] = work_axis(work, axis);
     axes[i].strides[0] = work->arrays[0]->strides[axis];
   }
-  Walk walk;
-  walk.work = work;
-  walk.ndim = 0;
-  walk_append(&walk, axes, work->ndim, work->program->ordered ? -1 : 0);
-  if (walk.ndim == 0) walk.axes[walk.ndim++] = (WalkAxis){.extent = 1};
-  if (walk.ndim == 1 && walk_has_vectors(&walk, 0, 0, work->program->vector))
+  Strides plan;
+  strides_begin(&plan, work->arrays, work->program->operand_count + 1);
+  strides_append(&plan, axes, work->ndim, work->program->ordered ? -1 : 0);
+  if (plan.ndim == 1 && strides_have_vectors(&plan, 0, 0, work->program->vector))
     return run_dense(work);
-  int crossing = find_crossing_axis(&walk);
-  return crossing ? run_tiled(&walk, crossing) : run_strided(&walk, no_offsets);
+  int crossing = find_crossing_axis(work, &plan);
+  return crossing ? run_tiled(work, &plan, crossing) : run_strided(work, &plan);
 }
 
 Status map_run(const Work *work) {

@@ -1,4 +1,4 @@
-/* Runs the programs of lua/cudalua/ops/elementwise.lua. */
+/* Runs the kernels of kernels/map.cuh. */
 #ifndef CUDALUA_RUNTIME_OPS_MAP_H
 #define CUDALUA_RUNTIME_OPS_MAP_H
 

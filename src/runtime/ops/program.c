@@ -1,7 +1,5 @@
 #include "runtime/ops/program.h"
 
-#include "runtime/ops/walk.h"
-
 #include <string.h>
 
 Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const Site *site) {
@@ -56,6 +54,20 @@ Status work_check_live(const Work *work) {
   for (int slot = 0; slot <= work->program->operand_count; slot++)
     if (work->arrays[slot]) TRY(array_check_live(work->arrays[slot]));
   return OK;
+}
+
+/* An array's stride along one of the `ndim` axes that it is broadcast to. */
+static int64_t broadcast_stride(const Array *array, int ndim, int axis) {
+  int own = axis - (ndim - array->ndim);
+  return own < 0 || array->shape[own] == 1 ? 0 : array->strides[own];
+}
+
+StrideAxis work_axis(const Work *work, int axis) {
+  StrideAxis result = {.extent = work->shape[axis]};
+  for (int slot = 1; slot <= work->program->operand_count; slot++)
+    if (work->arrays[slot])
+      result.strides[slot] = broadcast_stride(work->arrays[slot], work->ndim, axis);
+  return result;
 }
 
 static bool has_same_places(const Work *work, const Array *input) {

@@ -2,13 +2,12 @@
 #ifndef CUDALUA_RUNTIME_OPS_PROGRAM_H
 #define CUDALUA_RUNTIME_OPS_PROGRAM_H
 
-#include "runtime/array.h"
 #include "runtime/launch.h"
+#include "runtime/ops/strides.h"
 
 enum {
   PROGRAM_MAX_KERNELS = 5,
-  PROGRAM_MAX_OPERANDS = 16,
-  MAX_SLOTS = PROGRAM_MAX_OPERANDS + 1, /* the result, then each operand */
+  PROGRAM_MAX_OPERANDS = MAX_SLOTS - 1,
   EXTRA_MAX_BYTES = 2048,
   EXTRA_MAX_ACCESSES = 64,
   PARAMETER_BYTES = 4096, /* CUDA's limit */
@@ -20,7 +19,7 @@ typedef struct ProgramOperand {
   bool scalar;
 } ProgramOperand;
 
-/* The numbers repeat the constants of the generated source. */
+/* The numbers are those that the kernels were compiled with. */
 typedef struct Program {
   Module *module; /* retained */
   int kernel_count;
@@ -77,6 +76,9 @@ static inline void job_access(Job *job, Access access) {
 }
 
 Status job_run(Job *job, int64_t blocks, int threads);
+
+/* One axis of the work's shape. The result's stride is left at 0. */
+StrideAxis work_axis(const Work *work, int axis);
 
 /* Fails if one of the work's arrays has been freed. */
 Status work_check_live(const Work *work);

@@ -2,7 +2,6 @@
 #include "runtime/ops/reduce.h"
 
 #include "runtime/ops/arrivals.h"
-#include "runtime/ops/walk.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -34,9 +33,9 @@ static int find_leader(const Work *work) {
 }
 
 /* The reduced axes come first, and there is at least one. Gives their number. */
-static int make_walk(Walk *walk, const Work *work, int reduced_axis) {
+static int order_axes(const Work *work, Strides *order, int reduced_axis) {
   const Array *out = work->arrays[0];
-  WalkAxis reduced[ARRAY_MAX_AXES], kept[ARRAY_MAX_AXES];
+  StrideAxis reduced[ARRAY_MAX_AXES], kept[ARRAY_MAX_AXES];
   int reduced_count = 0, kept_count = 0, leader = find_leader(work);
   for (int axis = work->ndim; axis-- > 0;) {
     if (reduced_axis == ALL_AXES || axis == reduced_axis) {
@@ -47,12 +46,10 @@ static int make_walk(Walk *walk, const Work *work, int reduced_axis) {
       kept[kept_count++].strides[0] = out->strides[axis - dropped];
     }
   }
-  walk->work = work;
-  walk->ndim = 0;
-  walk_append(walk, reduced, reduced_count, work->program->ordered ? -1 : leader);
-  if (walk->ndim == 0) walk->axes[walk->ndim++] = (WalkAxis){.extent = 1};
-  reduced_count = walk->ndim;
-  walk_append(walk, kept, kept_count, leader);
+  strides_begin(order, work->arrays, work->program->operand_count + 1);
+  strides_append(order, reduced, reduced_count, work->program->ordered ? -1 : leader);
+  reduced_count = order->ndim;
+  strides_append(order, kept, kept_count, leader);
   return reduced_count;
 }
 
@@ -84,94 +81,94 @@ static void split_runs(ReducePlan *plan, int blocks, int unroll) {
   if (splits > 1) plan->splits = (uint32_t)splits;
 }
 
-static Status launch(const Walk *walk, int kernel, const ReducePlan *plan, const Access *scratch,
-                     int scratch_count) {
+static Status launch(const Work *work, const Strides *order, int kernel, const ReducePlan *plan,
+                     const Access *scratch, int scratch_count) {
   Job job;
-  TRY(job_begin_work(&job, walk->work, kernel));
+  TRY(job_begin_work(&job, work, kernel));
   memcpy(job_parameter(&job, PLAN), plan, sizeof *plan);
-  walk_store(walk, job_parameter(&job, AXES));
+  strides_store(order, job_parameter(&job, AXES));
   for (int i = 0; i < scratch_count; i++) job_access(&job, scratch[i]);
   return job_run(&job, (int64_t)plan->groups * plan->splits, (int)(plan->width * plan->lanes));
 }
 
-static Status launch_in_one(const Walk *walk, ReducePlan *plan, Access partials) {
+static Status launch_in_one(const Work *work, const Strides *order, ReducePlan *plan,
+                            Access partials) {
   Access scratch[2] = {partials};
   uint64_t epoch;
-  TRY(arrivals_take(walk->work->stream, &scratch[1], &epoch));
+  TRY(arrivals_take(work->stream, &scratch[1], &epoch));
   plan->epoch = epoch;
   plan->arrivals = (void *)(uintptr_t)scratch[1].address;
-  return launch(walk, REDUCE_ALONG, plan, scratch, 2);
+  return launch(work, order, REDUCE_ALONG, plan, scratch, 2);
 }
 
-static Status launch_in_two(const Walk *walk, int kernel, ReducePlan *plan, Access partials) {
-  TRY(launch(walk, kernel, plan, &partials, 1));
-  plan->columns = walk->work->arrays[0]->size;
+static Status launch_in_two(const Work *work, const Strides *order, int kernel, ReducePlan *plan,
+                            Access partials) {
+  TRY(launch(work, order, kernel, plan, &partials, 1));
+  plan->columns = work->arrays[0]->size;
   plan->steps = plan->splits;
   plan->lanes_adjacent = false;
-  shape_blocks(plan, walk->work->program->threads, 1);
-  return launch(walk, REDUCE_PARTIALS, plan, &partials, 1);
+  shape_blocks(plan, work->program->threads, 1);
+  return launch(work, order, REDUCE_PARTIALS, plan, &partials, 1);
 }
 
 /* A graph would replay one epoch, so it takes two launches, which cost it little. */
-static Status launch_split(const Walk *walk, int kernel, ReducePlan *plan) {
-  Stream *stream = walk->work->stream;
-  int64_t results = walk->work->arrays[0]->size,
-          bytes = results * plan->splits * REDUCE_STATE_BYTES;
+static Status launch_split(const Work *work, const Strides *order, int kernel, ReducePlan *plan) {
+  Stream *stream = work->stream;
+  int64_t results = work->arrays[0]->size, bytes = results * plan->splits * REDUCE_STATE_BYTES;
   Array partials;
   TRY(array_create(&partials, stream, dtype_scalar(DTYPE_UINT8), 1, &bytes, MEMORY_DEVICE));
   plan->partials = (void *)(uintptr_t)partials.address;
   Status status = kernel == REDUCE_ALONG && results == 1 && !stream->recording
-                      ? launch_in_one(walk, plan, array_access(&partials, true))
-                      : launch_in_two(walk, kernel, plan, array_access(&partials, true));
+                      ? launch_in_one(work, order, plan, array_access(&partials, true))
+                      : launch_in_two(work, order, kernel, plan, array_access(&partials, true));
   array_release(&partials);
   return status;
 }
 
-static Status launch_short(const Walk *walk, ReducePlan *plan) {
-  plan->width = (uint32_t)walk->work->program->threads;
+static Status launch_short(const Work *work, const Strides *order, ReducePlan *plan) {
+  plan->width = (uint32_t)work->program->threads;
   plan->groups = (uint32_t)smaller(
       cover(plan->columns, (int64_t)plan->width * REDUCE_SHORT_COLUMNS), UINT32_MAX);
   plan->lanes = plan->splits = 1;
-  return launch(walk, REDUCE_SHORT, plan, NULL, 0);
+  return launch(work, order, REDUCE_SHORT, plan, NULL, 0);
 }
 
-static int choose_kernel(const Walk *walk, int reduced_count) {
-  const Program *program = walk->work->program;
+static int choose_kernel(const Work *work, const Strides *order, int reduced_count) {
+  const Program *program = work->program;
   if (reduced_count > 1) return REDUCE_STRIDED;
-  if (program->kernel_count > REDUCE_SHORT && walk->ndim == 2 &&
-      walk->axes[0].extent <= REDUCE_SHORT_STEPS &&
-      walk->axes[1].extent >= (int64_t)program->threads * REDUCE_SHORT_COLUMNS)
+  if (program->kernel_count > REDUCE_SHORT && order->ndim == 2 &&
+      order->axes[0].extent <= REDUCE_SHORT_STEPS &&
+      order->axes[1].extent >= (int64_t)program->threads * REDUCE_SHORT_COLUMNS)
     return REDUCE_SHORT;
-  if (walk_has_vectors(walk, 0, 1, program->vector)) return REDUCE_ALONG;
-  bool across = program->kernel_count > REDUCE_ACROSS && walk->ndim > 1 &&
-                walk->axes[1].extent % program->across_vector == 0 &&
-                walk_has_vectors(walk, 1, 0, program->across_vector);
+  if (strides_have_vectors(order, 0, 1, program->vector)) return REDUCE_ALONG;
+  bool across = program->kernel_count > REDUCE_ACROSS && order->ndim > 1 &&
+                order->axes[1].extent % program->across_vector == 0 &&
+                strides_have_vectors(order, 1, 0, program->across_vector);
   return across ? REDUCE_ACROSS : REDUCE_STRIDED;
 }
 
 static Status run(const Work *work, const void *data) {
   const Reduction *reduction = data;
   const Program *program = work->program;
-  Walk walk;
-  int reduced_count = make_walk(&walk, work, reduction->axis), leader = find_leader(work);
-  int kernel = choose_kernel(&walk, reduced_count);
+  Strides order;
+  int reduced_count = order_axes(work, &order, reduction->axis), leader = find_leader(work);
+  int kernel = choose_kernel(work, &order, reduced_count);
   ReducePlan plan = {.columns = work->arrays[0]->size,
-                     .length = 1,
+                     .length = strides_count(&order, reduced_count),
                      .base = reduction->base,
                      .last_reduced_axis = (uint32_t)reduced_count - 1,
-                     .last_axis = (uint32_t)walk.ndim - 1};
-  for (int axis = 0; axis < reduced_count; axis++) plan.length *= walk.axes[axis].extent;
+                     .last_axis = (uint32_t)order.ndim - 1};
   plan.steps = kernel == REDUCE_ALONG ? plan.length / program->vector : plan.length;
-  if (kernel == REDUCE_SHORT) return launch_short(&walk, &plan);
+  if (kernel == REDUCE_SHORT) return launch_short(work, &order, &plan);
   if (kernel == REDUCE_ACROSS) plan.columns /= program->across_vector;
   plan.lanes_adjacent =
-      walk.ndim == reduced_count ||
-      llabs(walk.axes[0].strides[leader]) < llabs(walk.axes[reduced_count].strides[leader]);
+      order.ndim == reduced_count ||
+      llabs(order.axes[0].strides[leader]) < llabs(order.axes[reduced_count].strides[leader]);
   int unroll = kernel == REDUCE_STRIDED ? program->strided_unroll : program->unroll;
   shape_blocks(&plan, program->threads, unroll);
   split_runs(&plan, count_blocks(work), unroll);
-  return plan.splits > 1 ? launch_split(&walk, kernel, &plan)
-                         : launch(&walk, kernel, &plan, NULL, 0);
+  return plan.splits > 1 ? launch_split(work, &order, kernel, &plan)
+                         : launch(work, &order, kernel, &plan, NULL, 0);
 }
 
 Status reduce_run(const Work *work, const Reduction *reduction) {

@@ -1,4 +1,4 @@
-/* Runs the programs of lua/cudalua/ops/reduce.lua. */
+/* Runs the kernels of kernels/reduce.cuh. */
 #ifndef CUDALUA_RUNTIME_OPS_REDUCE_H
 #define CUDALUA_RUNTIME_OPS_REDUCE_H
 
