@@ -7,9 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define SCALAR(KIND, NAME, C_NAME, SIZE)                                                           \
-  [KIND] = {.kind = (KIND), .name = (NAME), .c_name = (C_NAME), .size = (SIZE), .alignment = (SIZE)}
+#define FLOAT(KIND, NAME, C_NAME, SIZE, PRECISION, DIGITS) \
+  [KIND] = {.kind = (KIND), .name = (NAME), .c_name = (C_NAME), .size = (SIZE), .alignment = (SIZE), .precision = (PRECISION), .digits = (DIGITS)}
+#define SCALAR(KIND, NAME, C_NAME, SIZE) FLOAT(KIND, NAME, C_NAME, SIZE, 0, 0)
 
+/* The one list of scalar types. lua/cudalua/dtypes.lua gives it to the code generators. */
 static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
     SCALAR(DTYPE_BOOL, "bool", "bool", 1),
     SCALAR(DTYPE_INT8, "int8", "signed char", 1),
@@ -20,9 +22,9 @@ static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
     SCALAR(DTYPE_UINT16, "uint16", "unsigned short", 2),
     SCALAR(DTYPE_UINT32, "uint32", "unsigned int", 4),
     SCALAR(DTYPE_UINT64, "uint64", "unsigned long long", 8),
-    SCALAR(DTYPE_FLOAT16, "float16", "__half", 2),
-    SCALAR(DTYPE_FLOAT32, "float32", "float", 4),
-    SCALAR(DTYPE_FLOAT64, "float64", "double", 8),
+    FLOAT(DTYPE_FLOAT16, "float16", "__half", 2, 11, 4),
+    FLOAT(DTYPE_FLOAT32, "float32", "float", 4, 24, 7),
+    FLOAT(DTYPE_FLOAT64, "float64", "double", 8, 53, 14),
 };
 
 /* CUDA aligns a vector to its size, up to 16 bytes; one of three lanes, to its element. */

@@ -39,7 +39,7 @@ typedef struct DtypeField {
   int64_t shape[FIELD_MAX_AXES];
 } DtypeField;
 
-/* Scalars and vectors are static and unique, so == compares them. The rest are counted. */
+/* Scalars and vectors are static and unique, so == compares them. The rest are reference counted. */
 struct Dtype {
   DtypeKind kind;
   int depth;          /* how many structs and pointers nest in it, itself included */
@@ -48,6 +48,8 @@ struct Dtype {
   size_t size, alignment;
   const Dtype *element;
   int lanes;
+  int precision; /* a float's significant bits, with the leading one; else 0 */
+  int digits;    /* how many decimal digits of a float are printed */
   bool points_to_const;
   int field_count;
   const DtypeField *fields;
@@ -65,9 +67,9 @@ static inline bool dtype_is_integer(const Dtype *dtype) {
 static inline bool dtype_is_signed(const Dtype *dtype) {
   return dtype->kind >= DTYPE_INT8 && dtype->kind <= DTYPE_INT64;
 }
-static inline bool dtype_is_float(const Dtype *dtype) {
-  return dtype->kind >= DTYPE_FLOAT16 && dtype->kind <= DTYPE_FLOAT64;
-}
+static inline bool dtype_is_float(const Dtype *dtype) { return dtype->precision > 0; }
+/* A float of 16 bits. It is only stored: arithmetic widens it to float32. */
+static inline bool dtype_is_half(const Dtype *dtype) { return dtype->precision && dtype->size == 2; }
 
 /* Finds a struct's field, or a vector's x, y, z or w. */
 bool dtype_find_field(const Dtype *dtype, const char *name, DtypeField *out);

@@ -4,8 +4,6 @@
 // kernel names. So a blank line separates definitions, and none has a blank line inside; each comes
 // after those that it uses; and none uses a name from common.cuh other than OPS_INLINE.
 
-typedef ops::Half lua_half;
-
 // The compiler turns `x < 0.0 ? x : 0.0` into a minimum, which differs for -0.0, if it sees the 0.
 OPS_INLINE double lua_zero() {
   double zero;

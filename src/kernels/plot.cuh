@@ -1,6 +1,7 @@
 // Reduces arrays of any size to what a picture can show. A kernel is told its arrays' dtypes by
-// number, so that one compile serves them all. float32 is 0 and float64 is 1.
-//   OTHER_DTYPES(CASE)  CASE(number, type in memory) for each of the others
+// number, so that one compile serves them all.
+//   DTYPES(CASE)      CASE(number, type in memory) for each dtype
+//   FLOAT32, FLOAT64  the numbers of the two that are loaded inline
 #include "kernels/dtypes.cuh"
 
 namespace ops {
@@ -8,13 +9,13 @@ namespace ops {
 #define LOAD_AS(number, type)                                                                      \
   case number: return widen(((const type *)p)[i]);
 __device__ __noinline__ double load_other(const void *p, int kind, i64 i) {
-  switch (kind) { OTHER_DTYPES(LOAD_AS) }
+  switch (kind) { DTYPES(LOAD_AS) }
   return 0;
 }
 
 __device__ double load(const void *p, int kind, i64 i) {
-  if (kind == 0) return ((const float *)p)[i];
-  return kind == 1 ? ((const double *)p)[i] : load_other(p, kind, i);
+  if (kind == FLOAT32) return ((const float *)p)[i];
+  return kind == FLOAT64 ? ((const double *)p)[i] : load_other(p, kind, i);
 }
 
 // Each thread gives the least and the greatest of its finite values, and how many those are.

@@ -1,6 +1,5 @@
 #include "lua/arguments.h"
 
-#include "base/half.h"
 #include "lua/element.h"
 #include "lua/texture.h"
 
@@ -77,9 +76,9 @@ static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments
     bind_texture(L, index, slot, arguments);
     return;
   }
-  if (type->kind == DTYPE_FLOAT16 && lua_type(L, index) == LUA_TNUMBER) {
-    uint16_t half = half_from_double(lua_tonumber(L, index)); /* too large is infinite, as in C */
-    memcpy(arguments->params + slot->offset, &half, sizeof half);
+  if (dtype_is_half(type) && lua_type(L, index) == LUA_TNUMBER) {
+    /* A number that is too large becomes an infinity, as in C. */
+    element_round(L, index, type, arguments->params + slot->offset);
     return;
   }
   if (element_store(L, index, type, arguments->params + slot->offset, NULL) == OK) return;

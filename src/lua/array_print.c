@@ -1,10 +1,10 @@
 /* An array as text: a line for its dtype and shape, then its values, or only their edges. */
-#include "base/half.h"
 #include "lua/array_parts.h"
 #include "lua/collect.h"
 #include "lua/element.h"
 #include "runtime/view.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum {
@@ -41,12 +41,11 @@ static void format_float(char text[NUMBER_SIZE], double value, int digits) {
 }
 
 static void add_plain(luaL_Buffer *out, const Dtype *dtype, const char *bytes) {
-  static const int digits[] = {[DTYPE_FLOAT16] = 4, [DTYPE_FLOAT32] = 7, [DTYPE_FLOAT64] = 14};
   lua_State *L = out->L;
   char text[NUMBER_SIZE];
   element_push(L, dtype, bytes);
   if (dtype_is_float(dtype))
-    format_float(text, lua_tonumber(L, -1), digits[dtype->kind]);
+    format_float(text, lua_tonumber(L, -1), dtype->digits);
   else if (dtype->kind == DTYPE_BOOL)
     snprintf(text, sizeof text, "%s", lua_toboolean(L, -1) ? "true" : "false");
   else if (dtype->kind == DTYPE_OPAQUE)

@@ -16,6 +16,9 @@ typedef struct PointerReader {
 Status element_store(lua_State *L, int index, const Dtype *dtype, void *out,
                      PointerReader *pointers);
 
+/* Writes the number at `index` as a float dtype. False if it overflowed to an infinity. */
+bool element_round(lua_State *L, int index, const Dtype *dtype, void *out);
+
 /* Pushes a number, a boolean, or a table for a vector or a struct. */
 void element_push(lua_State *L, const Dtype *dtype, const void *bytes);
 

@@ -16,7 +16,7 @@ static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
   case DTYPE_INT64:
   case DTYPE_UINT64: /* from 2^63 on it wraps, as in string.unpack, so no bit is lost */
   case DTYPE_POINTER: lua_pushinteger(L, LOAD(int64_t, bytes)); break;
-  case DTYPE_FLOAT16: lua_pushnumber(L, half_to_double(LOAD(uint16_t, bytes))); break;
+  case DTYPE_FLOAT16: lua_pushnumber(L, half_to_double(LOAD(uint16_t, bytes), dtype->precision)); break;
   case DTYPE_FLOAT32: lua_pushnumber(L, LOAD(float, bytes)); break;
   case DTYPE_FLOAT64: lua_pushnumber(L, LOAD(double, bytes)); break;
   default: lua_pushlstring(L, bytes, dtype->size);

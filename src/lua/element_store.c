@@ -33,10 +33,9 @@ static Status store_integer(lua_State *L, int index, const Dtype *dtype, void *o
               (long long)integer_low(dtype), high, describe_value(L, index).text);
 }
 
-static Status store_float(lua_State *L, int index, const Dtype *dtype, void *out) {
-  if (lua_type(L, index) != LUA_TNUMBER) return refuse(L, index, "a number");
+bool element_round(lua_State *L, int index, const Dtype *dtype, void *out) {
   double number = lua_tonumber(L, index);
-  bool infinite = isinf(number);
+  bool infinite = false;
   if (dtype->kind == DTYPE_FLOAT64) {
     memcpy(out, &number, sizeof number);
   } else if (dtype->kind == DTYPE_FLOAT32) {
@@ -45,13 +44,18 @@ static Status store_float(lua_State *L, int index, const Dtype *dtype, void *out
     infinite = isinf(single);
     memcpy(out, &single, sizeof single);
   } else {
-    uint16_t half = half_from_double(number);
-    infinite = (half & ~HALF_SIGN) == HALF_INFINITY;
+    uint16_t half = half_from_double(number, dtype->precision);
+    infinite = (half & (HALF_SIGN - 1U)) == half_infinity(dtype->precision);
     memcpy(out, &half, sizeof half);
   }
-  if (!infinite || isinf(number)) return OK;
+  return !infinite || isinf(number);
+}
+
+static Status store_float(lua_State *L, int index, const Dtype *dtype, void *out) {
+  if (lua_type(L, index) != LUA_TNUMBER) return refuse(L, index, "a number");
+  if (element_round(L, index, dtype, out)) return OK;
   return fail(ERR_USAGE, "needs a number that fits %s (up to %s), got %s", dtype->name,
-              dtype->kind == DTYPE_FLOAT32 ? "3.4e38" : "65504", describe_value(L, index).text);
+              dtype->kind == DTYPE_FLOAT16 ? "65504" : "3.4e38", describe_value(L, index).text);
 }
 
 static Status store_opaque(lua_State *L, int index, const Dtype *dtype, void *out) {

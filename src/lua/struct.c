@@ -233,9 +233,23 @@ static int dtype_facts(lua_State *L) {
   return 4;
 }
 
+/* core.scalar_dtype(number) -> name, kind, size, C type, precision; nothing after the last */
+static int scalar_dtype(lua_State *L) {
+  lua_Unsigned number = (lua_Unsigned)luaL_checkinteger(L, 1);
+  if (number >= DTYPE_SCALAR_KINDS) return 0;
+  const Dtype *dtype = dtype_scalar((DtypeKind)number);
+  const char *integer = dtype_is_signed(dtype) ? "signed" : "unsigned";
+  lua_pushstring(L, dtype->name);
+  lua_pushstring(L, dtype_is_float(dtype) ? "float" : dtype_is_integer(dtype) ? integer : "bool");
+  lua_pushinteger(L, (lua_Integer)dtype->size);
+  lua_pushstring(L, dtype->c_name);
+  lua_pushinteger(L, dtype->precision);
+  return 5;
+}
+
 void open_structs(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"struct", new_struct}, {"dtype_facts", dtype_facts}, {NULL, NULL}};
+      {"struct", new_struct}, {"dtype_facts", dtype_facts}, {"scalar_dtype", scalar_dtype}, {NULL, NULL}};
   define_class(L, &struct_class);
   luaL_setfuncs(L, functions, 0);
 }

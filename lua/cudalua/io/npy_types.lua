@@ -3,14 +3,12 @@ local core = require "cudalua.core"
 
 local npy_types = {}
 
-local dtype_of = { b1 = "bool", f2 = "float16", f4 = "float32", f8 = "float64" }
-for _, size in ipairs { 1, 2, 4, 8 } do
-  dtype_of["i" .. size], dtype_of["u" .. size] = "int" .. 8 * size, "uint" .. 8 * size
-end
+local letters = { bool = "b", signed = "i", unsigned = "u", float = "f" }
 
-local code_of = {}
-for code, dtype in pairs(dtype_of) do
-  code_of[dtype] = code
+local dtype_of, code_of = {}, {}
+for name, dtype in pairs(require "cudalua.dtypes") do
+  local code = letters[dtype.kind] .. dtype.size
+  dtype_of[code], code_of[name] = name, code
 end
 
 local foreign = {

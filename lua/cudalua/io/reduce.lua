@@ -1,27 +1,22 @@
 -- Reduces arrays of any size, on the device, to what a picture can show.
 local call = require "cudalua.ops.call"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
 local reduce = {}
 
 local BLOCK, MOST_THREADS = 64, 1 << 15
 local RANGE, TRACE, SHRINK = 1, 2, 3
 
--- The numbers by which src/kernels/plot.cuh knows the dtypes.
-local kinds, others = { float32 = 0, float64 = 1 }, {}
-for name in pairs(types.named) do
-  others[#others + 1] = not kinds[name] and name or nil
-end
-table.sort(others)
-for i, name in ipairs(others) do
-  local stored = name == "bool" and "unsigned char" or types.named[name].stored
-  kinds[name], others[i] = i + 1, ("CASE(%d, %s)"):format(i + 1, stored)
-end
-
 local program = source.once(function()
-  local macros = { ["OTHER_DTYPES(CASE)"] = table.concat(others, " ") }
+  local cases = {}
+  for name, dtype in pairs(dtypes) do
+    local stored = name == "bool" and "unsigned char" or dtype.stored
+    cases[dtype.number + 1] = ("CASE(%d, %s)"):format(dtype.number, stored)
+  end
+  local macros = { FLOAT32 = dtypes.float32.number, FLOAT64 = dtypes.float64.number }
+  macros["DTYPES(CASE)"] = table.concat(cases, " ")
   return source.program("plot", macros, "plot_range", "plot_trace", "show_shrink")
 end)
 
@@ -30,7 +25,7 @@ local function run(kernel, threads, ...)
 end
 
 local function is_contiguous(a)
-  local shape, size = a.shape, types.named[a.dtype].size
+  local shape, size = a.shape, dtypes[a.dtype].size
   for axis, stride in ipairs(a.strides) do
     if shape[axis] > 1 and stride ~= size * call.product(shape, axis + 1) then
       return false
@@ -45,7 +40,7 @@ end
 ---@param shape integer[]
 ---@return cudalua.Array
 function reduce.prepare(what, a, shape)
-  if not kinds[a.dtype] then
+  if not dtypes[a.dtype] then
     core.raise(("%s: expected numbers, got %s; :field picks one"):format(what, a.dtype))
   end
   local shaped = a:reshape(shape)
@@ -62,7 +57,7 @@ end
 function reduce.range(a)
   local threads = math.min(a.size // (BLOCK * 256) + 1, MOST_THREADS // BLOCK) * BLOCK
   local parts <close> = core.empty(threads, "double3")
-  run(RANGE, threads, a, kinds[a.dtype], a.size, parts)
+  run(RANGE, threads, a, dtypes[a.dtype].number, a.size, parts)
   local range, bytes = { missing = a.size }, parts:tobytes()
   for at = 1, #bytes, 24 do
     local low, high, count = string.unpack("ddd", bytes, at)
@@ -86,7 +81,7 @@ function reduce.trace(graph, width, height)
   local run_length = math.max(y.size // MOST_THREADS + 1, 256)
   -- stylua: ignore
   run(TRACE, y.size // run_length + 1,
-    x, x and kinds[x.dtype] or 0, y, kinds[y.dtype], y.size, run_length,
+    x, x and dtypes[x.dtype].number or 0, y, dtypes[y.dtype].number, y.size, run_length,
     across.low + 0.0, across.high + 0.0, up.low + 0.0, up.high + 0.0, dots, width, height)
   local bytes, columns = dots:tobytes(), {}
   for column = 1, width do
@@ -103,7 +98,7 @@ end
 function reduce.shrink(a, height, width)
   local rows, columns, channels = table.unpack(a.shape)
   local cells <close> = core.empty(height * width * channels, "float64")
-  run(SHRINK, cells.size, a, kinds[a.dtype], rows, columns, channels, cells, height, width)
+  run(SHRINK, cells.size, a, dtypes[a.dtype].number, rows, columns, channels, cells, height, width)
   return cells:totable()
 end
 

@@ -1,5 +1,6 @@
 -- The steps that operations made of several kernels have in common: arguments in, a result out.
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local types = require "cudalua.ops.types"
 
 local ops = core.ops
@@ -115,16 +116,16 @@ end
 ---@param name string
 ---@param value any
 ---@param like? cudalua.Array
----@return cudalua.ops.Type
+---@return cudalua.Scalar
 function call.numeric(what, name, value, like)
-  return types.named[ops.inspect(what, name, value, like, true)]
+  return dtypes[ops.inspect(what, name, value, like, true)]
 end
 
 ---The type that a generator was asked for: by name, or else by `out`.
 ---@param what string
 ---@param dtype any
 ---@param out any
----@return cudalua.ops.Type?
+---@return cudalua.Scalar?
 function call.chosen_type(what, dtype, out)
   if dtype == nil then
     return out ~= nil and call.numeric(what, "out", out) or nil
@@ -133,22 +134,22 @@ function call.chosen_type(what, dtype, out)
     call.fail(what, "expected a dtype, got %s; a shape is one list, such as {2, 3}", dtype)
   end
   local name = ops.dtype(dtype)
-  return types.named[name] or call.fail(what, "needs a numeric dtype, got %s", name)
+  return dtypes[name] or call.fail(what, "needs a numeric dtype, got %s", name)
 end
 
 ---`type`, which must hold the integers from `low` to `high`; by default int32 or int64.
 ---@param what string
----@param type? cudalua.ops.Type
+---@param type? cudalua.Scalar
 ---@param low integer
 ---@param high integer
----@return cudalua.ops.Type
+---@return cudalua.Scalar
 function call.integer_type(what, type, low, high)
-  local least, greatest = types.limits(type or types.named.int32)
-  local fits = least <= low and high <= greatest
+  local holder = type or dtypes.int32
+  local fits = holder.low <= low and high <= holder.high
   if type and not fits then
-    call.fail(what, "%d does not fit %s", low < least and low or high, type.name)
+    call.fail(what, "%d does not fit %s", low < holder.low and low or high, type.name)
   end
-  return type or fits and types.named.int32 or types.named.int64
+  return type or fits and dtypes.int32 or dtypes.int64
 end
 
 ---Checks `out`, and gives the array that kernels should write: `out` itself where it is packed, of
@@ -169,7 +170,7 @@ function call.target(what, like, dtype, shape, out, ...)
     local message = "out has shape %s, but the result has shape %s"
     call.fail(what, message, call.shape_text(out.shape), call.shape_text(shape))
   end
-  if types.named[dtype] and types.named[given] then
+  if dtypes[dtype] and dtypes[given] then
     types.check_out(what, dtype, given)
   elseif out.dtype ~= dtype then
     call.fail(what, "out is %s, but the result is %s", given, tostring(dtype))

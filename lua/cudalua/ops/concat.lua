@@ -1,6 +1,7 @@
 -- Joins arrays along an axis.
 local call = require "cudalua.ops.call"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local types = require "cudalua.ops.types"
 
 local ops = core.ops
@@ -29,13 +30,13 @@ local function common_dtype(arrays)
   local first, list = arrays[1].dtype, {}
   for place, array in ipairs(arrays) do
     local dtype = array.dtype
-    if dtype ~= first and not (types.named[dtype] and types.named[first]) then
+    if dtype ~= first and not (dtypes[dtype] and dtypes[first]) then
       local message = "item 1 is %s, but item %d is %s"
       call.fail(WHAT, message, ops.dtype(first), place, (ops.dtype(dtype)))
     end
     list[place] = { dtype = dtype }
   end
-  return types.named[first] and types.promote(list).name or first
+  return dtypes[first] and types.promote(list).name or first
 end
 
 local function joined_shape(arrays, axis)

@@ -1,11 +1,11 @@
 -- Generates elementwise kernels, and chooses the types of the built-in functions.
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
 local operands = require "cudalua.ops.operands"
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
 
-local named = types.named
 local elementwise = {}
 
 local THREADS, MOST_THREADS, STRIDED_UNROLL = 256, 1024, 4
@@ -19,7 +19,7 @@ local BYTES_IN_FLIGHT = 32
 ---@return userdata program
 function elementwise.program(kernel)
   types.check_out(kernel.what, kernel.result, kernel.out)
-  local out = named[kernel.out or kernel.result]
+  local out = dtypes[kernel.out or kernel.result]
   local widest, loaded = operands.sizes(kernel.operands)
   local vector = 16 // math.max(widest, out.size)
   local unroll = vector * (loaded + out.size) < BYTES_IN_FLIGHT and 2 or 1
@@ -49,7 +49,7 @@ end
 -- Comparisons lose nothing to the choice of a type, except that a Lua number is rounded to a float
 -- array's dtype. There is no type for uint64 with a signed integer.
 local function comparison_type(a, b)
-  local x, y = named[a.dtype], named[b.dtype]
+  local x, y = dtypes[a.dtype], dtypes[b.dtype]
   if a.scalar ~= b.scalar and (a.scalar and y or x).kind == "float" then
     return a.scalar and y or x
   end
@@ -83,31 +83,31 @@ local function argument_type(what, entry, list)
   end
   local type = (rule == "bits" or rule == "shift") and bitwise_type(what, rule, list)
     or types.promote(list, rule == "float")
-  if type == named.bool and entry.booleans == false then
+  if type == dtypes.bool and entry.booleans == false then
     core.raise(what .. ': is not defined for bool arrays; use ~, or :astype("int32")')
   end
-  return type == named.bool and named[entry.booleans] or type
+  return type == dtypes.bool and dtypes[entry.booleans] or type
 end
 
 local function compare_across_signs(name, list)
   local c_name, text = source.define(name, "uint64")
   local body = list[1].dtype == "uint64" and "return x2 < 0 ? %s(1, 0) : %s(x1, x2);"
     or "return x1 < 0 ? %s(0, 1) : %s(x1, x2);"
-  return text .. operands.code(list, named.bool, body:format(c_name, c_name))
+  return text .. operands.code(list, dtypes.bool, body:format(c_name, c_name))
 end
 
 -- Converts the arguments to `type`, and notes which Lua numbers must fit it.
 local function call_as(name, type, list)
   local rule, arguments = functions[name].rule, {}
   for i, operand in ipairs(list) do
-    local own = rule == "select" and i == 1 and named.bool
-      or rule == "shift" and i == 2 and named.int64
+    local own = rule == "select" and i == 1 and dtypes.bool
+      or rule == "shift" and i == 2 and dtypes.int64
       or type
     local is_number = operand.scalar and operand.dtype ~= "bool"
     if is_number and own.kind == "float" then
       operand.dtype, operand.fits = "float64", rule ~= "compare" and own.name or nil
-    elseif is_number and own ~= named.bool then
-      operand.dtype, operand.fits = own == named.uint64 and "uint64" or "int64", own.name
+    elseif is_number and own ~= dtypes.bool then
+      operand.dtype, operand.fits = own == dtypes.uint64 and "uint64" or "int64", own.name
     end
     arguments[i] = operand.scalar and ("ops::round_to<%s>(x%d)"):format(own.stored, i)
       or ("(%s)x%d"):format(own.c, i)
@@ -131,7 +131,7 @@ function elementwise.builtin(what, name, out, ...)
     list[i] = { dtype = lua_values[kind] or kind, scalar = lua_values[kind] ~= nil }
   end
   local type = argument_type(what, entry, list)
-  local result = named.bool
+  local result = dtypes.bool
   local code
   if type then
     local text, body = call_as(name, type, list)

@@ -1,16 +1,16 @@
 -- Counts values in bins of equal width.
 local call = require "cudalua.ops.call"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local reduce = require "cudalua.ops.reduce"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
 local ops = core.ops
 
 local THREADS, BLOCKS, SHARED_BINS = 256, 1024, 4096
 
 local program_for = source.once(function(dtype)
-  local type = types.named[dtype]
+  local type = dtypes[dtype]
   local macros = {
     IN = type.stored,
     LIMIT = dtype == "float32" and "float" or "double",

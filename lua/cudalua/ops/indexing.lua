@@ -1,6 +1,7 @@
 -- Reading and writing elements by lists of indices. A bad index is reported and touches nothing.
 local call = require "cudalua.ops.call"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
 
@@ -12,7 +13,7 @@ local TAKE, CLAIM, PUT = 1, 2, 3
 local program_for = source.once(function(word, index_dtype)
   local macros = {
     ITEM = word,
-    INDEX = types.named[index_dtype].stored,
+    INDEX = dtypes[index_dtype].stored,
     THREADS = THREADS,
     UNROLL = UNROLL,
   }
@@ -71,7 +72,7 @@ local function value_array(a, value, shape)
     return core.full(1, value, { dtype = a.dtype, device = a.device })
   end
   local values, _ <close> = call.uploaded("put", "the value", value, a, a.dtype)
-  local own, given = types.named[a.dtype], types.named[values.dtype]
+  local own, given = dtypes[a.dtype], dtypes[values.dtype]
   if own and given and not types.holds(own.name, given.name) then
     local message = "the array is %s, which cannot hold %s values; convert them with :astype(%q)"
     call.fail("put", message, a.dtype, values.dtype, a.dtype)

@@ -1,6 +1,7 @@
 -- Matrix products: by cuBLAS where it can, and else by a tiled kernel.
 local call = require "cudalua.ops.call"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local pairwise = require "cudalua.ops.pairwise"
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
@@ -13,7 +14,7 @@ local matmul = { public = {}, cublas_backend = "gpu" }
 local TILE, THREADS = 64, 256
 
 local program_for = source.once(function(dtype)
-  local type = types.named[dtype]
+  local type = dtypes[dtype]
   local macros = {
     ELEMENT = type.stored,
     SUM = type.kind == "float" and type.c or type.size == 8 and "u64" or "u32",

@@ -1,6 +1,6 @@
 -- Describes the operands of an elementwise or reduce kernel to src/kernels/operands.cuh.
+local dtypes = require "cudalua.dtypes"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
 ---@class cudalua.ops.Kernel What the elementwise and reduce generators take.
 ---@field name string For profiles.
@@ -17,13 +17,13 @@ local operands = {}
 
 ---The start of a kernel's source: the caller's code, then the device code that loads its operands.
 ---@param kernel cudalua.ops.Kernel
----@param out cudalua.ops.Type
+---@param out cudalua.Scalar
 ---@return string
 function operands.source(kernel, out)
   local list = {}
   for i, operand in ipairs(kernel.operands) do
     local form = operand.scalar and "SCALAR(%d, %s)" or "ARRAY(%d, %s)"
-    list[i] = form:format(i, types.named[operand.dtype].stored)
+    list[i] = form:format(i, dtypes[operand.dtype].stored)
   end
   local loading = source.include("operands", {
     OUT = out.stored,
@@ -40,7 +40,7 @@ end
 function operands.sizes(list)
   local widest, sum = 1, 0
   for _, operand in ipairs(list) do
-    local size = operand.scalar and 0 or types.named[operand.dtype].size
+    local size = operand.scalar and 0 or dtypes[operand.dtype].size
     widest, sum = math.max(widest, size), sum + size
   end
   return widest, sum
@@ -48,13 +48,13 @@ end
 
 ---The code for a kernel with no extra values, whose operands are `x1`, `x2` and so on.
 ---@param list cudalua.ops.Operand[]
----@param result cudalua.ops.Type
+---@param result cudalua.Scalar
 ---@param body string
 ---@return string
 function operands.code(list, result, body)
   local parameters = { "const Extra &", "long long index" }
   for i, operand in ipairs(list) do
-    parameters[i + 2] = ("%s x%d"):format(types.named[operand.dtype].c, i)
+    parameters[i + 2] = ("%s x%d"):format(dtypes[operand.dtype].c, i)
   end
   local text = "struct Extra {};\nOPS_INLINE %s apply(%s) {\n  %s\n}\n"
   return text:format(result.c, table.concat(parameters, ", "), body)

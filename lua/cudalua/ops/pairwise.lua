@@ -1,12 +1,11 @@
 -- Reductions over two arrays at once.
 local call = require "cudalua.ops.call"
+local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
 local ops = require("cudalua.core").ops
 local reduce = require "cudalua.ops.reduce"
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
-
-local named = types.named
 
 local function program(name, list, result, body, reduction, out)
   return reduce.program {
@@ -54,9 +53,9 @@ const double a = x1, b = x2;
 local allclose_program = source.once(function(a_kind, b_kind, out)
   local list = {}
   for i, kind in ipairs { a_kind, b_kind, "number", "number" } do
-    list[i] = named[kind] and { dtype = kind } or { dtype = "float64", scalar = true }
+    list[i] = dtypes[kind] and { dtype = kind } or { dtype = "float64", scalar = true }
   end
-  return program("allclose", list, named.bool, is_close, "all", out)
+  return program("allclose", list, dtypes.bool, is_close, "all", out)
 end)
 
 local function kind_of(name, value)

@@ -1,20 +1,20 @@
 -- Random arrays. An element depends only on the seed, on how many draws came before, and on its
 -- place, so every device gives the same.
 local call = require "cudalua.ops.call"
+local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
 local THREADS, UNROLL = 256, 2
 
 local kernel_for = source.once(function(name, dtype)
-  local type = types.named[dtype]
+  local type = dtypes[dtype]
   local each = name == "integers" and 1 or type.size == 8 and 2 or 4
   local macros = {
     NAME = ("random_%s_%s"):format(name, dtype),
     DRAW = name,
     OUT = type.stored,
-    PRECISION = type.kind == "float" and call.bits(select(2, types.limits(type))) or 0,
+    PRECISION = type.precision,
     THREADS = THREADS,
     UNROLL = UNROLL,
     EACH = each,
@@ -34,7 +34,7 @@ local function floats(name)
   local what = "cuda.random." .. name
   return function(shape, ...)
     local out, _, dtype = call.options(what, call.OUT, 1, ...)
-    local type = call.chosen_type(what, dtype, out) or types.named.float32
+    local type = call.chosen_type(what, dtype, out) or dtypes.float32
     if type.kind ~= "float" then
       call.fail(what, "needs a float dtype, got %s; see cuda.random.integers", type.name)
     end

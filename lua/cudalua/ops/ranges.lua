@@ -1,15 +1,12 @@
 -- Arrays of evenly spaced numbers, and the identity matrix.
 local call = require "cudalua.ops.call"
+local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
-local named = types.named
 local ranges = {}
-
-local greatest_float = { float16 = 65504, float32 = 3.4028234663852886e38, float64 = math.huge }
 
 -- Up to this length, a range of floats is counted by running Lua's own loop.
 local LONGEST_LOOP = 1 << 16
@@ -22,13 +19,13 @@ local program_for = source.once(function(computed, dtype)
   end
   if computed == "float64" then
     body = ("return %s(index == x4 ? x3 : x1 + __dmul_rn(index, x2));"):format(
-      named[dtype].kind == "float" and "" or "floor"
+      dtypes[dtype].kind == "float" and "" or "floor"
     )
   end
   return elementwise.program {
     name = "range",
     what = "range",
-    code = operands.code(list, named[computed], body),
+    code = operands.code(list, dtypes[computed], body),
     operands = list,
     result = dtype,
     indexed = true,
@@ -44,9 +41,9 @@ end
 
 -- Floats may round what they hold, but not overflow.
 local function check_fit(what, type, ...)
-  local low, high = types.limits(type)
+  local low, high = type.low, type.high
   if type.kind == "float" then
-    low, high = -greatest_float[type.name], greatest_float[type.name]
+    low, high = -type.greatest, type.greatest
   end
   for _, value in ipairs { ... } do
     if value < low or value > high then
@@ -115,7 +112,7 @@ function ranges.range(...)
     final = count > 0 and first + (count - 1) * step or first
     type = type or call.integer_type(what, nil, math.min(first, final), math.max(first, final))
   else
-    first, step, type = first + 0.0, step + 0.0, type or named.float32
+    first, step, type = first + 0.0, step + 0.0, type or dtypes.float32
     count = count_floats(first, last, step)
     final = (step > 0 and math.min or math.max)(first + (count - 1) * step, last)
   end
@@ -130,7 +127,7 @@ function ranges.linspace(first, last, n, ...)
   local out, _, dtype = call.options(what, call.OUT, 1, ...)
   first, last = call.finite(what, "first", first) + 0.0, call.finite(what, "last", last) + 0.0
   n = ops.integer(what, "the number of points", n, 0)
-  local type = call.chosen_type(what, dtype, out) or named.float32
+  local type = call.chosen_type(what, dtype, out) or dtypes.float32
   check_fit(what, type, first, last)
   local step = (last - first) / math.max(n - 1, 1)
   if math.abs(step) == math.huge then
@@ -143,12 +140,12 @@ function ranges.eye(n, ...)
   local what = "cuda.eye"
   local out, _, dtype = call.options(what, call.OUT, 1, ...)
   n = ops.integer(what, "the size", n, 0)
-  local type = call.chosen_type(what, dtype, out) or named.float32
+  local type = call.chosen_type(what, dtype, out) or dtypes.float32
   local target = ops.clear(call.target(what, nil, type.name, { n, n }, out))
   if n > 0 then
     local flat <close> = target:reshape(-1)
     local diagonal <close> = flat:slice { 1, -1, n + 1 }
-    diagonal:assign(type == named.bool or 1)
+    diagonal:assign(type == dtypes.bool or 1)
   end
   return call.deliver(target, out)
 end

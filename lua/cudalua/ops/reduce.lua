@@ -1,11 +1,11 @@
 -- Generates reduction kernels. src/runtime/ops/reduce.c chooses among them.
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
 local reducers = require "cudalua.ops.reducers"
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
 
-local named = types.named
 local reduce = {}
 
 local THREADS, BLOCKS_PER_SM, UNROLL, STRIDED_UNROLL = 256, 4, 8, 8
@@ -15,10 +15,10 @@ local MODES, MODES_OF_ONE_RESULT = { "along", "strided", "partials", "across", "
 
 -- A Lua number has no dtype, so a result that becomes one need not lose digits or range to it.
 local function host_type(values, result)
-  if result == named.float16 then
-    return named.float32
+  if result.is_half then
+    return dtypes.float32
   end
-  return result.kind == "float" and values.kind ~= "float" and named.float64 or result
+  return result.kind == "float" and values.kind ~= "float" and dtypes.float64 or result
 end
 
 ---Compiles the kernels that reduce what device code gives for each element.
@@ -26,10 +26,10 @@ end
 ---@param along_axes? boolean Whether it will ever reduce one axis of several.
 ---@return userdata program
 function reduce.program(kernel, along_axes)
-  local values = named[kernel.result]
+  local values = dtypes[kernel.result]
   local reducer = reducers[kernel.reduction](values)
   types.check_out(kernel.what, reducer.result.name, kernel.out)
-  local out = named[kernel.out] or host_type(values, reducer.result)
+  local out = dtypes[kernel.out] or host_type(values, reducer.result)
   local vector = math.min(16 // operands.sizes(kernel.operands), 8)
   local across_vector = math.min(vector, 16 // out.size, 4)
   local name, kernels = kernel.name .. "_" .. values.name, {}
@@ -69,7 +69,7 @@ local program_for = source.once(function(name, dtype, out)
   return reduce.program({
     name = name,
     what = name,
-    code = operands.code(list, named[dtype], "return x1;"),
+    code = operands.code(list, dtypes[dtype], "return x1;"),
     operands = list,
     result = dtype,
     out = out,
@@ -86,11 +86,11 @@ end)
 ---@param to_host? any Set where the result becomes a Lua value.
 ---@return userdata program
 function reduce.builtin(_, name, out, dtype, to_host)
-  local result = reducers[name](named[dtype]).result
+  local result = reducers[name](dtypes[dtype]).result
   return program_for(
     name,
     dtype,
-    out or (to_host and host_type(named[dtype], result) or result).name
+    out or (to_host and host_type(dtypes[dtype], result) or result).name
   )
 end
 

@@ -1,14 +1,13 @@
 -- Chooses each reduction's struct in src/kernels/reducers.cuh, from the type of the values.
+local dtypes = require "cudalua.dtypes"
 local types = require "cudalua.ops.types"
 
 ---@class cudalua.ops.Reducer
----@field result cudalua.ops.Type
+---@field result cudalua.Scalar
 ---@field state string The struct.
 ---@field worst? string A value that every element equals or beats.
 ---@field ordered? boolean Whether it matters which place an element has.
 ---@field needs_elements? boolean Whether an empty input is an error.
-
-local named = types.named
 
 local function float_sum(type)
   return type.c == "float" and "FloatSum" or "Sum<double>"
@@ -23,14 +22,15 @@ local function worst(type, least)
   if type.kind == "float" then
     return least and "__int_as_float(0x7f800000)" or "__int_as_float(0xff800000)"
   end
-  local low, high = types.limits(type)
-  return ("(VALUE)0x%xull"):format(not least and low or type == named.uint64 and -1 or high)
+  return ("(VALUE)0x%xull"):format(
+    not least and type.low or type == dtypes.uint64 and -1 or type.high
+  )
 end
 
 local function extreme(least, gives_place)
   return function(type)
     return {
-      result = gives_place and named.int64 or type,
+      result = gives_place and dtypes.int64 or type,
       state = ("%s<%s>"):format(gives_place and "PlaceOfExtreme" or "Extreme", least),
       worst = worst(type, least),
       ordered = gives_place,
@@ -47,11 +47,11 @@ end
 
 local function logical(state)
   return function()
-    return { result = named.bool, state = state }
+    return { result = dtypes.bool, state = state }
   end
 end
 
----@type table<string, fun(type: cudalua.ops.Type): cudalua.ops.Reducer>
+---@type table<string, fun(type: cudalua.Scalar): cudalua.ops.Reducer>
 return {
   sum = function(type)
     return type.kind == "float" and { result = type, state = float_sum(type) }

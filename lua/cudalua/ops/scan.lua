@@ -1,5 +1,6 @@
 -- Running sums.
 local call = require "cudalua.ops.call"
+local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"
 local types = require "cudalua.ops.types"
@@ -15,7 +16,7 @@ local COLUMN_THREADS = 1 << 18
 local ONE_ROW, ROWS, COLUMNS, SHORT = 1, 2, 3, 4
 
 local kernels_for = source.once(function(dtype)
-  local type = types.named[dtype]
+  local type = dtypes[dtype]
   local out, float = types.widened(type), type.kind == "float"
   local vector = math.min(16 // out.size, 4)
   local macros = {

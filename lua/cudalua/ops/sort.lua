@@ -1,8 +1,8 @@
 -- Stable sorting along the last axis.
 local call = require "cudalua.ops.call"
+local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
 
 -- In a radix pass, each thread holds THREAD_BYTES of its tile and looks at LOOK tiles at a time.
 local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4, 1024
@@ -10,20 +10,19 @@ local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4,
 local SHORT_ROW, SHORT_THREADS, COUNT_THREADS = 2048, 512, 512
 
 local SHORT, COUNT, PASS = 1, 2, 3
-local infinities = { float16 = "0x7c00", float32 = "0x7f800000", float64 = "0x7ff0000000000000" }
 
 local kernels_for = source.once(function(dtype, places)
-  local type = types.named[dtype]
+  local type = dtypes[dtype]
   local name = places and "argsort" or "sort"
   local items = THREAD_BYTES // (places and 8 or math.max(type.size, 4))
   local macros = {
     SHORT_NAME = name .. "_short",
     COUNT_NAME = name .. "_count",
     PASS_NAME = name .. "_pass",
-    KEY = types.named["uint" .. 8 * type.size].c,
+    KEY = dtypes["uint" .. 8 * type.size].c,
     PLACES = places,
     SIGNED = type.kind == "signed",
-    INFINITE = infinities[dtype] or 0,
+    INFINITE = type.kind == "float" and (1 << 8 * type.size - 1) - (1 << type.precision - 1) or 0,
     SHORT_ROW = SHORT_ROW,
     SHORT_THREADS = SHORT_THREADS,
     COUNT_THREADS = COUNT_THREADS,
@@ -74,7 +73,7 @@ end
 -- The passes alternate between two arrays, and start so that the last one writes `target`.
 local function sort_long(target, input, length, places, base)
   local dtype, shape = input.dtype, { input.size }
-  local kernels, passes = kernels_for(dtype, places), types.named[dtype].size
+  local kernels, passes = kernels_for(dtype, places), dtypes[dtype].size
   local rows, tiles = input.size // length, call.cover(length, kernels.tile)
   local counts <close> = call.zeroed(input, rows * (passes + tiles) * 256)
   local odd_keys <close> = passes > 1 and call.scratch(input, dtype, shape) or nil

@@ -1,7 +1,7 @@
 -- How the array library turns the files of src/kernels/ into programs.
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
-local types = require "cudalua.ops.types"
 
 local source = {}
 
@@ -31,7 +31,7 @@ __device__ __forceinline__ %s %s(%s) {
 ---@param dtype string
 ---@return string c_name, string text
 function source.define(name, dtype)
-  local entry, type = functions[name], types.named[dtype]
+  local entry, type = functions[name], dtypes[dtype]
   local code = (type.kind == "unsigned" or type.kind == "bool") and entry.unsigned
     or type.kind ~= "float" and entry.integer
     or entry.code

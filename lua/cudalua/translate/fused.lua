@@ -8,6 +8,7 @@ local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.types.dtypes"
 local evaluate = require "cudalua.translate.types.evaluate"
 local family = require "cudalua.translate.family"
+local scalars = require "cudalua.dtypes"
 local types = require "cudalua.ops.types"
 local values = require "cudalua.translate.types.values"
 local views = require "cudalua.translate.types.views"
@@ -74,9 +75,9 @@ function Fused:result_dtype(value, operands)
   elseif value.dtype then
     return value.dtype.name
   end
-  local usual = types.promote(operands, true).name
-  local adapts = value.type == "number" or value.type == "float32" and usual == "float16"
-  return adapts and not self.reduction and usual or OF_TYPES[value.type] or value.type
+  local usual = types.promote(operands, true)
+  local adapts = value.type == "number" or value.type == "float32" and usual.is_half
+  return adapts and not self.reduction and usual.name or OF_TYPES[value.type] or value.type
 end
 
 local function one_result(b, results)
@@ -95,12 +96,10 @@ end
 
 local function give(b, value, dtype_name, target)
   b.result = dtype_name
-  local fitted = views.fit(b, value, dtypes.SCALARS[dtype_name], target)
-  b:add {
-    op = "result",
-    effect = true,
-    dtype_name == "float16" and views.to_half(b, fitted) or fitted,
-  }
+  local dtype = dtypes.SCALARS[dtype_name]
+  local fitted = views.fit(b, value, dtype, target)
+  fitted = dtype.is_half and views.to_half(b, fitted, dtype) or fitted
+  b:add { op = "result", effect = true, fitted }
 end
 
 local function evaluate_with(inputs, fn, index, operands, finish)
@@ -165,7 +164,7 @@ local function device_function(unit, b, head)
   end)
   local body = unit:body(b, "return 0;", "lua_element")
   local text = "__device__ __forceinline__ %s %s, %s) {\n%s\n}\n"
-  return text:format(types.named[b.result].c, head, table.concat(declarations, ", "), body)
+  return text:format(scalars[b.result].c, head, table.concat(declarations, ", "), body)
 end
 
 function Fused:translate(_, fn, combiner, ...)

@@ -50,7 +50,7 @@ local function cast(value, dtype)
   if dtype.type == "boolean" then
     return value ~= 0
   elseif dtype.type ~= "integer" then
-    return core.translated.rounded(value, dtype.size)
+    return core.translated.rounded(value, dtype.name)
   end
   return math.type(value) == "integer" and wrap(value, dtype) or saturate(value, dtype)
 end

@@ -7,7 +7,7 @@
 enum { PROGRAMS = 1, NAME, WHAT, ARITY, HOST, HAS_BASE = WHAT };
 
 /* An argument's kind is its DtypeKind or one of these. */
-enum { INTEGER_VALUE = DTYPE_SCALAR_KINDS, FLOAT_VALUE, BOOLEAN_VALUE, ABSENT, KIND_BITS = 4 };
+enum { INTEGER_VALUE = DTYPE_SCALAR_KINDS, FLOAT_VALUE, BOOLEAN_VALUE, ABSENT, KINDS };
 enum { MAX_ARITY = 3 };
 
 static const char *upvalue_text(lua_State *L, int upvalue) {
@@ -47,7 +47,7 @@ static int out_kind(lua_State *L, int options, FusedCall *call, State **state) {
 static int push_program(lua_State *L, const char *module, const char *what, const int *kinds,
                         int count) {
   lua_Integer key = 0;
-  for (int i = 0; i < count; i++) key = key << KIND_BITS | kinds[i];
+  for (int i = 0; i < count; i++) key = key * KINDS + kinds[i];
   if (lua_rawgeti(L, lua_upvalueindex(PROGRAMS), key) != LUA_TNIL) return lua_gettop(L);
   push_library_module(L, module);
   lua_getfield(L, -1, "builtin");

@@ -1,6 +1,6 @@
 /* What the translator asks about values, beyond what Lua's libraries (which a host may leave out)
    can tell it. */
-#include "base/half.h"
+#include "lua/element.h"
 #include "lua/translated/value_class.h"
 
 static void set_integer(lua_State *L, const char *key, size_t value) {
@@ -83,13 +83,13 @@ static int describe_upvalue(lua_State *L) {
   return lua_getupvalue(L, 1, (int)luaL_checkinteger(L, 2)) != NULL;
 }
 
-/* rounded(number, size) -> the nearest float of 2, 4 or 8 bytes, which may be infinite */
+/* rounded(number, dtype) -> the nearest value of a float dtype, which may be infinite */
 static int describe_rounded(lua_State *L) {
-  double number = luaL_checknumber(L, 1);
-  lua_Integer size = luaL_checkinteger(L, 2);
-  if (size == 2) number = half_to_double(half_from_double(number));
-  if (size == 4) number = lua_isinteger(L, 1) ? (float)lua_tointeger(L, 1) : (float)number;
-  lua_pushnumber(L, number);
+  const Dtype *dtype = check_dtype(L, 2);
+  char bytes[sizeof(double)];
+  luaL_argcheck(L, dtype_is_float(dtype), 2, "no float");
+  element_round(L, 1, dtype, bytes);
+  element_push(L, dtype, bytes);
   return 1;
 }
 

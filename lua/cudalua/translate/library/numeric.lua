@@ -27,8 +27,8 @@ local function cast(b, value, dtype)
     return arithmetic.negate(b, arithmetic.compare(b, "eq", number, values.ZERO))
   elseif dtype.type == "integer" then
     return views.typed(cast_to_integer(b, number.rounded or number, dtype), dtype)
-  elseif dtype.name == "float16" then
-    return views.to_half(b, views.before_half(b, number))
+  elseif dtype.is_half then
+    return views.to_half(b, views.before_half(b, number), dtype)
   end
   return arithmetic.convert(b, number, dtype.type)
 end

@@ -77,13 +77,13 @@ function WRITERS.byte_address(unit, node)
 end
 
 function WRITERS.load(unit, node)
-  if node.dtype.name == "float16" then
+  if node.dtype.is_half then
     return ("ops::widen(%s)"):format(target(unit, node[1])), PRIMARY
   end
   return result(node, node.dtype.c, target(unit, node[1]), PRIMARY)
 end
 
 function WRITERS.store(unit, node)
-  local form = node[1].pointee.name == "float16" and "ops::narrow(%s, %s)" or "%s = %s"
+  local form = node[1].pointee.is_half and "ops::narrow(%s, %s)" or "%s = %s"
   return form:format(target(unit, node[1]), (value(unit, node[2]))), LOOSE
 end

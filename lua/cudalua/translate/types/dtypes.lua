@@ -10,45 +10,29 @@ local names = require "cudalua.translate.text.names"
 ---@field low integer? the range of an integer
 ---@field high integer?
 ---@field signed boolean?
+---@field is_half boolean?
 ---@field overflow number? the least that a narrow float rounds to infinity
 ---@field fields table? of a struct or a vector, in order and by name
 ---@field is_vector boolean?
 ---@field declaration string?
 
-local function integer(name, c, size, signed)
-  local high = size == 8 and math.maxinteger or (1 << size * 8 - (signed and 1 or 0)) - 1
-  -- Lua holds a uint64 as the int64 with the same bits.
-  local low = (signed or size == 8) and -high - 1 or 0
-  return {
-    name = name,
-    c = c,
-    size = size,
-    type = "integer",
-    low = low,
-    high = high,
-    signed = signed,
-  }
-end
-
-local TOO_LARGE = 0x1.ffffffp127
-
 local dtypes = {}
 
 ---@type table<string, cudalua.translate.Dtype>
-dtypes.SCALARS = {
-  bool = { name = "bool", c = "bool", size = 1, type = "boolean" },
-  int8 = integer("int8", "signed char", 1, true),
-  int16 = integer("int16", "short", 2, true),
-  int32 = integer("int32", "int", 4, true),
-  int64 = integer("int64", "long long", 8, true),
-  uint8 = integer("uint8", "unsigned char", 1),
-  uint16 = integer("uint16", "unsigned short", 2),
-  uint32 = integer("uint32", "unsigned", 4),
-  uint64 = integer("uint64", "unsigned long long", 8),
-  float16 = { name = "float16", c = "lua_half", size = 2, type = "float32", overflow = 65520.0 },
-  float32 = { name = "float32", c = "float", size = 4, type = "float32", overflow = TOO_LARGE },
-  float64 = { name = "float64", c = "double", size = 8, type = "float64" },
-}
+dtypes.SCALARS = {}
+for name, scalar in pairs(require "cudalua.dtypes") do
+  local dtype = { name = name, c = scalar.stored, size = scalar.size, overflow = scalar.overflow }
+  if scalar.kind == "float" then
+    dtype.type, dtype.is_half = scalar.is_half and "float32" or name, scalar.is_half
+  elseif scalar.kind == "bool" then
+    dtype.type = "boolean"
+  else
+    dtype.type, dtype.signed, dtype.high = "integer", scalar.kind == "signed", scalar.high
+    -- Lua holds a uint64 as the int64 with the same bits.
+    dtype.low = scalar.size == 8 and math.mininteger or scalar.low
+  end
+  dtypes.SCALARS[name] = dtype
+end
 
 ---What a pointer points to where strides are not whole elements.
 dtypes.BYTE = { name = "byte", c = "char", size = 1 }

@@ -1,7 +1,6 @@
 -- Stage 3, types: indexing arrays and structs, and loading and storing their elements.
 
 local arithmetic = require "cudalua.translate.types.arithmetic"
-local dtypes = require "cudalua.translate.types.dtypes"
 local values = require "cudalua.translate.types.values"
 
 local constant, refuse = values.constant, values.refuse
@@ -199,7 +198,7 @@ function views.before_half(b, number)
 end
 
 local function fit_float(b, number, dtype, holds)
-  local is_half = dtype.name == "float16"
+  local is_half = dtype.is_half
   local exact = is_half and views.before_half(b, number) or number.rounded or number
   local is_wider = is_half and exact.dtype ~= dtype
     or exact.type == "number"
@@ -226,9 +225,9 @@ function views.fit(b, value, dtype, target)
   return (dtype.type == "integer" and fit_integer or fit_float)(b, number, dtype, holds)
 end
 
----What views.before_half or views.fit gave, rounded to a float16.
-function views.to_half(b, float)
-  return views.typed(b:code(nil, "ops::round_to<ops::Half>($1)", float), dtypes.SCALARS.float16)
+---What views.before_half or views.fit gave, rounded to a float dtype of 16 bits.
+function views.to_half(b, number, dtype)
+  return views.typed(b:code(nil, ("ops::round_to<%s>($1)"):format(dtype.c), number), dtype)
 end
 
 ---As views.fit, for the element of a view.

@@ -1,0 +1,47 @@
+-- The scalar dtypes by name: the rows of src/base/dtype.c, and what follows from them.
+local core = require "cudalua.core"
+
+---@class cudalua.Scalar
+---@field name string
+---@field number integer Its DtypeKind, by which a kernel can be told of it.
+---@field kind "bool"|"unsigned"|"signed"|"float"
+---@field size integer
+---@field c string The C type that arithmetic uses.
+---@field stored string The C type in memory.
+---@field is_half boolean A float of 16 bits, which arithmetic widens to `float32`.
+---@field low integer From this to `high`, it holds every Lua integer exactly.
+---@field high integer
+---@field precision integer A float's significant bits, with the leading one.
+---@field greatest? number A float's greatest finite value.
+---@field overflow? number The least number that rounds to infinity, below `float64`.
+
+local function add_limits(dtype)
+  local bits, precision = 8 * dtype.size, dtype.precision
+  if dtype.kind == "float" then
+    local top = 2.0 ^ ((1 << bits - precision - 1) - 1)
+    dtype.low, dtype.high = -1 << precision, 1 << precision
+    dtype.greatest = top * (2 - 2.0 ^ (1 - precision))
+    dtype.overflow = bits < 64 and top * (2 - 2.0 ^ -precision) or nil
+  elseif dtype.kind == "signed" then
+    dtype.low, dtype.high = -1 << bits - 1, ~(-1 << bits - 1)
+  else
+    dtype.low, dtype.high = 0, dtype.kind == "bool" and 1 or ~(-1 << bits) & math.maxinteger
+  end
+end
+
+---@type table<string, cudalua.Scalar>
+local dtypes = {}
+
+for number = 0, math.maxinteger do
+  local name, kind, size, c, precision = core.scalar_dtype(number)
+  if not name then
+    break
+  end
+  local dtype = { name = name, number = number, kind = kind, size = size, precision = precision }
+  dtype.is_half = kind == "float" and size == 2
+  dtype.c, dtype.stored = dtype.is_half and "float" or c, dtype.is_half and "ops::Half" or c
+  add_limits(dtype)
+  dtypes[name] = dtype
+end
+
+return dtypes
