@@ -15,6 +15,9 @@ local core = require "cudalua.core"
 ---@field greatest? number A float's greatest finite value.
 ---@field overflow? number The least number that rounds to infinity, below `float64`.
 
+-- Device code stores these as structs of src/kernels/dtypes.cuh, which need no toolkit header.
+local half_structs = { float16 = "ops::Half", bfloat16 = "ops::BFloat" }
+
 local function add_limits(dtype)
   local bits, precision = 8 * dtype.size, dtype.precision
   if dtype.kind == "float" then
@@ -39,7 +42,7 @@ for number = 0, math.maxinteger do
   end
   local dtype = { name = name, number = number, kind = kind, size = size, precision = precision }
   dtype.is_half = kind == "float" and size == 2
-  dtype.c, dtype.stored = dtype.is_half and "float" or c, dtype.is_half and "ops::Half" or c
+  dtype.c, dtype.stored = dtype.is_half and "float" or c, half_structs[name] or c
   add_limits(dtype)
   dtypes[name] = dtype
 end

@@ -19,7 +19,7 @@ local parts = {
     module = "cudalua.translate",
     field = "intrinsics",
     names = [[index threadIdx blockIdx blockDim gridDim shared syncthreads atomic warp bool int8
-      int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64]],
+      int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64]],
   },
   { module = "cudalua.info", name = "info" },
   { module = "cudalua.help", name = "help" },

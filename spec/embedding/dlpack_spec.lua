@@ -12,7 +12,7 @@ describe("DLPack", function()
       same({ major = 1, data = m.address, device_type = 2, code = 2, bits = 64, lanes = 1,
              shape = { 3, 2 }, strides = { 1, 3 } }, fields(m:transpose()))
       for dtype, expected in pairs { bool = { 6, 8 }, int16 = { 0, 16 }, uint64 = { 1, 64 },
-                                     float16 = { 2, 16 } } do
+                                     float16 = { 2, 16 }, bfloat16 = { 4, 16 } } do
         local tensor = fields(cuda.empty(1, dtype))
         same(expected, { tensor.code, tensor.bits })
       end
@@ -68,6 +68,7 @@ describe("DLPack", function()
       end
       same("float2", host.pushdlpack { data = data, shape = { 4 }, code = 2, lanes = 2 }.dtype)
       local column = cuda.array({ { 1, 2 }, { 3, 4 } }, "uint8"):slice({}, 2)
+      same("bfloat16", host.legacy_round_trip(cuda.empty(1, "bfloat16")).dtype)
       local again = host.legacy_round_trip(column)
       same({ column.address, { 2, 4 } }, { again.address, again:totable() })
     ]]
@@ -95,7 +96,7 @@ describe("DLPack", function()
       refused({ major = 2 }, "DLPack 2.0")
       refused({ device_type = 10 }, "device type 10")
       refused({ device_type = 1, data = host.allocate(8, "plain") }, "not device, pinned or managed")
-      refused({ code = 4, bits = 16 }, "bfloat")
+      refused({ code = 4, bits = 32 }, "type code 4 with 32 bits")
       refused({ code = 5, bits = 64, major = 0 }, "complex")
       refused({ lanes = 7 }, "7 lanes")
       refused({ strides = { 1 << 62 } }, "too large")

@@ -147,6 +147,7 @@ describe("cuda.image.load", function()
   it("scales to the dtype that is asked for", function()
     assert.same({ 0, 0.2, 0.4 }, load(rgb, { dtype = "double" })[1][2]:totable())
     support.near({ 0, 0.2, 0.4 }, load(rgb, { dtype = "float16" })[1][2]:totable(), 1e-3)
+    support.near({ 0, 0.2, 0.4 }, load(rgb, { dtype = "bfloat16" })[1][2]:totable(), 2e-3)
     assert.same({ 0, 13107, 26214 }, load(rgb, { dtype = "uint16" })[1][2]:totable())
     assert.same({ { 128 } }, load(row(1, 16, png.GREY, "\128\0"), { dtype = "uint8" }):totable())
     local pixels = load(rgb, { dtype = "float4" })
@@ -214,7 +215,7 @@ describe("cuda.image.save", function()
   end)
 
   it("takes floats from 0 to 1, clamping a slight overshoot, and booleans", function()
-    for _, dtype in ipairs { "float16", "float32", "float64" } do
+    for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
       local floats = cuda.array({ { -0.1, 0.2, 0.5, 1, 1.2 } }, dtype)
       assert.same({ { 0, 51, 128, 255, 255 } }, saved("a.png", floats):totable())
     end

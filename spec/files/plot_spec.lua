@@ -75,7 +75,7 @@ describe("cuda.plot", function()
   end)
 
   it("reads every dtype, and views", function()
-    for dtype in ("float16 float64 int8 int16 int32 int64"):gmatch "%S+" do
+    for dtype in ("float16 bfloat16 float64 int8 int16 int32 int64"):gmatch "%S+" do
       support.contains(printed(cuda.plot, cuda.array({ 3, -100 }, dtype)), "from -100 to 3")
     end
     for size, most in pairs { [1] = "255", [2] = "65535", [4] = "4294967295", [8] = "1.8446744" } do

@@ -98,6 +98,12 @@ describe("result types", function()
       { "bool", "uint16", "uint16" },
       { "float16", "int8", "float16" },
       { "float16", "int16", "float32" },
+      { "bfloat16", "bfloat16", "bfloat16" },
+      { "bfloat16", "float16", "float32" },
+      { "float16", "bfloat16", "float32" },
+      { "uint8", "bfloat16", "bfloat16" },
+      { "bfloat16", "int16", "float32" },
+      { "bfloat16", "float64", "float64" },
       { "int32", "float32", "float32" },
       { "int64", "float32", "float64" },
     } do

@@ -161,13 +161,15 @@ describe("random numbers", function()
 
   it("have the moments and the limits of their distributions", function()
     random.seed(11)
-    for _, dtype in ipairs { "float16", "float32", "float64" } do
+    for _, dtype in ipairs { "float16", "float32", "float64", "bfloat16" } do
       local normal = random.normal({ 100, 201 }, dtype):astype "float32"
       support.near({ 0, 1 }, { normal:mean(), normal:var() }, 0.04)
       support.near(0.6827, normal:histogram(1, -1, 1)[1] / normal.size, 0.015)
     end
     local halves = random.uniform(20000, "float16"):astype "float32"
     assert.same({ 0, 1 - 2 ^ -11 }, { halves:min(), halves:max() })
+    local coarse = random.uniform(20000, "bfloat16")
+    assert.same({ 0, 1 - 2 ^ -8 }, { coarse:min(), coarse:max() })
     local dice = random.integers(-2, 3, 12000):astype "float32"
     assert.same({ -2, 3 }, { dice:min(), dice:max() })
     support.near({ 2000, 2000, 2000, 2000, 2000, 2000 }, dice:histogram(6):totable(), 0.08)

@@ -47,7 +47,7 @@ local function check_random(dtype, seed, long)
 end
 
 describe("matmul", function()
-  for seed, dtype in ipairs { "float32", "float64", "float16", "int16", "int64" } do
+  for seed, dtype in ipairs { "float32", "float64", "float16", "int16", "int64", "bfloat16" } do
     it("agrees with plain Lua on random views and batches of " .. dtype, function()
       check_random(dtype, seed)
     end)
@@ -79,11 +79,13 @@ describe("matmul", function()
       show(a, a:transpose { 1, 3, 2 })
       show(a[1]:transpose(), a[1]:slice({}, { 2, 3 }))
       show(a, a[1][1])
+      show(a[1]:astype "bfloat16", a[1][2]:astype "bfloat16")
       print(pcall(show, cuda.ones(1, "float64"), cuda.ones(1, "float64")))]]
     local env = { CUDALUA_BACKEND = "emulator", CUDA_HOME = home, CUDALUA_NVRTC = false }
     support.contains(
       support.output(script, { env = env }),
       "14.0 32.0 32.0 77.0 1.0 0.0 0.0 1.0\n22.0 27.0 29.0 36.0 36.0 45.0\n14.0 32.0 2.0 1.0\n",
+      "\n32.0 77.0\n",
       "cuBLAS failed with CUBLAS_STATUS_NOT_SUPPORTED"
     )
   end)

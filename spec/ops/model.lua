@@ -10,7 +10,7 @@ model.NAN, model.INF = 0 / 0, math.huge
 -- stylua: ignore
 model.dtypes = {
   "bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64",
-  "float16", "float32", "float64",
+  "float16", "float32", "float64", "bfloat16",
 }
 
 function model.is_float(dtype)
@@ -148,6 +148,6 @@ function model.check(expected, shape, array, tolerance, label)
   end
 end
 
-model.tolerance = { float16 = 2e-3, float32 = 1e-5, float64 = 1e-12 }
+model.tolerance = { float16 = 2e-3, bfloat16 = 1e-2, float32 = 1e-5, float64 = 1e-12 }
 
 return model

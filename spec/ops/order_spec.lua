@@ -24,7 +24,7 @@ describe("cumsum", function()
     model.check(running_sums(data, 1), data.shape, a:cumsum(), tolerance, "flat")
   end
 
-  for seed, dtype in ipairs { "float32", "float16", "float64", "int32", "bool" } do
+  for seed, dtype in ipairs { "float32", "float16", "float64", "int32", "bool", "bfloat16" } do
     it("agrees with plain Lua on random views of " .. dtype, function()
       local r = support.random(seed)
       for _ = 1, 5 do
@@ -103,6 +103,7 @@ describe("sort and argsort", function()
     { "argsort", "int8" },
     { "argsort", "uint16" },
     { "argsort", "int64" },
+    { "sort", "bfloat16" },
   } do
     local name, dtype = row[1], row[2]
     it(("%s agrees with plain Lua on short and long rows of %s"):format(name, dtype), function()

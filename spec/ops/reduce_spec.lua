@@ -111,6 +111,7 @@ describe("reductions", function()
     { "uint16", "norm" },
     { "uint32", "min" },
     { "uint64", "max" },
+    { "bfloat16", "sum mean argmin" },
   } do
     local dtype, names = row[1], row[2]
     it(("agree with plain Lua on random views of %s: %s"):format(dtype, names), function()

@@ -7,9 +7,16 @@
 #include <stdio.h>
 #include <string.h>
 
-#define FLOAT(KIND, NAME, C_NAME, SIZE, PRECISION, DIGITS) \
-  [KIND] = {.kind = (KIND), .name = (NAME), .c_name = (C_NAME), .size = (SIZE), .alignment = (SIZE), .precision = (PRECISION), .digits = (DIGITS)}
-#define SCALAR(KIND, NAME, C_NAME, SIZE) FLOAT(KIND, NAME, C_NAME, SIZE, 0, 0)
+#define FLOAT(KIND, NAME, C_NAME, SIZE, PRECISION, DIGITS, GREATEST)                               \
+  [KIND] = {.kind = (KIND),                                                                        \
+            .name = (NAME),                                                                        \
+            .c_name = (C_NAME),                                                                    \
+            .size = (SIZE),                                                                        \
+            .alignment = (SIZE),                                                                   \
+            .precision = (PRECISION),                                                              \
+            .digits = (DIGITS),                                                                    \
+            .greatest = (GREATEST)}
+#define SCALAR(KIND, NAME, C_NAME, SIZE) FLOAT(KIND, NAME, C_NAME, SIZE, 0, 0, NULL)
 
 /* The one list of scalar types. lua/cudalua/dtypes.lua gives it to the code generators. */
 static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
@@ -22,9 +29,10 @@ static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
     SCALAR(DTYPE_UINT16, "uint16", "unsigned short", 2),
     SCALAR(DTYPE_UINT32, "uint32", "unsigned int", 4),
     SCALAR(DTYPE_UINT64, "uint64", "unsigned long long", 8),
-    FLOAT(DTYPE_FLOAT16, "float16", "__half", 2, 11, 4),
-    FLOAT(DTYPE_FLOAT32, "float32", "float", 4, 24, 7),
-    FLOAT(DTYPE_FLOAT64, "float64", "double", 8, 53, 14),
+    FLOAT(DTYPE_FLOAT16, "float16", "__half", 2, 11, 4, "65504"),
+    FLOAT(DTYPE_BFLOAT16, "bfloat16", "__nv_bfloat16", 2, 8, 3, "3.39e38"),
+    FLOAT(DTYPE_FLOAT32, "float32", "float", 4, 24, 7, "3.4e38"),
+    FLOAT(DTYPE_FLOAT64, "float64", "double", 8, 53, 14, "1.8e308"),
 };
 
 /* CUDA aligns a vector to its size, up to 16 bytes; one of three lanes, to its element. */
@@ -50,6 +58,7 @@ static const Dtype vectors[] = {
     VECTORS(DTYPE_INT64, "longlong", 8),
     VECTORS(DTYPE_UINT64, "ulonglong", 8),
     VECTOR(DTYPE_FLOAT16, "half2", "__half2", 2, 2),
+    VECTOR(DTYPE_BFLOAT16, "bfloat162", "__nv_bfloat162", 2, 2),
 };
 
 /* Names beyond each type's own two. `lanes` is 0 for a scalar. */
@@ -79,6 +88,8 @@ static const struct {
     {"uint64_t", DTYPE_UINT64, 0},
     {"size_t", DTYPE_UINT64, 0},
     {"half", DTYPE_FLOAT16, 0},
+    {"nv_bfloat16", DTYPE_BFLOAT16, 0},
+    {"nv_bfloat162", DTYPE_BFLOAT16, 2},
     {"long1", DTYPE_INT64, 1},
     {"long2", DTYPE_INT64, 2},
     {"long3", DTYPE_INT64, 3},

@@ -19,6 +19,7 @@ typedef enum DtypeKind {
   DTYPE_UINT32,
   DTYPE_UINT64,
   DTYPE_FLOAT16,
+  DTYPE_BFLOAT16,
   DTYPE_FLOAT32,
   DTYPE_FLOAT64,
   DTYPE_VECTOR,  /* `lanes` of `element`: float3, uchar4 */
@@ -39,7 +40,8 @@ typedef struct DtypeField {
   int64_t shape[FIELD_MAX_AXES];
 } DtypeField;
 
-/* Scalars and vectors are static and unique, so == compares them. The rest are reference counted. */
+/* Scalars and vectors are static and unique, so == compares them. The rest are reference counted.
+ */
 struct Dtype {
   DtypeKind kind;
   int depth;          /* how many structs and pointers nest in it, itself included */
@@ -48,8 +50,9 @@ struct Dtype {
   size_t size, alignment;
   const Dtype *element;
   int lanes;
-  int precision; /* a float's significant bits, with the leading one; else 0 */
-  int digits;    /* how many decimal digits of a float are printed */
+  int precision;        /* a float's significant bits, with the leading one; else 0 */
+  int digits;           /* how many decimal digits of a float are printed */
+  const char *greatest; /* a float's greatest value, for messages */
   bool points_to_const;
   int field_count;
   const DtypeField *fields;
@@ -69,7 +72,9 @@ static inline bool dtype_is_signed(const Dtype *dtype) {
 }
 static inline bool dtype_is_float(const Dtype *dtype) { return dtype->precision > 0; }
 /* A float of 16 bits. It is only stored: arithmetic widens it to float32. */
-static inline bool dtype_is_half(const Dtype *dtype) { return dtype->precision && dtype->size == 2; }
+static inline bool dtype_is_half(const Dtype *dtype) {
+  return dtype->precision && dtype->size == 2;
+}
 
 /* Finds a struct's field, or a vector's x, y, z or w. */
 bool dtype_find_field(const Dtype *dtype, const char *name, DtypeField *out);
@@ -88,6 +93,14 @@ Status dtype_new_pointer(const Dtype *element, bool points_to_const, const Dtype
 Status dtype_new_opaque(const char *name, size_t size, size_t alignment, const Dtype **out);
 const Dtype *dtype_retain(const Dtype *dtype); /* both accept NULL and static types */
 void dtype_release(const Dtype *dtype);
+
+/* In compiled code, __nv_bfloat16 and __nv_bfloat162 are structs, whose bits programs can read and
+   write. For those two this gives bfloat16 and bfloat162, and for any other type the type itself.
+ */
+const Dtype *dtype_as_numbers(const Dtype *dtype);
+static inline bool dtype_wraps_float(const Dtype *dtype) {
+  return dtype->kind == DTYPE_STRUCT && dtype_is_float(dtype_as_numbers(dtype));
+}
 
 /* OK if memory that holds `given` can be read as `wanted`; else the message names both types or,
    for structs, the first field that differs. */

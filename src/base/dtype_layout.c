@@ -71,8 +71,15 @@ static Status check_struct(const Dtype *wanted, const Dtype *given) {
   return OK;
 }
 
+const Dtype *dtype_as_numbers(const Dtype *dtype) {
+  if (dtype->kind != DTYPE_STRUCT || strncmp(dtype->name, "__nv_", 5) != 0) return dtype;
+  const Dtype *numbers = dtype_named(dtype->name);
+  return numbers && numbers->size == dtype->size ? numbers : dtype;
+}
+
 Status dtype_check_layout(const Dtype *wanted, const Dtype *given) {
-  if (wanted == given || (holds_address(wanted) && holds_address(given))) return OK;
+  if (dtype_as_numbers(wanted) == dtype_as_numbers(given)) return OK;
+  if (holds_address(wanted) && holds_address(given)) return OK;
   if (wanted->kind == DTYPE_STRUCT && given->kind == DTYPE_STRUCT)
     return check_struct(wanted, given);
   if (wanted->kind == DTYPE_OPAQUE && wanted->size == given->size) return OK;

@@ -49,7 +49,7 @@ const Dtype *cuda_class_named(const char *name, size_t size) {
   const Dtype *dtype = dtype_named(name);
   if (!dtype || dtype->size != size) return NULL;
   bool is_class = !strncmp(name, "__half", 6) ||
-                  (dtype->kind == DTYPE_VECTOR && dtype->element->kind != DTYPE_FLOAT16);
+                  (dtype->kind == DTYPE_VECTOR && !dtype_is_half(dtype->element));
   return is_class ? dtype : NULL;
 }
 

@@ -11,6 +11,7 @@ typedef unsigned short uint16;
 typedef unsigned uint32;
 typedef unsigned long long uint64;
 typedef ops::Half float16;
+typedef ops::BFloat bfloat16;
 typedef float float32;
 typedef double float64;
 

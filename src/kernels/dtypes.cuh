@@ -10,6 +10,11 @@ struct Half {
   unsigned short bits;
 };
 
+// The upper half of a float.
+struct BFloat {
+  unsigned short bits;
+};
+
 template <typename T> OPS_INLINE T widen(T x) { return x; }
 
 OPS_INLINE float widen(Half x) {
@@ -17,6 +22,8 @@ OPS_INLINE float widen(Half x) {
   asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
   return wide;
 }
+
+OPS_INLINE float widen(BFloat x) { return __uint_as_float((unsigned)x.bits << 16); }
 
 template <typename T, typename V> OPS_INLINE void narrow(T &to, V x) { to = (T)x; }
 
@@ -26,6 +33,31 @@ template <typename V> OPS_INLINE void narrow(Half &to, V x) {
     asm("cvt.rn.f16.f64 %0, %1;" : "=h"(to.bits) : "d"((double)x));
   else
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"((float)x));
+}
+
+// A float that rounds to 16 bits as `x` does, where the nearest float might land on a tie. It is
+// cut towards zero, and its last bit is set if that lost anything.
+template <typename V> OPS_INLINE float to_sticky_float(V x) {
+  constexpr bool is_integer = V(0.5) == 0;
+  if constexpr (sizeof(V) < 4 || (sizeof(V) == 4 && !is_integer)) {
+    return x;
+  } else {
+    const float cut = !is_integer    ? __double2float_rz(x)
+                      : V(-1) < V(1) ? __ll2float_rz(x)
+                                     : __ull2float_rz(x);
+    return __uint_as_float(__float_as_uint(cut) | ((V)cut != x));
+  }
+}
+
+// Cards before sm_80 have no instruction for this. Both ways round to nearest even.
+template <typename V> OPS_INLINE void narrow(BFloat &to, V x) {
+  const float wide = to_sticky_float(x);
+#if __CUDA_ARCH__ >= 800
+  asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(to.bits) : "f"(wide));
+#else
+  const unsigned bits = __float_as_uint(wide);
+  to.bits = wide != wide ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
 }
 
 // The value that `x` has after it is stored as a T and loaded again.

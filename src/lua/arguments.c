@@ -3,6 +3,7 @@
 #include "lua/element.h"
 #include "lua/texture.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static int null_tostring(lua_State *L) {
@@ -36,7 +37,8 @@ static Slot plan_slot(const Param *param) {
                   .writes = !type->points_to_const,
                   .counts = !param->is_reference,
                   .element = type->element};
-  default: return (Slot){.kind = dtype_is_scalar(type) ? SLOT_SCALAR : SLOT_AGGREGATE};
+  default:
+    return (Slot){.kind = dtype_is_scalar(dtype_as_numbers(type)) ? SLOT_SCALAR : SLOT_AGGREGATE};
   }
 }
 
@@ -70,18 +72,43 @@ static void bind_texture(lua_State *L, int index, const Slot *slot, Arguments *a
   memcpy(arguments->params + slot->offset, &handle, sizeof handle);
 }
 
+void warn_of_bits(lua_State *L, int index, const Dtype *type, const Slot *slot,
+                  const Arguments *arguments) {
+  FaultSlot *warning = &arguments->context->warning;
+  if (!dtype_wraps_float(type) || atomic_load(&warning->full)) return;
+  int top = lua_gettop(L);
+  luaL_checkstack(L, ARRAY_MAX_AXES + LUA_MINSTACK, NULL);
+  lua_pushvalue(L, index);
+  while (lua_istable(L, -1) && !element_is_table(L, -1, type)) lua_rawgeti(L, -1, 1);
+  if (lua_istable(L, -1) && lua_rawgeti(L, -1, 1) == LUA_TNUMBER) {
+    const KernelInfo *info = arguments->plan->info;
+    snprintf(
+        warning->text, sizeof warning->text,
+        "%s: argument %d (%s) takes {%d} as the bits of a bfloat16, not as its value; pass %s, "
+        "or write {__x = bits} where bits are meant",
+        info->name, slot->position + 1, info->params[slot->position].declaration,
+        (int)lua_tointeger(L, -1),
+        slot->kind == SLOT_POINTER ? "cuda.array(t, \"bfloat16\")" : "a number");
+    atomic_store(&warning->full, true);
+  }
+  lua_settop(L, top);
+}
+
 static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
   const Dtype *type = arguments->plan->info->params[slot->position].type;
   if (type->kind == DTYPE_UINT64 && is_texture(L, index)) {
     bind_texture(L, index, slot, arguments);
     return;
   }
-  if (dtype_is_half(type) && lua_type(L, index) == LUA_TNUMBER) {
+  if (lua_type(L, index) == LUA_TNUMBER && dtype_is_half(dtype_as_numbers(type))) {
     /* A number that is too large becomes an infinity, as in C. */
-    element_round(L, index, type, arguments->params + slot->offset);
+    element_round(L, index, dtype_as_numbers(type), arguments->params + slot->offset);
     return;
   }
-  if (element_store(L, index, type, arguments->params + slot->offset, NULL) == OK) return;
+  if (element_store(L, index, type, arguments->params + slot->offset, NULL) == OK) {
+    warn_of_bits(L, index, type, slot, arguments);
+    return;
+  }
   if (test_array(L, index))
     failure_append("; check the arguments' order, or pass one element, as a[1]");
   raise_argument(L, arguments->plan, slot->position);
@@ -104,7 +131,8 @@ static int check_dtype_argument(lua_State *L, const Array *array, const Slot *sl
   if (!wanted && slot->element && slot->element->size && slot->element->size != given->size)
     REFUSE(L, arguments, slot, "needs an array with elements of %zu bytes, got %s",
            slot->element->size, given->name);
-  if (!wanted || wanted == given) return 1;
+  if (!wanted || wanted == given || dtype_as_numbers(wanted) == dtype_as_numbers(given)) return 1;
+  if (given->kind != DTYPE_STRUCT) wanted = dtype_as_numbers(wanted);
   if (wanted->kind == DTYPE_VECTOR && wanted->element == given) {
     if (array->size % wanted->lanes)
       REFUSE(L, arguments, slot,
@@ -160,6 +188,7 @@ static void bind_null(lua_State *L, int index, const Slot *slot, Arguments *argu
     memset(arguments->params + slot->offset, 0, sizeof(CUdeviceptr));
     return;
   }
+  if (wanted) wanted = dtype_as_numbers(wanted);
   if (wanted)
     failure_set("needs %s %s array or a table", article_for(wanted->name), wanted->name);
   else

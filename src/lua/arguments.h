@@ -105,6 +105,11 @@ static inline size_t slot_alignment(const Slot *slot) {
   return slot->element && slot->element->alignment ? slot->element->alignment : 1;
 }
 
+/* `{2}` gives a __nv_bfloat16 its bits, which is seldom meant. If the value at `index`, which was
+   just read as `type` or as an array of it, starts so, the call will end with a warning. */
+void warn_of_bits(lua_State *L, int index, const Dtype *type, const Slot *slot,
+                  const Arguments *arguments);
+
 /* True for a value that a pointer takes only through a temporary array. */
 bool needs_staging(lua_State *L, int index);
 

@@ -6,12 +6,11 @@
 
 #include <stdatomic.h>
 
-static const uint8_t type_codes[DTYPE_SCALAR_KINDS] = {
-    [DTYPE_BOOL] = DLPACK_BOOL,     [DTYPE_INT8] = DLPACK_INT,      [DTYPE_INT16] = DLPACK_INT,
-    [DTYPE_INT32] = DLPACK_INT,     [DTYPE_INT64] = DLPACK_INT,     [DTYPE_UINT8] = DLPACK_UINT,
-    [DTYPE_UINT16] = DLPACK_UINT,   [DTYPE_UINT32] = DLPACK_UINT,   [DTYPE_UINT64] = DLPACK_UINT,
-    [DTYPE_FLOAT16] = DLPACK_FLOAT, [DTYPE_FLOAT32] = DLPACK_FLOAT, [DTYPE_FLOAT64] = DLPACK_FLOAT,
-};
+static uint8_t type_code(const Dtype *scalar) {
+  if (dtype_is_float(scalar)) return scalar->kind == DTYPE_BFLOAT16 ? DLPACK_BFLOAT : DLPACK_FLOAT;
+  if (dtype_is_integer(scalar)) return dtype_is_signed(scalar) ? DLPACK_INT : DLPACK_UINT;
+  return DLPACK_BOOL;
+}
 
 static const int32_t device_types[MEMORY_KINDS] = {
     [MEMORY_DEVICE] = DLPACK_CUDA,
@@ -21,7 +20,8 @@ static const int32_t device_types[MEMORY_KINDS] = {
 
 static const Dtype *tensor_dtype(const DLTensor *tensor) {
   for (int kind = 0; kind < DTYPE_SCALAR_KINDS; kind++)
-    if (type_codes[kind] == tensor->code && dtype_scalar(kind)->size * 8 == tensor->bits)
+    if (type_code(dtype_scalar(kind)) == tensor->code &&
+        dtype_scalar(kind)->size * 8 == tensor->bits)
       return tensor->lanes == 1 ? dtype_scalar(kind) : dtype_vector(kind, tensor->lanes);
   return NULL;
 }
@@ -35,11 +35,8 @@ static Status describe_loan(const DLTensor *tensor, Loan *loan) {
   loan->dtype = tensor_dtype(tensor);
   if (!loan->dtype)
     return fail(ERR_USAGE, "no dtype has DLPack's type code %d%s with %d bits and %d lanes",
-                tensor->code,
-                tensor->code == DLPACK_BFLOAT    ? " (bfloat)"
-                : tensor->code == DLPACK_COMPLEX ? " (complex)"
-                                                 : "",
-                tensor->bits, tensor->lanes);
+                tensor->code, tensor->code == DLPACK_COMPLEX ? " (complex)" : "", tensor->bits,
+                tensor->lanes);
   loan->address = (uintptr_t)tensor->data + tensor->byte_offset;
   loan->ndim = tensor->ndim;
   loan->shape = tensor->shape;
@@ -175,7 +172,7 @@ static DLTensor describe_array(const Array *array, int64_t *shape, int64_t *stri
                     .device_type = device_types[buffer->kind],
                     .device_id = buffer->kind == MEMORY_DEVICE ? buffer->context->device->id : 0,
                     .ndim = ndim,
-                    .code = type_codes[scalar->kind],
+                    .code = type_code(scalar),
                     .bits = (uint8_t)(scalar->size * 8),
                     .lanes = 1,
                     .shape = shape,

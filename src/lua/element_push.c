@@ -16,7 +16,10 @@ static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
   case DTYPE_INT64:
   case DTYPE_UINT64: /* from 2^63 on it wraps, as in string.unpack, so no bit is lost */
   case DTYPE_POINTER: lua_pushinteger(L, LOAD(int64_t, bytes)); break;
-  case DTYPE_FLOAT16: lua_pushnumber(L, half_to_double(LOAD(uint16_t, bytes), dtype->precision)); break;
+  case DTYPE_BFLOAT16:
+  case DTYPE_FLOAT16:
+    lua_pushnumber(L, half_to_double(LOAD(uint16_t, bytes), dtype->precision));
+    break;
   case DTYPE_FLOAT32: lua_pushnumber(L, LOAD(float, bytes)); break;
   case DTYPE_FLOAT64: lua_pushnumber(L, LOAD(double, bytes)); break;
   default: lua_pushlstring(L, bytes, dtype->size);
@@ -69,6 +72,7 @@ static bool was_rounded(lua_State *L, const Dtype *dtype, const char *bytes) {
 }
 
 static void write_element(lua_State *L, const Dtype *dtype, const char *bytes) {
+  if (dtype_wraps_float(dtype) && lua_type(L, -1) == LUA_TNUMBER) dtype = dtype_as_numbers(dtype);
   if (dtype->kind != DTYPE_VECTOR && dtype->kind != DTYPE_STRUCT) {
     push_plain(L, dtype, bytes);
     lua_remove(L, was_rounded(L, dtype, bytes) ? -1 : -2);

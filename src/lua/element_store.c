@@ -33,6 +33,14 @@ static Status store_integer(lua_State *L, int index, const Dtype *dtype, void *o
               (long long)integer_low(dtype), high, describe_value(L, index).text);
 }
 
+/* A double that rounds to 16 bits as the integer does, where the nearest double might land on a
+   tie. Low bits that may not fit are dropped, and leave their trace in the next one. */
+static double to_sticky_double(lua_Integer integer) {
+  enum { DROPPED = (1 << 11) - 1 };
+  bool is_long = integer >> 53 != 0 && integer >> 53 != -1;
+  return (double)(is_long && integer & DROPPED ? (integer & ~DROPPED) | (DROPPED + 1) : integer);
+}
+
 bool element_round(lua_State *L, int index, const Dtype *dtype, void *out) {
   double number = lua_tonumber(L, index);
   bool infinite = false;
@@ -44,6 +52,7 @@ bool element_round(lua_State *L, int index, const Dtype *dtype, void *out) {
     infinite = isinf(single);
     memcpy(out, &single, sizeof single);
   } else {
+    if (lua_isinteger(L, index)) number = to_sticky_double(lua_tointeger(L, index));
     uint16_t half = half_from_double(number, dtype->precision);
     infinite = (half & (HALF_SIGN - 1U)) == half_infinity(dtype->precision);
     memcpy(out, &half, sizeof half);
@@ -55,7 +64,7 @@ static Status store_float(lua_State *L, int index, const Dtype *dtype, void *out
   if (lua_type(L, index) != LUA_TNUMBER) return refuse(L, index, "a number");
   if (element_round(L, index, dtype, out)) return OK;
   return fail(ERR_USAGE, "needs a number that fits %s (up to %s), got %s", dtype->name,
-              dtype->kind == DTYPE_FLOAT16 ? "65504" : "3.4e38", describe_value(L, index).text);
+              dtype->greatest, describe_value(L, index).text);
 }
 
 static Status store_opaque(lua_State *L, int index, const Dtype *dtype, void *out) {
@@ -168,6 +177,8 @@ static Status store_compound(lua_State *L, int index, const Dtype *dtype, void *
                              PointerReader *pointers) {
   const Array *view = test_array(L, index);
   if (view && view->ndim == 0) return store_view(L, view, dtype, out);
+  if (!lua_istable(L, index) && dtype_wraps_float(dtype))
+    return store_float(L, index, dtype_as_numbers(dtype), out);
   if (!lua_istable(L, index))
     return fail(ERR_USAGE, "needs a table of the fields of %s, got %s", dtype->name,
                 describe_value(L, index).text);
@@ -207,8 +218,12 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
     lua_rawgeti(L, table, 1);
     for (int axis = 0; could && axis < first.ndim; axis++)
       could = lua_istable(L, -1) && lua_rawgeti(L, -1, 1) != LUA_TNIL;
+    if (lua_type(L, -1) == LUA_TNUMBER) first.type = dtype_as_numbers(first.type);
     bool nested = dtype_member_count(first.type) > 0;
     could = could && nested == (lua_istable(L, -1) || test_array(L, -1)) && could_be(L, first.type);
+    /* Only one integer of 16 bits is a float's bits. Other lists are lists of numbers. */
+    if (could && dtype_wraps_float(dtype))
+      could = lua_rawlen(L, table) == 1 && store_integer(L, -1, first.type, &(uint64_t){0}) == OK;
   }
   lua_settop(L, table);
   return could;

@@ -143,6 +143,7 @@ static void upload_table(lua_State *L, const Staging *staging, const Slot *slot)
   snprintf(what, sizeof what, "%.100s: argument %d (%.100s)", info->name, slot->position + 1,
            info->params[slot->position].declaration);
   push_array_from_table(L, staging->state, staging->stream, lua_gettop(L), dtype, what);
+  warn_of_bits(L, -2, dtype, slot, staging->arguments);
 }
 
 /* Pushes the temporary array for the value on top. */

@@ -41,7 +41,7 @@ const Dtype *check_dtype(lua_State *L, int index) {
     raise_error(L, "unknown dtype \"%.64s\"; did you mean \"%s\"?", name, nearest);
   raise_error(L,
               "unknown dtype \"%.64s\"; there are bool, int8 to int64, uint8 to uint64, float16 to "
-              "float64, vectors such as float3, and structs",
+              "float64, bfloat16, vectors such as float3, and structs",
               name);
 }
 
@@ -248,8 +248,10 @@ static int scalar_dtype(lua_State *L) {
 }
 
 void open_structs(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"struct", new_struct}, {"dtype_facts", dtype_facts}, {"scalar_dtype", scalar_dtype}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"struct", new_struct},
+                                       {"dtype_facts", dtype_facts},
+                                       {"scalar_dtype", scalar_dtype},
+                                       {NULL, NULL}};
   define_class(L, &struct_class);
   luaL_setfuncs(L, functions, 0);
 }

@@ -25,6 +25,7 @@ local carrier_of = {
   uint8 = "uint8",
   uint16 = "uint16",
   float16 = "float32",
+  bfloat16 = "float32",
   float32 = "float32",
   float64 = "float64",
 }
@@ -89,7 +90,7 @@ function image.load(path, options)
     shape[3] = picture.channels
   end
   local a
-  if scalar == "float16" then
+  if scalar ~= carrier_of[scalar] then
     local wide <close> =
       core.frombytes(picture.pixels, dtype == scalar and "float" or "float2", shape)
     a = wide:astype(dtype)

@@ -135,11 +135,12 @@ function npy.load(path)
 end
 
 ---The data starts at a multiple of 64 bytes.
+---@param job cudalua.io.Job
 ---@param a cudalua.Array
 ---@return string
-local function header_for(a)
+local function header_for(job, a)
   local shape = a.shape
-  local descr = npy_types.write(a.dtype, shape)
+  local descr = npy_types.write(job, a.dtype, shape)
   local text = ("{'descr': %s, 'fortran_order': False, 'shape': %s, }"):format(
     descr,
     npy_types.tuple(shape)
@@ -169,7 +170,7 @@ function npy.save(path, a)
   local job = files.job("cuda.npy.save", path)
   files.check_array(job.what, a)
   local packed <close> = not is_contiguous(a) and a:copy { memory = "device" }
-  job:save(header_for(a), packed or a)
+  job:save(header_for(job, a), packed or a)
 end
 
 return npy

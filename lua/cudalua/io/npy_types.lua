@@ -7,8 +7,10 @@ local letters = { bool = "b", signed = "i", unsigned = "u", float = "f" }
 
 local dtype_of, code_of = {}, {}
 for name, dtype in pairs(require "cudalua.dtypes") do
-  local code = letters[dtype.kind] .. dtype.size
-  dtype_of[code], code_of[name] = name, code
+  if name ~= "bfloat16" then -- NumPy has no such type
+    local code = letters[dtype.kind] .. dtype.size
+    dtype_of[code], code_of[name] = name, code
+  end
 end
 
 local foreign = {
@@ -110,14 +112,16 @@ function npy_types.tuple(shape)
 end
 
 ---Describes a dtype. A vector's lanes become one more axis of `shape`.
+---@param job cudalua.io.Job
 ---@param dtype cudalua.Dtype
 ---@param shape integer[]
 ---@return string
-function npy_types.write(dtype, shape)
+function npy_types.write(job, dtype, shape)
   local _, size, lane, lanes = core.dtype_facts(dtype)
   if type(dtype) == "string" then
     shape[#shape + 1] = lanes
     local code = code_of[lane or dtype]
+    job:check(code, 'NumPy has no bfloat16; :astype("float32") keeps every value')
     return ("'%s%s'"):format(code:sub(2) == "1" and "|" or "<", code)
   elseif #dtype.fields == 0 then
     return ("'|V%d'"):format(size)
@@ -135,7 +139,7 @@ function npy_types.write(dtype, shape)
       bytes = bytes * extent
     end
     local name = field.name ~= "" and field.name or "f" .. i
-    local descr = npy_types.write(field.dtype, field.shape)
+    local descr = npy_types.write(job, field.dtype, field.shape)
     local extents = #field.shape > 0 and ", " .. npy_types.tuple(field.shape) or ""
     entries[#entries + 1] = ("('%s', %s%s)"):format(name, descr, extents)
     reached = field.offset + bytes

@@ -186,6 +186,11 @@ function cuda.uint64(x) end
 ---@return number
 function cuda.float16(x) end
 
+---Rounds to `bfloat16`.
+---@param x number|boolean
+---@return number
+function cuda.bfloat16(x) end
+
 ---Rounds to `float32`. In a kernel, the scalars that it meets adapt to it.
 ---@param x number|boolean
 ---@return number

@@ -19,7 +19,9 @@ function types.common(a, b)
   if rank[a.kind] > rank[b.kind] then
     a, b = b, a
   end
-  if a.kind == b.kind then
+  if a.is_half and b.is_half and a ~= b then
+    return dtypes.float32 -- neither holds the other's values
+  elseif a.kind == b.kind then
     return a.size > b.size and a or b
   elseif a.kind == "bool" or b.size > a.size then
     return b

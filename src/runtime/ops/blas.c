@@ -9,7 +9,14 @@
 
 enum { BLAS_SUCCESS = 0, BLAS_ALLOC_FAILED = 3 };
 enum { AS_IS = 0, TRANSPOSED = 1 };
-enum { REAL_32 = 0, REAL_64 = 1, REAL_16 = 2, COMPUTE_32 = 68, COMPUTE_64 = 70 };
+enum {
+  REAL_32 = 0,
+  REAL_64 = 1,
+  REAL_16 = 2,
+  REAL_16_BFLOAT = 14,
+  COMPUTE_32 = 68,
+  COMPUTE_64 = 70
+};
 enum { DEFAULT_ALGORITHM = -1, NO_REDUCED_PRECISION_SUMS = 16 };
 
 /* NVIDIA recommends the larger one for Hopper, and the smaller one for the rest. */
@@ -123,9 +130,13 @@ static bool find_layout(const Matrices *matrices, int64_t rows, int64_t columns,
 static int call_multiply(void *handle, const Product *product, Layout left, Layout right) {
   static const float singles[] = {0, 1};
   static const double doubles[] = {0, 1};
+  static const int types[DTYPE_SCALAR_KINDS] = {[DTYPE_FLOAT16] = REAL_16,
+                                                [DTYPE_BFLOAT16] = REAL_16_BFLOAT,
+                                                [DTYPE_FLOAT32] = REAL_32,
+                                                [DTYPE_FLOAT64] = REAL_64};
   DtypeKind kind = product->out->dtype->kind;
   bool wide = kind == DTYPE_FLOAT64;
-  int type = wide ? REAL_64 : kind == DTYPE_FLOAT32 ? REAL_32 : REAL_16;
+  int type = types[kind];
   const void *zero = wide ? (const void *)doubles : singles;
   const void *one = wide ? (const void *)(doubles + 1) : singles + 1;
   return cublas.multiply(handle, right.form, left.form, (int)product->columns, (int)product->rows,
@@ -152,11 +163,16 @@ static Status queue(void *handle, const Product *product, const Layout layouts[2
   return profile_end(stream);
 }
 
+/* cuBLAS multiplies bfloat16 only from compute capability 8.0 on. */
+static bool is_supported(const Dtype *dtype, const Device *device) {
+  return dtype_is_float(dtype) && (dtype->kind != DTYPE_BFLOAT16 || device->major >= 8);
+}
+
 Status blas_multiply(const Product *product, Stream *stream, bool *done) {
   Layout layouts[2];
   void *handle = NULL;
   *done = false;
-  if (!dtype_is_float(product->out->dtype) || product->batches > INT32_MAX ||
+  if (!is_supported(product->out->dtype, stream->context->device) || product->batches > INT32_MAX ||
       !find_layout(&product->left, product->rows, product->depth, &layouts[0]) ||
       !find_layout(&product->right, product->depth, product->columns, &layouts[1]))
     return OK;

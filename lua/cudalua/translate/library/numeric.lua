@@ -28,7 +28,7 @@ local function cast(b, value, dtype)
   elseif dtype.type == "integer" then
     return views.typed(cast_to_integer(b, number.rounded or number, dtype), dtype)
   elseif dtype.is_half then
-    return views.to_half(b, views.before_half(b, number), dtype)
+    return views.to_half(b, views.before_half(b, number, dtype), dtype)
   end
   return arithmetic.convert(b, number, dtype.type)
 end

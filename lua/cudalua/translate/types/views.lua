@@ -191,16 +191,18 @@ local function fit_integer(b, number, dtype, holds)
   return integer
 end
 
----The number as it is, or as a float32, so that a float16 is rounded from it only once.
-function views.before_half(b, number)
+---What to round to a float dtype of 16 bits, so that it is rounded only once. A float32 holds every
+---integer that fits float16, but not every one that fits bfloat16.
+function views.before_half(b, number, dtype)
   number = number.rounded or number
-  return number.type == "integer" and arithmetic.convert(b, number, "float32") or number
+  local converts = number.type == "integer" and dtype.overflow < 1 << 24
+  return converts and arithmetic.convert(b, number, "float32") or number
 end
 
 local function fit_float(b, number, dtype, holds)
   local is_half = dtype.is_half
-  local exact = is_half and views.before_half(b, number) or number.rounded or number
-  local is_wider = is_half and exact.dtype ~= dtype
+  local exact = is_half and views.before_half(b, number, dtype) or number.rounded or number
+  local is_wider = is_half and exact.type == "float32" and exact.dtype ~= dtype
     or exact.type == "number"
     or exact.type == "float64"
   local is_small = values.is_constant(exact) and math.abs(exact.value) < (dtype.overflow or 0)
