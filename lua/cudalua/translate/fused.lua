@@ -3,7 +3,7 @@
 
 local Unit = require "cudalua.translate.text.unit"
 local builtins = require "cudalua.translate.library.builtins"
-local bytecode = require "cudalua.translate.bytecode"
+local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.types.dtypes"
 local evaluate = require "cudalua.translate.types.evaluate"

@@ -1,6 +1,6 @@
 -- Kernels in Lua. A function goes through five stages, each of which can be read alone:
 --
---   1. bytecode.lua, instructions.lua   what string.dump gives, as a few kinds of instruction
+--   1. frontend/                        what string.dump gives, as a few kinds of instruction
 --   2. flow.lua, graph.lua              basic blocks, and the registers that each needs
 --   3. types/, library/                 a run on abstract values, which writes typed operations
 --   4. optimise/                        the ranges of integers; needless checks and operations go

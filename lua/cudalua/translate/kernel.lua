@@ -2,7 +2,7 @@
 
 local Unit = require "cudalua.translate.text.unit"
 local arithmetic = require "cudalua.translate.types.arithmetic"
-local bytecode = require "cudalua.translate.bytecode"
+local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local device = require "cudalua.translate.library.device"
 local evaluate = require "cudalua.translate.types.evaluate"

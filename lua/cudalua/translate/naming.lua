@@ -1,6 +1,6 @@
 -- A Lua function has no name of its own, so a kernel takes that of the variable it is kept in.
 
-local bytecode = require "cudalua.translate.bytecode"
+local bytecode = require "cudalua.translate.frontend.bytecode"
 
 local prototypes = setmetatable({}, { __mode = "k" })
 

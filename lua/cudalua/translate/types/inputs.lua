@@ -5,7 +5,7 @@
 -- the class that its sample here has. See src/lua/translated/variant.h.
 
 local builtins = require "cudalua.translate.library.builtins"
-local bytecode = require "cudalua.translate.bytecode"
+local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.types.dtypes"
 local values = require "cudalua.translate.types.values"

@@ -1,7 +1,7 @@
 -- Stage 1, bytecode: reads what string.dump writes, in the format that all of Lua 5.4 shares.
 
 local core = require "cudalua.core"
-local instructions = require "cudalua.translate.instructions"
+local instructions = require "cudalua.translate.frontend.instructions"
 
 ---@class cudalua.translate.Prototype
 ---@field source string? the chunk's name as messages give it; nil if stripped
