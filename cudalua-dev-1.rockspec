@@ -7,7 +7,7 @@ version = "dev-1"
 source = { url = "git+file://." }
 
 description = {
-  summary = "CUDA for Lua 5.4: device arrays, and kernels as plain functions",
+  summary = "CUDA for Lua 5.4 and 5.5: device arrays, and kernels as plain functions",
   detailed = [[
     Compiles CUDA C++ and Lua functions with NVRTC, checks every argument against the compiler's
     types, and runs them on an NVIDIA GPU or on the built-in emulator. Building needs cuda.h and
@@ -17,13 +17,14 @@ description = {
 }
 
 supported_platforms = { "linux" }
-dependencies = { "lua >= 5.4, < 5.5" }
+dependencies = { "lua >= 5.4, < 5.6" }
 
 build = {
   type = "make",
   variables = {
     BUILD = "build/luarocks",
     CFLAGS = "$(CFLAGS)",
+    LUA = "$(LUA)",
     LUA_INCDIR = "$(LUA_INCDIR)",
   },
   install_target = "install-module",

@@ -3,6 +3,9 @@ local assert = require "luassert"
 
 local support = {}
 
+-- The command of the Lua that runs the specs: lua5.4 or lua5.5. Shell commands have it as $LUA.
+support.lua = "lua" .. _VERSION:match "5%.%d"
+
 function support.quote(word)
   return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
 end
@@ -25,6 +28,7 @@ function support.shell(command, options)
   options = options or {}
   local errors, input = os.tmpname(), support.write(os.tmpname(), options.input or "")
   local setup = { options.cwd and "cd " .. support.quote(options.cwd) or ":" }
+  setup[2] = "export LUA=" .. support.lua
   for name, value in pairs(options.env or {}) do
     setup[#setup + 1] = value and ("export %s=%s"):format(name, support.quote(value))
       or "unset " .. name
@@ -114,7 +118,7 @@ function support.run(source, options)
   local prelude = options.bare and "" or 'local cuda = require "cudalua"; '
   local folder = first_line "mktemp -d"
   local path = support.write(folder .. "/script.lua", prelude .. source)
-  local result = support.shell("exec lua5.4 " .. support.quote(path), {
+  local result = support.shell("exec $LUA " .. support.quote(path), {
     env = support.environment(options.env),
     cwd = options.cwd,
     input = options.input,

@@ -1,4 +1,4 @@
-/* cudalua for programs that embed Lua 5.4, from C or C++. docs/embedding.md is the manual.
+/* cudalua for programs that embed Lua 5.4 or 5.5, from C or C++. See docs/embedding.md.
 
    Like Lua's own luaL_ functions, these report failure by raising a Lua error, so call them from a
    lua_CFunction or under lua_pcall. A state, and all in it, is for one thread at a time. */

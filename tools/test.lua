@@ -1,6 +1,7 @@
 -- Runs spec files, each in a process of its own: lua5.4 tools/test.lua [file or folder ...]
--- It needs only a finished build, and busted and lua5.4 on PATH. From the environment:
---   CUDALUA_TEST_BUILD     the build folder (build)
+-- It needs only a finished build, and busted and lua5.4 on PATH. Started with lua5.5, it runs the
+-- specs on that Lua. From the environment:
+--   CUDALUA_TEST_BUILD     the build folder (build, or build/lua5.5)
 --   CUDALUA_TEST_JOBS      processes at a time (one per core)
 --   CUDALUA_TEST_TIMEOUT   seconds for one file (900)
 --   CUDALUA_TEST_WRAPPER   a command to run each file under, such as valgrind
@@ -24,7 +25,9 @@ local function read(path)
 end
 
 local root = output_lines("cd " .. quote(arg[0]:match "^(.*)/" or ".") .. "/.. && pwd")[1]
-local build = (os.getenv "CUDALUA_TEST_BUILD" or "build"):gsub("^[^/]", function(first)
+local is_55 = _VERSION == "Lua 5.5"
+local default_build = is_55 and "build/lua5.5" or "build"
+local build = (os.getenv "CUDALUA_TEST_BUILD" or default_build):gsub("^[^/]", function(first)
   return root .. "/" .. first
 end)
 local jobs = os.getenv "CUDALUA_TEST_JOBS" or output_lines("nproc")[1]
@@ -48,6 +51,9 @@ end
 
 -- Debian's busted is a Lua script that asks for whichever Lua is the default.
 local function busted_command()
+  if is_55 then
+    return "lua5.5 tools/busted55.lua --loaders=lua"
+  end
   local path = assert(output_lines("command -v busted")[1], "busted is not on PATH")
   return (read(path):match "^#![^\n]*lua" and "lua5.4 " or "") .. quote(path)
 end
@@ -57,8 +63,9 @@ local function export(name, value)
 end
 
 local function export_path(name, ours)
-  local theirs = os.getenv(name .. "_5_4") or os.getenv(name) or ";"
-  return export(name, ours .. ";" .. theirs) .. ("unset %s_5_4\n"):format(name)
+  local versioned = name .. (is_55 and "_5_5" or "_5_4")
+  local theirs = os.getenv(versioned) or os.getenv(name) or ";"
+  return export(name, ours .. ";" .. theirs) .. ("unset %s\n"):format(versioned)
 end
 
 -- Kernels that an older build cached could hide a change in how they are compiled.

@@ -3,6 +3,7 @@ local support = require "spec.support"
 -- The collector runs a whole cycle at nearly every allocation, and the array is freed at each of
 -- those in turn. Every expression is 1 where it reads the right memory.
 local script = [=[
+local tune_collector = require "spec.collector"
 local Pair = cuda.struct { { "at", "int2" }, { "rest", "int", 1100 } }
 local makers = {}
 function makers.m()
@@ -28,7 +29,7 @@ p and cuda.array({ p[1] }, Pair):assign(p[2])[1].at.x
   local name = expression:sub(1, 1)
   local call = load(("local cuda, Pair, %s = ...; return %s"):format(name, expression))
   assert(call(cuda, Pair, makers[name]()) == 1, expression)
-  collectgarbage("incremental", 1, 1000, 30)
+  tune_collector("incremental", 1, 1000, 30)
   local refusals = 0
   for delay = 1, 25 do
     local a, left, countdown = makers[name](), delay, {}
@@ -48,7 +49,7 @@ p and cuda.array({ p[1] }, Pair):assign(p[2])[1].at.x
     assert(result == 1 or not ok and result:find "freed", result)
     refusals = refusals + (ok and 0 or 1)
   end
-  collectgarbage("incremental", 200, 100, 13)
+  tune_collector("incremental", 200, 100, 13)
   print(refusals > 0, expression)
 end]=]
 

@@ -166,7 +166,7 @@ end)
 
 describe("the stock interpreter's prompt", function()
   it("prints objects readably, has help, and stops a checked kernel at Ctrl-C", function()
-    local terminal <close> = Terminal.open("lua5.4 -i", { CUDALUA_CHECK = "1" })
+    local terminal <close> = Terminal.open(support.lua .. " -i", { CUDALUA_CHECK = "1" })
     terminal:expect "> $"
     terminal:enter("cuda = require 'cudalua' a = cuda.array { 1, 2 } " .. spin:gsub("local ", ""))
     support.contains(terminal:enter "a", "float32", "1, 2")

@@ -83,10 +83,8 @@ describe("the disk cache", function()
     }
     local env =
       support.environment { CUDALUA_CACHE = folder .. "/cache", CUDALUA_BACKEND = "emulator" }
-    local result = support.shell(
-      "for i in $(seq 16); do lua5.4 run.lua & done; wait",
-      { cwd = folder, env = env }
-    )
+    local result =
+      support.shell("for i in $(seq 16); do $LUA run.lua & done; wait", { cwd = folder, env = env })
     assert.equal("", result.err)
     assert.equal(16, select(2, result.out:gsub("1\tc", "")))
     assert.equal("1\n", shell(folder, "find cache -type f | wc -l"))
@@ -129,7 +127,7 @@ describe("the disk cache", function()
       support.environment { CUDALUA_CACHE = folder .. "/cache", CUDALUA_BACKEND = "emulator" }
     assert.equal(
       "1\tcompiled\n",
-      support.shell("ulimit -f 0; lua5.4 run.lua", { cwd = folder, env = env }).out
+      support.shell("ulimit -f 0; $LUA run.lua", { cwd = folder, env = env }).out
     )
   end)
 

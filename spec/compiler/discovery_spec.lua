@@ -182,7 +182,7 @@ describe("cuda.info", function()
     support.contains(
       tostring(info),
       cuda._VERSION,
-      "Lua 5.4",
+      _VERSION,
       info.nvrtc.path,
       cuda.device().name,
       "cache"

@@ -93,7 +93,7 @@ describe("deeply nested source", function()
         end]],
     }
     local env = support.environment { CUDALUA_CACHE = "off" }
-    local out = support.shell("ulimit -s 512; lua5.4 deep.lua", { cwd = folder, env = env }).out
+    local out = support.shell("ulimit -s 512; $LUA deep.lua", { cwd = folder, env = env }).out
     support.contains(out, "kernel k(int *p)\n", "nests brackets more than 10000 deep")
     fails(function()
       cuda.compile("int x = " .. ("- "):rep(100001) .. "1;")

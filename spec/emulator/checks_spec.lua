@@ -193,7 +193,7 @@ describe("the emulator", function()
       print(cuda.array({ 5 }, "int32")[1])]=]
     )
     local result = support.shell(
-      [[sh -c 'echo $$ >pid; exec lua5.4 endless.lua' |
+      [[sh -c 'echo $$ >pid; exec $LUA endless.lua' |
         { read line; kill -INT $(cat pid); tail -n +2; }]],
       { cwd = folder, env = support.environment() }
     )

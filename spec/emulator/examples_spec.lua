@@ -19,7 +19,7 @@ end
 -- Each run gets a folder, such as gpu/demo, with its log and its output.
 local function trace_all()
   local folder = support.folder()
-  local script = [[mkdir -p $0/$1 && cd $0/$1 && CUDALUA_BACKEND=$0 lua5.4 \
+  local script = [[mkdir -p $0/$1 && cd $0/$1 && CUDALUA_BACKEND=$0 $LUA \
     "$ROOT/spec/emulator/differential/trace.lua" "$ROOT/examples/$1.lua" log \
     >output 2>&1 && touch ok]]
   local runs = table.concat(names, " "):gsub("%S+", "gpu %0 emulator %0")

@@ -48,7 +48,7 @@ describe(
         local folder = support.folder()
         local script = "local cuda = require 'cudalua'\n%sprint(pcall(function() %s end))"
         support.write(folder .. "/script.lua", script:format(prelude, case[1]))
-        local result = support.shell(caps .. "lua5.4 script.lua", {
+        local result = support.shell(caps .. "$LUA script.lua", {
           env = support.environment { CUDALUA_BACKEND = "emulator" },
           cwd = folder,
         })

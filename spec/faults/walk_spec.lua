@@ -5,7 +5,7 @@ describe("a random walk over the API with hostile arguments", function()
   for seed = 1, 3 do
     it("ends with a working library and nothing lost, from seed " .. seed, function()
       local script = support.quote(support.root .. "/spec/faults/walk/run.lua")
-      local result = support.shell(("lua5.4 %s %d %d"):format(script, seed, steps), {
+      local result = support.shell(("$LUA %s %d %d"):format(script, seed, steps), {
         env = support.environment { CUDALUA_EMULATOR_DEVICES = seed % 2 + 1 },
         cwd = support.folder(),
         timeout = 900,

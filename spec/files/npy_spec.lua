@@ -205,7 +205,7 @@ describe("cuda.npy.load", function()
 
   it("reads from a pipe, and notices where that ends early", function()
     local path = support.write(folder .. "/piped.npy", plain("'|u1'", "(3,)", "\1\2\3"))
-    local script = [[lua5.4 -e 'print(require "cudalua".npy.load "/dev/stdin")']]
+    local script = [[$LUA -e 'print(require "cudalua".npy.load "/dev/stdin")']]
     local options = { env = support.environment() }
     support.contains(support.shell(("cat %s | %s"):format(path, script), options).out, "1, 2, 3")
     local short = support.shell(("head -c -1 %s | %s"):format(path, script), options)

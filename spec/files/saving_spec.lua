@@ -19,7 +19,7 @@ describe("a save", function()
         for i = 1, 10000 do bytes[i] = math.random(255) end
         noise = cuda.array(bytes, "uint8"):reshape { 100, 100 }]] .. call
       local result = support.shell(
-        "trap '' XFSZ; ulimit -f 4; lua5.4 -e " .. support.quote(script),
+        "trap '' XFSZ; ulimit -f 4; $LUA -e " .. support.quote(script),
         { cwd = folder, env = support.environment() }
       )
       support.contains(result.err, name, "too large")

@@ -248,7 +248,11 @@ static void run_trial(long nth) {
   trial.nth = nth;
   snprintf(trial.name, sizeof trial.name, "%s %s =%ld", trial.step, trial.kind->name, nth);
 
+#if LUA_VERSION_NUM >= 505
+  lua_State *L = lua_newstate(allocate_for_lua, NULL, 0);
+#else
   lua_State *L = lua_newstate(allocate_for_lua, NULL);
+#endif
   lua_pushcfunction(L, load_step);
   if (lua_pcall(L, 0, 1, 0) == LUA_OK) {
     call_step_failing(L);

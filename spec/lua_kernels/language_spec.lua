@@ -46,14 +46,24 @@ describe("a kernel in Lua", function()
     end, { -0.0, 0.0 })
   end)
 
-  it("has the functions that Lua keeps for older programs", function()
+  it("has math.frexp and math.ldexp", function()
     local old = require "math" --[[@as table]]
     if not old.frexp then
       return pending "this Lua is built without them"
     end
     agree(function(x)
       local fraction, exponent = old.frexp(x)
-      return old.ldexp(fraction, exponent + 3) + exponent + old.pow(x, 3) + old.tanh(x)
+      return old.ldexp(fraction, exponent + 3) + exponent
+    end, { 0, 0.75, -40 }, "float64", 1e-14)
+  end)
+
+  it("has the functions that Lua keeps for older programs", function()
+    local old = require "math" --[[@as table]]
+    if not old.pow then
+      return pending "this Lua is built without them"
+    end
+    agree(function(x)
+      return old.pow(x, 3) + old.tanh(x)
     end, { 0, 0.75, -40 }, "float64", 1e-14)
   end)
 

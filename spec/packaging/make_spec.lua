@@ -15,7 +15,7 @@ describe("make", function()
   end
 
   it("names what is missing, and installs nothing", function()
-    local result = support.shell("make CUDA_INCDIR= LUA_INCDIR=", { cwd = copy })
+    local result = support.shell("make LUA_VERSION=5.4 CUDA_INCDIR= LUA_INCDIR=", { cwd = copy })
     assert.is_false(result.ok)
     support.contains(result.err, "Missing: the headers of Lua 5.4", "Missing: cuda.h and nvrtc.h")
     assert.not_matches("setup:", result.out)

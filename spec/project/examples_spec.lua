@@ -4,7 +4,7 @@ describe("the example", function()
   local paths = support.shell("ls examples/*.lua").out
   for path in paths:gmatch "[^\n]+" do
     it(path .. " runs from another folder, with no warning and the right result", function()
-      local result = support.shell("lua5.4 " .. support.quote(support.root .. "/" .. path), {
+      local result = support.shell("$LUA " .. support.quote(support.root .. "/" .. path), {
         env = support.environment(),
         cwd = support.folder(),
       })

@@ -84,10 +84,10 @@ describe("a graph", function()
     for _, name in ipairs { "graph", "profile" } do
       local source = [[
         local a = cuda.zeros(1)
-        last = setmetatable({}, { __gc = function() a:assign(7) io.write(a[1]) end })
+        last = setmetatable({}, { __gc = function() a:assign(7) io.write(tostring(a[1])) end })
         cuda.%s(os.exit, 0, true)
       ]]
-      assert.equal("7", support.output(source:format(name)))
+      assert.equal("7.0", support.output(source:format(name)))
     end
   end)
 

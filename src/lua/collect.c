@@ -27,10 +27,21 @@ static bool is_due(Effort *effort, size_t in_use, double cost, size_t room) {
   return grown >= room || work >= cost * work_per_collection;
 }
 
+void step_collector(lua_State *L, int kib) {
+#if LUA_VERSION_NUM >= 505
+  lua_gc(L, LUA_GCSTEP, (size_t)kib * 1024);
+#else
+  lua_gc(L, LUA_GCSTEP, kib);
+#endif
+}
+
 static double collect(lua_State *L, State *state, int what) {
   Pacing *pacing = &state->pacing;
   double start = clock_seconds();
-  lua_gc(L, what, 0);
+  if (what == LUA_GCSTEP)
+    step_collector(L, 0);
+  else
+    lua_gc(L, LUA_GCCOLLECT);
   pacing->step = (Effort){bytes_in_use(state), clock_seconds()};
   if (what == LUA_GCCOLLECT) pacing->full = pacing->step;
   pacing->seconds += pacing->step.ended - start;

@@ -12,6 +12,9 @@ static inline void pace_collector(lua_State *L, State *state, Context *context, 
   if (!pool_has(&context->pool, kind, size)) pace_collector_slowly(L, state, context, kind, size);
 }
 
+/* Runs the collector as if Lua had allocated `kib` more KiB. With 0 it takes one step. */
+void step_collector(lua_State *L, int kib);
+
 /* Frees garbage after a failed allocation. False when there is nothing more to try. */
 bool reclaim_memory(lua_State *L, int attempt);
 

@@ -14,7 +14,7 @@ int luaopen_cudalua_core(lua_State *L) {
   luaL_checkversion(L);
   State *state = open_state(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TTABLE) return 1;
-  probe_call_slots(L);
+  if (LUA_VERSION_NUM == 504) probe_call_slots(L);
   open_sites(L, state);
   lua_newtable(L);
   for (size_t i = 0; i < COUNT_OF(parts); i++) parts[i](L);

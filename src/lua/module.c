@@ -30,7 +30,7 @@ static void close_module(Object *object, bool asked) {
 
 /* The collector cannot see what a module holds, so a loop that compiles would pile them up. */
 static void charge_collector(lua_State *L) {
-  if (lua_gc(L, LUA_GCISRUNNING) == 1) lua_gc(L, LUA_GCSTEP, MODULE_KIB);
+  if (lua_gc(L, LUA_GCISRUNNING) == 1) step_collector(L, MODULE_KIB);
 }
 
 /* Pushes an object with the launch settings among the options at `index`, and no code yet. */

@@ -17,21 +17,34 @@ endif
 CUDA_STUBS := $(firstword $(wildcard $(addprefix $(CUDA_ROOT)/,lib64/stubs lib/stubs \
   targets/*/lib/stubs)))
 
+ifneq ($(filter-out 5.4 5.5,$(LUA_VERSION)),)
+$(error LUA_VERSION must be 5.4 or 5.5, not $(LUA_VERSION))
+endif
+
+# Where tools/setup puts a Lua from conda-forge, which has only a shared library.
+CONDA_LUA := $(wildcard $(DEPS)/lua-$(LUA_VERSION))
+
 ifndef LUA_INCDIR
-LUA_INCDIR := $(patsubst %/lua.h,%,$(shell grep -ls 'LUA_VERSION_NUM[[:space:]]*504' \
-  $(addsuffix /lua.h,/usr/include/lua5.4 .deps/root/usr/include/lua5.4 /usr/local/include \
-  /usr/include $(CONDA_PREFIX)/include) | head -n 1))
+LUA_INCDIR := $(patsubst %/lua.h,%,$(shell \
+  grep -Els 'define LUA_VERSION_MINOR(_N)?\s+"?$(LUA_VERSION:5.%=%)' $(addsuffix /lua.h, \
+  $(CONDA_LUA:%=%/include) /usr/include/lua$(LUA_VERSION) \
+  .deps/root/usr/include/lua$(LUA_VERSION) /usr/local/include /usr/include \
+  $(CONDA_PREFIX)/include) | head -n 1))
 endif
 
 # Only programs link Lua; the module takes it from whoever loads it.
-LUA_LIBS ?= -l:liblua5.4.a
+ifdef CONDA_LUA
+LUA_LIBS ?= $(CONDA_LUA)/lib/liblua.so -Wl,-rpath,$(CONDA_LUA)/lib
+endif
+LUA_LIBS ?= -l:liblua$(LUA_VERSION).a
 
 HAVE_COMPILER := $(call has_header,stdio.h)
 HAVE_CODECS := $(and $(call has_header,png.h),$(call has_header,jpeglib.h))
 
 MISSING := $(strip \
   $(if $(HAVE_COMPILER),,'a C compiler (Debian: gcc and libc6-dev)') \
-  $(if $(LUA_INCDIR),,'the headers of Lua 5.4 (Debian: liblua5.4-dev; or set LUA_INCDIR)') \
+  $(if $(LUA_INCDIR),,'the headers of Lua $(LUA_VERSION) \
+    (Debian: liblua$(LUA_VERSION)-dev; or set LUA_INCDIR)') \
   $(if $(CUDA_INCDIR),,'cuda.h and nvrtc.h of CUDA 12 or 13 (a CUDA toolkit; or set CUDA_HOME)'))
 
 .PHONY: requirements

@@ -3,8 +3,8 @@
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-LUA_LUADIR ?= $(PREFIX)/share/lua/5.4
-LUA_CMODDIR ?= $(PREFIX)/lib/lua/5.4
+LUA_LUADIR ?= $(PREFIX)/share/lua/$(LUA_VERSION)
+LUA_CMODDIR ?= $(PREFIX)/lib/lua/$(LUA_VERSION)
 VERSION = $(shell sed -n 's/.*CUDALUA_VERSION "\(.*\)"/\1/p' src/base/status.h)
 
 .PHONY: install install-module uninstall
@@ -15,11 +15,13 @@ install-module: all
 
 install: install-module $(STATIC_LIBRARY)
 	install -D -m 755 -t '$(DESTDIR)$(BINDIR)' bin/cudalua
+	sed -i '1s/lua5.4/lua$(LUA_VERSION)/' '$(DESTDIR)$(BINDIR)/cudalua'
 	install -D -m 644 -t '$(DESTDIR)$(INCLUDEDIR)' src/cudalua.h
 	install -D -m 644 -t '$(DESTDIR)$(LIBDIR)' $(STATIC_LIBRARY)
 	install -d '$(DESTDIR)$(LIBDIR)/pkgconfig'
 	sed -e 's|@INCLUDEDIR@|$(INCLUDEDIR)|' -e 's|@LIBDIR@|$(LIBDIR)|' -e 's|@VERSION@|$(VERSION)|' \
-	  tools/make/cudalua.pc.in > '$(DESTDIR)$(LIBDIR)/pkgconfig/cudalua.pc'
+	  -e 's|@LUA_VERSION@|$(LUA_VERSION)|' tools/make/cudalua.pc.in \
+	  > '$(DESTDIR)$(LIBDIR)/pkgconfig/cudalua.pc'
 
 uninstall:
 	rm -rf '$(DESTDIR)$(LUA_CMODDIR)/cudalua' '$(DESTDIR)$(LUA_LUADIR)/cudalua'

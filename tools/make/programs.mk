@@ -42,12 +42,13 @@ $(BUILD)/examples/%: examples/hosts/%.c $(STATIC_LIBRARY)
 	$(call say,link) $(PROGRAM) $(STATIC_LIBRARY) $(WITH_LUA)
 
 # Python loads this one, so it needs Lua as a shared library; a copy goes beside it.
-SHARED_LUA := $(realpath $(shell PATH='$(PATH)' $(CC) -print-file-name=liblua5.4.so 2>/dev/null))
+SHARED_LUA := $(realpath $(shell PATH='$(PATH)' $(CC) -print-file-name=liblua$(LUA_VERSION).so \
+  2>/dev/null))
 test-programs: $(if $(SHARED_LUA),$(BUILD)/examples/libbridge.so)
 
 $(BUILD)/examples/libbridge.so: examples/hosts/pytorch/bridge.c $(STATIC_LIBRARY)
 	$(call say,link) $(PROGRAM) -shared -fPIC $(STATIC_LIBRARY) $(SHARED_LUA) $(SYSTEM_LIBS) \
-	  -Wl,-rpath,'$$ORIGIN' && cp $(SHARED_LUA) $(@D)/liblua5.4.so.0
+	  -Wl,-rpath,'$$ORIGIN' && cp $(SHARED_LUA) $(@D)/liblua$(LUA_VERSION).so.0
 
 # bench/NAME_program.c is an executable; any other C file there is a Lua module.
 BENCH_PROGRAMS := $(patsubst bench/%_program.c,$(BUILD)/bench/%,$(wildcard bench/*_program.c))

@@ -25,6 +25,8 @@ local function destination(proto, pc)
   local register, following = proto.code[pc].target, proto.code[pc + 1]
   if following.op == "set" and following[3] == register and type(following[2]) == "table" then
     return following[2].constant
+  elseif following.op == "get" and proto.code[pc + 2].op == "define_global" then
+    return following[2].constant
   end
   local is_moved = following.op == "move" and following[1] == register
   for _, variable in ipairs(proto.locals) do

@@ -4,6 +4,7 @@
 -- the end the library must work, an array made at the start be whole, and all memory be back.
 local core = require "cudalua.core"
 local cuda = require "cudalua"
+local tune_collector = require "spec.collector"
 local values = require "spec.faults.walk.values"
 
 local seed, length, tracing = tonumber(arg[1]), tonumber(arg[2]), arg[3]
@@ -113,9 +114,9 @@ end
 -- Lua keeps the minor multiplier in a byte, so 256 is 0: a collection at every allocation.
 local function set_collector()
   if math.random(4) == 1 then
-    collectgarbage("incremental", 1, 1000, pick { 7, 10, 13 })
+    tune_collector("incremental", 1, 1000, pick { 7, 10, 13 })
   else
-    collectgarbage("generational", 256, 100)
+    tune_collector("generational", 256, 100)
   end
 end
 
@@ -135,7 +136,7 @@ end
 local function check_the_end()
   values.forget()
   suspended = {}
-  collectgarbage("generational", 20, 100)
+  tune_collector("generational", 20, 100)
   for _ = 1, 25 do
     collectgarbage()
   end

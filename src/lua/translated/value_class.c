@@ -3,6 +3,7 @@
 #include "lua/texture.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static ValueClass classify_array(const Array *array) {
   ValueClass class = {.kind = VALUE_ARRAY, .ndim = array->ndim, .dtype = array->dtype};
@@ -102,16 +103,25 @@ ValueClass classify(lua_State *L, int index, Scrutiny scrutiny, Value *value) {
 }
 
 typedef struct Dump {
-  bool started; /* lua_dump needs the function on top, so the buffer starts with the first bytes */
-  luaL_Buffer buffer;
+  char *bytes; /* NULL to count them only */
+  size_t size;
 } Dump;
 
 static int add_to_dump(lua_State *L, const void *bytes, size_t size, void *data) {
+  (void)L;
   Dump *dump = data;
-  if (!dump->started) luaL_buffinit(L, &dump->buffer);
-  dump->started = true;
-  luaL_addlstring(&dump->buffer, bytes, size);
+  if (dump->bytes && size > 0) memcpy(dump->bytes + dump->size, bytes, size);
+  dump->size += size;
   return 0;
+}
+
+/* Gives the size. A buffer cannot grow meanwhile, as Lua 5.5 pops whatever a writer pushes. */
+static size_t dump_function(lua_State *L, int index, Dump dump) {
+  lua_pushvalue(L, index);
+  if (lua_iscfunction(L, -1) || !lua_isfunction(L, -1)) raise_error(L, "needs a Lua function");
+  lua_dump(L, add_to_dump, &dump, false);
+  lua_pop(L, 1);
+  return dump.size;
 }
 
 /* In the registry: the code of each function, with weak keys. */
@@ -135,10 +145,11 @@ void push_code(lua_State *L, int index) {
   int codes = lua_gettop(L);
   lua_pushvalue(L, index);
   if (lua_rawget(L, codes) != LUA_TSTRING) {
-    Dump dump = {.started = false};
+    luaL_Buffer buffer;
+    size_t size = dump_function(L, index, (Dump){0});
     lua_pushvalue(L, index);
-    if (lua_dump(L, add_to_dump, &dump, false) != 0) raise_error(L, "needs a Lua function");
-    luaL_pushresult(&dump.buffer);
+    dump_function(L, index, (Dump){.bytes = luaL_buffinitsize(L, &buffer, size)});
+    luaL_pushresultsize(&buffer, size);
     lua_copy(L, -1, codes + 1);
     lua_rawset(L, codes);
   }

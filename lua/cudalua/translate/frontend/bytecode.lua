@@ -1,6 +1,7 @@
--- Stage 1, bytecode: reads what string.dump writes, in the format that all of Lua 5.4 shares.
+-- Stage 1, bytecode: reads what string.dump writes.
 
 local core = require "cudalua.core"
+local format = require "cudalua.translate.frontend.format"
 local instructions = require "cudalua.translate.frontend.instructions"
 
 ---@class cudalua.translate.Prototype
@@ -8,21 +9,21 @@ local instructions = require "cudalua.translate.frontend.instructions"
 ---@field line integer where it is defined
 ---@field parameters integer
 ---@field vararg boolean
+---@field vararg_table boolean? the register after the parameters holds `...` as a table
 ---@field registers integer
 ---@field code cudalua.translate.Instruction[]
 ---@field upvalues { in_stack: boolean, index: integer, name: string? }[]
 ---@field children cudalua.translate.Prototype[]
 ---@field locals { name: string, register: integer, first: integer, last: integer }[]
 
-local HEADER = "\27Lua\x54\0\x19\x93\r\n\x1a\n" .. string.pack("=BBBjn", 4, 8, 8, 0x5678, 370.5)
 local ABSOLUTE_LINE = -128
 local NAME_LIMIT = 59
 
 local Reader = {}
 Reader.__index = Reader
 
-function Reader:take(format)
-  local value, after = string.unpack(format, self.dump, self.at)
+function Reader:take(layout)
+  local value, after = string.unpack(layout, self.dump, self.at)
   self.at = after
   return value
 end
@@ -32,13 +33,8 @@ function Reader:size()
   repeat
     local byte = self:take "B"
     size = size << 7 | byte & 0x7f
-  until byte >= 0x80
+  until byte & 0x80 == format.last_size_byte
   return size
-end
-
-function Reader:string()
-  local size = self:size()
-  return size > 0 and self:take("c" .. size - 1) or nil
 end
 
 function Reader:list(read_item, ...)
@@ -49,13 +45,22 @@ function Reader:list(read_item, ...)
   return list
 end
 
--- Boxed, because a constant may be nil.
+function Reader:align()
+  self.at = self.at + (1 - self.at) % format.alignment
+end
+
+function Reader:word()
+  self:align()
+  return self:take "=I4"
+end
+
+-- The value is wrapped in a table, because a constant may be nil.
 function Reader:constant()
   local tag = self:take "B"
   if tag == 3 or tag == 19 then
-    return { constant = self:take(tag == 3 and "=j" or "=n") }
+    return { constant = tag == 3 and format.integer(self) or self:take "=n" }
   elseif tag == 4 or tag == 20 then
-    return { constant = self:string() }
+    return { constant = format.string(self) }
   elseif tag == 0 then
     return {}
   end
@@ -69,8 +74,9 @@ function Reader:upvalue()
 end
 
 function Reader:absolute_line()
-  self:size()
-  return self:size()
+  self:align()
+  format.line_number(self)
+  return format.line_number(self)
 end
 
 function Reader:lines(line)
@@ -92,7 +98,7 @@ end
 function Reader:locals()
   local locals, active = {}, {}
   for i = 1, self:size() do
-    local name, first, last = self:string(), self:size() + 1, self:size()
+    local name, first, last = format.string(self), self:size() + 1, self:size()
     while #active > 0 and active[#active].last < first do
       active[#active] = nil
     end
@@ -102,7 +108,7 @@ function Reader:locals()
   return locals
 end
 
--- As Lua's own messages shorten it.
+-- Shortens a chunk's name as Lua's own error messages do.
 local function short_source(source)
   local mark, rest = source:sub(1, 1), source:sub(2)
   if mark == "=" then
@@ -114,21 +120,29 @@ local function short_source(source)
   return ('[string "%s%s"]'):format(start, start == source and #start < 45 and "" or "...")
 end
 
+function Reader:source()
+  local source = format.string(self)
+  return source and short_source(source)
+end
+
 function Reader:prototype(inherited_source)
-  local source = self:string()
-  local proto = { source = source and short_source(source) or inherited_source }
+  local proto = { source = format.source_comes_first and self:source() or inherited_source }
   proto.line = self:size()
   self:size()
   proto.parameters = self:take "B"
-  proto.vararg = self:take "B" ~= 0
+  proto.vararg = self:take "B" & 3 ~= 0 -- the next bit only says how Lua 5.5 loaded the function
+  proto.vararg_table = proto.vararg and format.vararg_tables
   proto.registers = self:take "B"
-  local words = self:list(Reader.take, "=I4")
+  local words = self:list(Reader.word)
   local constants = self:list(Reader.constant)
   proto.upvalues = self:list(Reader.upvalue)
   proto.children = self:list(Reader.prototype, proto.source)
+  if not format.source_comes_first then
+    proto.source = self:source()
+  end
   proto.code = instructions.decode(words, constants, self:lines(proto.line))
   proto.locals = self:locals()
-  for i, name in ipairs(self:list(Reader.string)) do
+  for i, name in ipairs(self:list(format.string)) do
     proto.upvalues[i].name = name
   end
   return proto
@@ -139,9 +153,9 @@ local bytecode = {}
 ---@param fn function a Lua function
 ---@return cudalua.translate.Prototype
 function bytecode.read(fn)
-  local dump = core.translated.code(fn)
-  assert(dump:sub(1, #HEADER) == HEADER, "kernels in Lua need Lua 5.4 with 64-bit numbers")
-  return setmetatable({ dump = dump, at = #HEADER + 2 }, Reader):prototype()
+  local dump, header = core.translated.code(fn), format.header
+  assert(dump:sub(1, #header) == header, "kernels in Lua need Lua 5.4 or 5.5 with 64-bit numbers")
+  return setmetatable({ dump = dump, at = #header + 2, strings = {} }, Reader):prototype()
 end
 
 ---@param proto cudalua.translate.Prototype

@@ -1,29 +1,24 @@
--- Stage 1, bytecode: turns Lua's 83 opcodes into a few instructions with explicit operands.
+-- Stage 1, bytecode: turns Lua's opcodes into a few instructions with explicit operands.
+
+local format = require "cudalua.translate.frontend.format"
 
 ---A register's number, `{constant = value}` or `{upvalue = position}`.
 ---@alias cudalua.translate.Operand integer|{ constant: any, upvalue: integer? }
 
----The operands that it reads are its list part.
+---An instruction's operands are at the keys 1, 2, ...
 ---@class cudalua.translate.Instruction
 ---@field [integer] cudalua.translate.Operand
 ---@field op string
 ---@field name string? the operator or the test
 ---@field target integer? the first register that it writes
 ---@field count integer? how many it writes; nil where the next instruction takes all its results
----@field open boolean? its operands go on with all the results of the instruction before
+---@field open boolean? all the results of the instruction before it are further operands
 ---@field to integer? where it jumps; for a branch, where it goes if the test holds
 ---@field otherwise integer? where a branch goes if not
 ---@field line integer?
 
 local OPCODES = {}
-for name in
-  ([[MOVE LOADI LOADF LOADK LOADKX LOADFALSE LFALSESKIP LOADTRUE LOADNIL GETUPVAL SETUPVAL GETTABUP
-  GETTABLE GETI GETFIELD SETTABUP SETTABLE SETI SETFIELD NEWTABLE SELF ADDI ADDK SUBK MULK MODK POWK
-  DIVK IDIVK BANDK BORK BXORK SHRI SHLI ADD SUB MUL MOD POW DIV IDIV BAND BOR BXOR SHL SHR MMBIN
-  MMBINI MMBINK UNM BNOT NOT LEN CONCAT CLOSE TBC JMP EQ LT LE EQK EQI LTI LEI GTI GEI TEST TESTSET
-  CALL TAILCALL RETURN RETURN0 RETURN1 FORLOOP FORPREP TFORPREP TFORCALL TFORLOOP SETLIST CLOSURE
-  VARARG VARARGPREP EXTRAARG]]):gmatch "[^ \n]+"
-do
+for name in format.opcodes:gmatch "[^ \n]+" do
   OPCODES[#OPCODES + 1] = name
 end
 
@@ -93,8 +88,10 @@ local function immediate(w)
   return constant(w.c ~= 0 and w.b - 127.0 or w.b - 127)
 end
 
-local function loop(w, op, target, count, body, after)
-  return with_list({ op = op, target = target, count = count, to = body, otherwise = after }, w, 3)
+-- A numeric `for` reads `size` registers. It writes those of its own state, and then its variable.
+local function numeric_for(w, op, size, body, after)
+  local count = format.loop_registers + 1
+  return with_list({ op = op, target = w.a, count = count, to = body, otherwise = after }, w, size)
 end
 
 local function call(w, count)
@@ -133,7 +130,10 @@ local DECODERS = {
   SETI = function(w, k) return { op = "set", w.a, constant(w.b), stored(w, k) } end,
   SETFIELD = function(w, k) return { op = "set", w.a, k[w.b + 1], stored(w, k) } end,
   NEWTABLE = function(w) return compute(w, "table") end,
-  SELF = function(w, k) return { op = "method", target = w.a, count = 2, w.b, stored(w, k) } end,
+  SELF = function(w, k)
+    local name = format.constant_methods and k[w.c + 1] or stored(w, k)
+    return { op = "method", target = w.a, count = 2, w.b, name }
+  end,
   ADDI = function(w) return with_constant(w, "add", constant(w.c - 127)) end,
   SHRI = function(w) return compute(w, "binary", "shr", w.b, constant(w.c - 127)) end,
   SHLI = function(w) return compute(w, "binary", "shl", constant(w.c - 127), w.b) end,
@@ -165,20 +165,26 @@ local DECODERS = {
   RETURN = function(w) return with_list({ op = "return" }, w, w.b > 0 and w.b - 1 or nil) end,
   RETURN0 = function() return { op = "return" } end,
   RETURN1 = function(w) return { op = "return", w.a } end,
-  FORPREP = function(w) return loop(w, "for_start", w.a, 4, w.pc + 1, w.pc + w.bx + 2) end,
-  FORLOOP = function(w) return loop(w, "for_next", w.a, 4, w.pc + 1 - w.bx, w.pc + 1) end,
+  FORPREP = function(w) return numeric_for(w, "for_start", 3, w.pc + 1, w.pc + w.bx + 2) end,
+  FORLOOP = function(w) return numeric_for(w, "for_next", 2, w.pc + 1 - w.bx, w.pc + 1) end,
   TFORPREP = function(w) return { op = "nothing", to = w.pc + 1 + w.bx } end,
   TFORCALL = function(w)
-    return loop(w, "iterate", w.a + 4, w.c, w.pc + 2 - w.next.bx, w.pc + 2)
+    local step = { op = "iterate", target = w.a + format.loop_registers + 1, count = w.c }
+    step.to, step.otherwise = w.pc + 2 - w.next.bx, w.pc + 2
+    return with_list(step, w, 3)
   end,
   SETLIST = function(w)
-    local before = w.c + (w.k and w.next.ax << 8 or 0)
-    return with_list({ op = "set_list", before = before }, w, w.b > 0 and w.b + 1 or nil)
+    local bits = format.list_offset_bits -- operands B and C share 16 bits
+    local size, before = w.b & 0xffff >> bits, (w.c << 8 | w.b) >> 16 - bits
+    before = before + (w.k and w.next.ax << bits or 0)
+    return with_list({ op = "set_list", before = before }, w, size > 0 and size + 1 or nil)
   end,
   CLOSURE = function(w) return { op = "closure", target = w.a, count = 1, child = w.bx + 1 } end,
   VARARG = function(w)
-    return { op = "vararg", target = w.a, count = w.c > 0 and w.c - 1 or nil }
+    return { op = "vararg", target = w.a, count = w.c > 0 and w.c - 1 or nil, w.k and w.b or nil }
   end,
+  GETVARG = function(w) return compute(w, "get", nil, w.b, w.c) end,
+  ERRNNIL = function() return { op = "define_global" } end,
 }
 
 -- stylua: ignore
@@ -192,7 +198,7 @@ end
 
 local instructions = {}
 
----Words that only serve their neighbour or metamethods become the instruction "nothing".
+---A word that only extends its neighbour, or calls a metamethod, becomes the instruction "nothing".
 ---@param words integer[]
 ---@param constants cudalua.translate.Operand[]
 ---@param lines integer[] empty if stripped

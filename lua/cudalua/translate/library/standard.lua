@@ -244,13 +244,8 @@ function standard.table.unpack(b, arguments)
   if #arguments ~= 1 then
     refuse "table.unpack in a kernel takes only the table"
   end
-  local items = {}
-  local length =
-    b.inputs:known_value(indexing.length(b, arguments[1]), "the length for table.unpack")
-  for i = 1, math.min(length, 255) do
-    items[i] = indexing.get(b, arguments[1], constant(i))
-  end
-  return table.unpack(items)
+  local length = indexing.length(b, arguments[1])
+  return table.unpack(indexing.first(b, arguments[1], length, "the length for table.unpack"))
 end
 
 local GROWING = standard.refusing(indexing.GROWING)

@@ -85,8 +85,18 @@ function STEPS.closure(_, frame, instruction)
   frame:set(instruction.target, frame:closure(instruction.child))
 end
 
-function STEPS.vararg(_, frame, instruction)
-  frame:give(instruction, frame:varargs())
+function STEPS.define_global()
+  refuse "a kernel cannot define a global; use a local, or write the result to an array"
+end
+
+-- There is an operand if the function names its extra arguments and may have changed that table.
+function STEPS.vararg(b, frame, instruction, operands)
+  local list = operands[1]
+  if not list then
+    return frame:give(instruction, frame:varargs())
+  end
+  local count = arithmetic.number(b, indexing.get(b, list, values.constant "n"), "count `...` with")
+  frame:give(instruction, indexing.first(b, list, count, "the number of values in `...`"))
 end
 
 function STEPS.call(b, frame, instruction, operands, pc)
@@ -130,28 +140,34 @@ function STEPS.branch(b, frame, instruction, operands)
   b:branch(condition, arm(true, instruction.to), arm(false, instruction.otherwise))
 end
 
--- Goes to the body with the registers from `first` on set to `enter()`, or else past the loop.
-local function loop_branch(b, frame, instruction, condition, first, enter)
+-- If the condition holds, calls `enter` and goes to the loop's body. Otherwise leaves the loop.
+local function loop_branch(b, frame, instruction, condition, enter)
   b:branch(condition, function()
-    for i, value in ipairs(enter()) do
-      frame:set(first + i - 1, value)
-    end
+    enter()
     frame:jump(instruction.to)
   end, function()
     frame:jump(instruction.otherwise)
   end)
 end
 
+-- The index is kept apart from the loop's variable, which the body may assign to or capture.
+local function set_loop_registers(frame, instruction, index, state)
+  frame:set(instruction.target, index)
+  frame:set(instruction.target + 1, state)
+  frame:set(instruction.target + instruction.count - 1, index)
+end
+
 function STEPS.for_start(b, frame, instruction, operands)
   local runs, enter = loops.start(b, table.unpack(operands))
-  loop_branch(b, frame, instruction, runs, instruction.target, enter)
+  loop_branch(b, frame, instruction, runs, function()
+    set_loop_registers(frame, instruction, enter())
+  end)
 end
 
 function STEPS.for_next(b, frame, instruction, operands)
   local continues, advance = loops.step(b, table.unpack(operands))
-  loop_branch(b, frame, instruction, continues, instruction.target, function()
-    local index = advance()
-    return { index, operands[2], operands[3], index }
+  loop_branch(b, frame, instruction, continues, function()
+    set_loop_registers(frame, instruction, advance(), operands[2])
   end)
 end
 
@@ -161,13 +177,11 @@ function STEPS.iterate(b, frame, instruction, operands)
     refuse "a generic `for` can run on a GPU only over ipairs; use a numeric `for`"
   end
   local continues = arithmetic.compare(b, "lt", index, indexing.length(b, list))
-  loop_branch(b, frame, instruction, continues, instruction.target - 2, function()
+  loop_branch(b, frame, instruction, continues, function()
     local following = arithmetic.binary(b, "add", index, values.ONE)
-    local loop = { following, values.NIL, following }
-    for i = 2, instruction.count do
-      loop[i + 2] = i == 2 and indexing.get(b, list, following) or values.NIL
-    end
-    return loop
+    local item = instruction.count > 1 and indexing.get(b, list, following) or nil
+    frame:set(instruction[3], following)
+    frame:give(instruction, { following, item })
   end)
 end
 

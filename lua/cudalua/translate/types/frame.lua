@@ -50,6 +50,11 @@ function Frame.new(b, fn, arguments, site)
   for i = 1, proto.parameters do
     frame:set(i - 1, arguments[i] or values.NIL)
   end
+  if proto.vararg_table then
+    local fields = frame:varargs()
+    fields.n = values.constant(#fields)
+    frame:set(proto.parameters, b:new_table(fields, #fields))
+  end
   return frame
 end
 

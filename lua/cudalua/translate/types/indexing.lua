@@ -12,6 +12,7 @@ local views = require "cudalua.translate.types.views"
 
 local constant, refuse = values.constant, values.refuse
 
+local MAX_RESULTS = 255
 local MAX_CHOICES = 256
 local MAX_CAPTURED_CHOICES = 64
 local GROWING =
@@ -160,6 +161,15 @@ function indexing.get(b, object, key)
     options[i] = field(b, object, i)
   end
   return pick(b, index, options)
+end
+
+---The first `count` elements of a list. `what` names that number, which must be known by now.
+function indexing.first(b, list, count, what)
+  local items = {}
+  for i = 1, math.min(b.inputs:known_value(count, what), MAX_RESULTS) do
+    items[i] = indexing.get(b, list, constant(i))
+  end
+  return items
 end
 
 local function set_in_view(b, view, key, value)

@@ -31,7 +31,7 @@ local function integer_limit(b, limit, step)
 end
 
 ---@return table runs whether the body runs at all
----@return fun(): table[] enter gives the loop's registers, on the path that runs it
+---@return fun(): table, table enter gives the first index and the loop's state, if the body runs
 function loops.start(b, start, limit, step)
   start = arithmetic.number(b, start, "start a 'for' loop at")
   limit = arithmetic.number(b, limit, "end a 'for' loop at")
@@ -51,20 +51,21 @@ function loops.start(b, start, limit, step)
   end)
   return runs,
     function()
-      local bounds =
-        { limit = counts and integer_limit(b, limit, step) or limit, left = values.ZERO }
+      local last = counts and integer_limit(b, limit, step) or limit
+      local state = { limit = last, step = step, left = values.ZERO }
       if counts and not values.is_constant(step) then
-        bounds.left = b:add { op = "turns", type = "integer", start, step, bounds.limit }
+        state.left = b:add { op = "turns", type = "integer", start, step, last }
       end
-      return { start, b:new_table(bounds), step, start }
+      return start, b:new_table(state)
     end
 end
 
----With a step that is no constant it counts the turns `left`, or the compiler could not unroll it.
+---A loop whose step is not a constant counts the iterations `left`, so that NVRTC can unroll it.
 ---@return table continues
 ---@return fun(): table advance gives the next index, on the path that continues
-function loops.step(b, index, bounds, step)
-  local limit, left = b:contents(bounds).fields.limit, b:contents(bounds).fields.left
+function loops.step(b, index, state)
+  local fields = b:contents(state).fields
+  local limit, step, left = fields.limit, fields.step, fields.left
   if values.common_type { index, limit, step } ~= "integer" then
     local following = arithmetic.binary(b, "add", index, step)
     local continues = by_direction(b, step, function()
@@ -78,7 +79,7 @@ function loops.step(b, index, bounds, step)
   end
   local function advance()
     if not values.is_constant(step) then
-      b:write_field(bounds, "left", b:add { op = "count_down", type = "integer", left })
+      b:write_field(state, "left", b:add { op = "count_down", type = "integer", left })
     end
     return b:add { op = "advance", type = "integer", index, step, limit }
   end
