@@ -1,11 +1,11 @@
--- A family holds the translations of one function's code, which all its closures share. The call
--- path in src/lua/translated chooses among them.
+-- A family caches the translations of one function's bytecode, one variant for each combination of
+-- input types. All closures of the function share it, and src/lua/translated picks the variant.
 
 local core = require "cudalua.core"
 local values = require "cudalua.translate.types.values"
 
 ---@class cudalua.translate.Family
----@field [integer] userdata the variants, the one used last first
+---@field [integer] userdata the variants, most recently used first
 ---@field name string
 ---@field translate fun(self, form: integer, fn: function, combiner: function?, ...): userdata
 
@@ -15,7 +15,7 @@ local MAX_PARAMETERS, MAX_ARRAYS = 256, 63
 
 local family = {}
 
--- Families that nobody has asked for during two generations are let go.
+-- When `young` is full it becomes `old`, and the families that were only in `old` are dropped.
 local young, old, young_count = {}, {}, 0
 
 ---The family known by `key`, or else a new one from `make(...)`.
@@ -44,7 +44,7 @@ function family.code_of(what, fn)
     or core.raise(("%s: needs a Lua function, got %s"):format(what, got or core.describe(fn)))
 end
 
----Raises the builder's refusal, if it has one.
+---Raises the error that stopped the translation, if there was one.
 ---@param title string
 ---@param b cudalua.translate.Builder
 ---@param note string?
@@ -54,7 +54,7 @@ function family.check(title, b, note)
   end
 end
 
----Raises if the unit takes more than a launch can carry.
+---Raises if the generated kernel has more parameters or arrays than a launch can pass.
 ---@param unit cudalua.translate.Unit
 function family.check_size(unit)
   local arrays = values.filter(unit.parameters, function(node)
@@ -90,7 +90,8 @@ function family.add(variants, unit, product, arguments, traits)
   return variant
 end
 
----Calls a compiler on generated text. What it says about that text would mean nothing to the user.
+---Compiles generated code. A compile error is reported as a bug in cudalua, because its text would
+---mean nothing to the user.
 ---@param title string
 ---@param compile function
 ---@return userdata

@@ -48,7 +48,7 @@ function graph.find_dominators(order)
     local changed = false
     for i = 2, #order do
       local node, dominator = order[i], nil
-      -- Later ones first: each is usually just below the next, which keeps the search short.
+      -- Going from the last predecessor to the first keeps each walk up the dominator tree short.
       for edge = #node.predecessors, 1, -1 do
         local predecessor = node.predecessors[edge]
         if predecessor.dominator or predecessor == order[1] then

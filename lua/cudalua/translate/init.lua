@@ -3,7 +3,7 @@
 --   1. frontend/                        what string.dump gives, as a few kinds of instruction
 --   2. flow.lua, graph.lua              basic blocks, and the registers that each needs
 --   3. types/, library/                 a run on abstract values, which writes typed operations
---   4. optimise/                        the ranges of integers; needless checks and operations go
+--   4. optimise/                        integer ranges, and removal of needless checks and work
 --   5. text/                            CUDA C++
 --
 -- kernel.lua and fused.lua drive the stages, and family.lua keeps what they make.

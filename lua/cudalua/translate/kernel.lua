@@ -33,11 +33,11 @@ local KEYS = {
 ---@field is_vararg boolean
 ---@field bounds boolean
 ---@field compiler_options table
----@field identity string its code and those options
+---@field identity string its bytecode and those options, as a cache key
 local Kernels = {}
 Kernels.__index = Kernels
 
--- What a launch may ask of the translation; see src/lua/translated/variant.h.
+-- The variations of a kernel that a launch can ask for: FORM_* in src/lua/translated/variant.h.
 local WIDE, FLAT, LIMITED = 1, 2, 4
 
 local function read_arguments(b, names, arguments)
@@ -62,7 +62,7 @@ local function refuse_results(b, results)
   end
 end
 
--- Threads past the extent end before anything else.
+-- Starts the kernel with a guard that ends the threads past the extent.
 local function add_guards(b, form)
   local traits, index_axes = b.traits, (1 << b.traits.rank) - 1
   traits.thread_axes, traits.block_axes =
@@ -147,7 +147,7 @@ function Kernels:translate(form, fn, _, ...)
   return family.add(self, unit, kernel, select("#", ...), traits)
 end
 
--- A copy that later changes cannot reach, and text that stands for it.
+-- Gives a copy of the value down to `depth` levels, and a string that serves as its cache key.
 local function snapshot(value, depth)
   if type(value) ~= "table" or depth == 0 then
     local is_plain = type(value) == "string" or type(value) == "number"
@@ -178,7 +178,7 @@ local function new_family(base, name, bounds)
   }, Kernels)
 end
 
----The family that differs from this one by the options `name` and `bounds`.
+---The family of the same function, with the options `name` and `bounds` changed.
 ---@param options table
 ---@return cudalua.translate.Family
 function Kernels:with(options)

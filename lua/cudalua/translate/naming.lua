@@ -1,4 +1,5 @@
--- A Lua function has no name of its own, so a kernel takes that of the variable it is kept in.
+-- Finds a name for a kernel. A Lua function has none, so this uses the variable that holds the
+-- function, or else the one that receives the result of cuda.kernel.
 
 local bytecode = require "cudalua.translate.frontend.bytecode"
 
@@ -20,7 +21,7 @@ local function holder_of(fn, level, caller)
   return found
 end
 
--- The first local or field that takes the register in which the call at `pc` leaves its result.
+-- The name of the variable or field to which the result of the call at `pc` is assigned.
 local function destination(proto, pc)
   local register, following = proto.code[pc].target, proto.code[pc + 1]
   if following.op == "set" and following[3] == register and type(following[2]) == "table" then
@@ -57,7 +58,7 @@ local function receiver_of(caller)
 end
 
 ---@param fn function
----@param level integer of the function that made the kernel, as this one's caller counts
+---@param level integer the stack level of the kernel's maker, counted from this function's caller
 ---@return string
 return function(fn, level)
   local caller = debug and debug.getinfo(level + 1, "Sflu")

@@ -62,7 +62,8 @@ local function with_registers(instruction, first, last)
   return instruction
 end
 
--- Reads from register A on: `size` registers, or with none given, up to the last call's results.
+-- Adds the registers from A on as operands: `size` of them or, without a size, those below the
+-- results of the previous instruction.
 local function with_list(instruction, w, size)
   instruction.open = not size
   return with_registers(instruction, w.a, (size and w.a + size or w.previous.a) - 1)

@@ -56,7 +56,8 @@ local function builtin_function(name)
   return { kind = "builtin", name = "cuda." .. name, call = numeric.library_function(name) }
 end
 
--- The module loads its names on first use, so they are looked for only when one turns up.
+-- The module loads its functions on first use, so they cannot be listed in advance. This searches
+-- the module for a value that is not known yet.
 local function find_in_module(wanted)
   for name, value in next, cuda do
     if rawequal(value, wanted) then
@@ -79,7 +80,8 @@ end
 
 local MATH_CONSTANTS = { pi = true, huge = true, maxinteger = true, mininteger = true }
 
----A field of a library that needs no reading at every call, or nil.
+---The constant or builtin at `library[key]`. It is nil for any other field, which must be read
+---again at every call.
 function builtins.member(library_name, key, library)
   local value = library[key]
   if library_name == "math" and MATH_CONSTANTS[key] then

@@ -61,7 +61,7 @@ function device.limit(b, axis)
   return b.inputs:supplied("limit", "threads_" .. AXES[axis], most, axis)
 end
 
--- The same as below, where all the threads lie along x.
+-- device.index for a launch that lays all the threads out along x, whatever the number of axes.
 local function flat_index(b, axis)
   local code, limits = "((long long)blockIdx.x * blockDim.x + threadIdx.x)", {}
   for i = 1, math.min(axis, b.traits.rank - 1) do
@@ -70,7 +70,7 @@ local function flat_index(b, axis)
   return b:code("integer", code .. " + 1", table.unpack(limits))
 end
 
----The thread's place along x, y or z, from 1. The text computes it where the kernel starts.
+---The thread's index along x, y or z, from 1. It is computed once, at the start of the kernel.
 function device.index(b, axis)
   if not b.indices[axis] then
     local cast = b.options.wide and "(long long)" or "(int)"

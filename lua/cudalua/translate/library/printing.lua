@@ -1,4 +1,4 @@
--- Stage 3, types: print, as a printf that writes what Lua would.
+-- Stage 3, types: print, as a printf that formats values as Lua 5.4 does.
 
 local literals = require "cudalua.translate.text.literals"
 local values = require "cudalua.translate.types.values"
@@ -28,7 +28,8 @@ local function piece(value, operands)
   return "%.14g%s", (", %s, lua_float_suffix(%s)"):format(number, again)
 end
 
--- A line is one printf, so that those of two threads do not mix.
+-- Each print is a single printf, so that the lines of two threads do not mix. A value that may be
+-- nil therefore needs one printf for each case.
 local function call(arguments, operands, choices)
   local formats, code = {}, {}
   for i, value in ipairs(arguments) do

@@ -5,7 +5,7 @@ local values = require "cudalua.translate.types.values"
 
 local random = {}
 
--- The text declares lua_random where the function starts, from `b.generator`.
+-- Adds the generator's parameters. Stage 5 uses them to declare lua_random at the function's start.
 local function require_generator(b)
   b.generator = b.generator
     or values.map({ "seed", "sequence", "replay" }, function(role)

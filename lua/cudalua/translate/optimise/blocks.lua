@@ -1,4 +1,4 @@
--- Stage 4, optimisation: tidies the graph that evaluation leaves, and its phis.
+-- Stage 4, optimisation: merges the blocks and removes the needless phis that stage 3 leaves.
 
 local arithmetic = require "cudalua.translate.types.arithmetic"
 local graph = require "cudalua.translate.graph"
@@ -6,7 +6,8 @@ local values = require "cudalua.translate.types.values"
 
 local blocks = {}
 
--- A phi that misses an edge was given up while paths were still arriving.
+-- A phi with fewer operands than its block has predecessors was abandoned during a merge, and is
+-- dropped. The operands of the others are converted to the phi's type.
 local function complete_phis(b, block)
   block.phis = values.filter(block.phis, function(phi)
     return #phi == #block.predecessors
@@ -60,7 +61,8 @@ local function swallow(block, following)
   end
 end
 
----Converts the operands of each phi to its type, and drops the phis that choose nothing.
+---Converts the operands of each phi to its type, and drops phis that have only one distinct operand
+---or that duplicate another.
 ---@param b cudalua.translate.Builder
 function blocks.settle_phis(b)
   local order = graph.order(b.entry)
@@ -75,8 +77,9 @@ function blocks.settle_phis(b)
   until not dropped
 end
 
----Gives the blocks in order, each with its `dominator` and the `children` that it dominates. Only a
----block with one successor leads to phis, and `edge` is its place among their operands.
+---Merges chains of blocks, and gives the blocks in order, each with its `dominator` and `children`
+---in the dominator tree. A block that leads to phis has one successor, and its `edge` is the
+---position of its operand in those phis.
 ---@param entry cudalua.translate.Block
 ---@return cudalua.translate.Block[]
 function blocks.arrange(entry)

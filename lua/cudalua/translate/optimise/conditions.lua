@@ -46,7 +46,8 @@ local function remove_edge(from)
   end
 end
 
--- `block` takes its arm `i` to `inner`, whose arm `j` leads where the other arm of `block` does.
+-- Merges two branches into one condition. Arm `i` of `block` leads to `inner`, and arm `j` of
+-- `inner` has the same target as the other arm of `block`.
 local function absorb(block, i, inner, j)
   local statements =
     table.move(inner.statements, 1, #inner.statements, #block.statements + 1, block.statements)

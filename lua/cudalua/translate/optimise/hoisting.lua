@@ -1,7 +1,8 @@
 -- Stage 4, optimisation: moves checks out of `for` loops, so that the compiler can unroll them.
 --
--- A loop that has no effect and no other way out must fail if any of its turns would, and nobody
--- can tell when. An index that moves evenly is in range throughout if it is at both ends.
+-- If a loop has no side effect and no early exit, failing before it looks the same as failing in
+-- one of its iterations. A subscript that is linear in the loop's index is in range in every
+-- iteration if it is in the first and the last.
 
 local intervals = require "cudalua.translate.optimise.intervals"
 local ranges = require "cudalua.translate.optimise.ranges"
@@ -79,8 +80,8 @@ function Loop:is_fixed(node)
   return not node.reads
 end
 
--- The range of a sum or product of the index and fixed values; nil for anything else, and for what
--- may wrap around. It trusts no fact from inside the loop.
+-- The range of `node` if it is linear in the loop's index and cannot wrap around; otherwise nil.
+-- Facts from inside the loop are not used, because they do not hold before it.
 function Loop:even_range(node, depth)
   if node == self.index then
     local a, b = ranges.of(self.ends[1])
@@ -99,7 +100,8 @@ function Loop:even_range(node, depth)
   end
 end
 
--- What `node` is where the index is `place`, and whether it may move by more than one each turn.
+-- The value of `node` when the index is `place`, and whether `node` contains a multiplication and
+-- so may skip values from one iteration to the next.
 function Loop:at(node, place)
   if node == self.index or not self.varying[node] then
     return node == self.index and place or node, false
@@ -127,11 +129,11 @@ function Loop:check_ends(check)
   end
 end
 
--- True if the node has left the loop.
+-- Moves the node before the loop if that is possible, and then returns true.
 function Loop:lift(node)
   local test = node.op == "check" and node[1]
   if self:is_fixed(node) then
-    -- Its range may have come from a check that stays behind.
+    -- Its range may rely on a check that stays inside the loop, so it is computed again.
     if node.type == "integer" and intervals[node.op] then
       node.facts = {}
       ranges.update(node)

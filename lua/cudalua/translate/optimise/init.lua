@@ -1,5 +1,5 @@
--- Stage 4, optimisation. The CUDA compiler does the rest; this does what only Lua's side can know,
--- and keeps the text short.
+-- Stage 4, optimisation. It uses what is known about Lua's semantics, and keeps the generated code
+-- short. General optimisation is left to NVRTC.
 
 local blocks = require "cudalua.translate.optimise.blocks"
 local hoist_checks = require "cudalua.translate.optimise.hoisting"
@@ -8,7 +8,8 @@ local number = require "cudalua.translate.optimise.numbering"
 local ranges = require "cudalua.translate.optimise.ranges"
 local values = require "cudalua.translate.types.values"
 
--- A `for` chooses its tests by the sign of its step, which the ranges may now tell.
+-- A `for` selects its test by the sign of its step. Where the ranges prove that the step is
+-- positive, the selection is removed.
 local function settle_choices(order)
   for _, block in ipairs(order) do
     for _, node in ipairs(block.statements) do

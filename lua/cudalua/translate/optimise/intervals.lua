@@ -10,7 +10,8 @@ local INT_LOW, INT_HIGH = values.INT_LOW, values.INT_HIGH
 
 local intervals = {}
 
--- Floats tell whether the exact results fit, with a margin for their rounding.
+-- The range of `operate` over the ends of two ranges, or nil if it may overflow. Overflow is tested
+-- in floats, with a margin for their rounding.
 local function corners(operate, a, b, c, d)
   local low, high = math.maxinteger, math.mininteger
   for corner = 0, 3 do
@@ -146,7 +147,7 @@ function intervals.advance(_, a, b, least_step, most_step, c, d)
     most_step <= 0 and b or max(least_step >= 0 and a or b, d)
 end
 
--- How many turns of a `for` follow the first. From 2^63 on, they wrap around.
+-- The number of iterations of a `for` after the first. A count of 2^63 or more wraps around.
 function intervals.turns(_, a, b, _, _, c, d)
   local low, high = corners(difference, c, d, a, b)
   if low and high then
@@ -166,7 +167,8 @@ function intervals.offset(node)
   end
 end
 
--- A lane that has ended gives any bits, so only the width of the value carries over.
+-- A shuffle from a lane that has exited gives arbitrary bits, so the result is only known to have
+-- the operand's width.
 function intervals.shuffle(_, low, high)
   if low >= INT_LOW and high <= INT_HIGH then
     return INT_LOW, INT_HIGH

@@ -9,7 +9,7 @@ local values = require "cudalua.translate.types.values"
 
 local MAX_FACTS = 16
 
--- Tables whose changes are taken back when the walk leaves a block.
+-- The state of the walk. Changes made with Walk:set are undone when it leaves the block.
 local Walk = {}
 Walk.__index = Walk
 
@@ -25,7 +25,8 @@ function Walk:take_back(kept)
   end
 end
 
--- A long list starts afresh, which keeps the time for a function linear in its length.
+-- Records a fact about `node`. After MAX_FACTS the older ones are forgotten, which keeps the time
+-- linear in the function's length.
 function Walk:note(node, fact)
   local older = self.facts[node]
   if node.op ~= "constant" then
@@ -66,7 +67,7 @@ function Walk:is_true(condition)
   return self.truth[condition] or condition.op == "not" and self.truth[condition[1]] == false
 end
 
--- An operand may have a `premise`: a check that is due wherever it is used.
+-- An operand may have a `premise`: a check that must be made before each use of it.
 function Walk:use(node, i, statements)
   local operand = values.resolve(node[i])
   if operand.premise then

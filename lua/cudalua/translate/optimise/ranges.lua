@@ -1,5 +1,5 @@
--- Stage 4, optimisation: gives each integer a `low` and a `high`. They let the text use 32 bits
--- where that changes nothing, and they prove checks needless.
+-- Stage 4, optimisation: finds a `low` and a `high` bound for each integer. With them the generated
+-- code uses 32 bits where that gives the same result, and omits checks that cannot fail.
 
 local intervals = require "cudalua.translate.optimise.intervals"
 local values = require "cudalua.translate.types.values"
@@ -34,7 +34,7 @@ local function refine(low, high, fact)
   return low, high
 end
 
----The range of an operand where `node` stands.
+---The range of operand `i`, narrowed by the branches and checks that come before `node`.
 ---@return integer low, integer high
 function ranges.operand(node, i)
   local low, high = ranges.of(node[i])
@@ -77,7 +77,8 @@ function ranges.update(node)
   node.unranged = nil
 end
 
--- A range that grows jumps to one of a few bounds, so that loops settle in a few passes.
+-- When a phi's range grows, it is widened to 0, the 32-bit limit or the 64-bit limit, so that the
+-- analysis of a loop ends after a few passes.
 local function widen(phi)
   local low, high = phi_range(phi)
   if phi.unranged then

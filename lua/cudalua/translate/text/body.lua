@@ -1,7 +1,8 @@
 -- Stage 5, text: the statements of one function, with its branches and loops.
 --
--- Code is a list of lines `{ text, place }` and of nested lists, which are indented. Its
--- `chain` is the length of the `if` that it starts with, which can follow an `else`.
+-- Code is a list of lines `{ text, place }` and of nested lists, which are indented. If the code
+-- starts with an `if` statement, `chain` is that statement's length, so that it can be joined to an
+-- `else` as `else if`.
 
 local blocks = require "cudalua.translate.optimise.blocks"
 local expressions = require "cudalua.translate.text.expressions"
@@ -9,7 +10,7 @@ local expressions = require "cudalua.translate.text.expressions"
 ---@class cudalua.translate.Body
 ---@field unit cudalua.translate.Unit
 ---@field leave string the statement that ends the function with no result
----@field declarations table code for the variables that outlive their braces
+---@field declarations table code that declares the variables used outside their own braces
 local Body = {}
 Body.__index = Body
 
@@ -27,7 +28,7 @@ local function enclose(code, opening, inner, place)
   add(code, "}")
 end
 
--- Calls `visit` with the node and with each operation that is written inside it.
+-- Calls `visit` with the node and with each operand that is written inline in its expression.
 local function each_within(node, visit)
   visit(node)
   for _, operand in ipairs(node.inline and node or {}) do
@@ -35,7 +36,8 @@ local function each_within(node, visit)
   end
 end
 
--- Lines need their place only where a fault can be reported.
+-- The statement's source position if it reads memory or has an effect. Other statements cannot
+-- fault, and so need no #line.
 local function place_if_risky(statement, ...)
   local risky = statement.effect or statement.reads
   for _, operand in ipairs { ... } do
@@ -71,7 +73,7 @@ local function can_share_branch(node)
     and not place_if_risky(node, table.unpack(node))
 end
 
--- Neighbouring checks take one branch, which the assembler then moves off the usual path.
+-- Consecutive checks share one branch, which the assembler then moves out of the hot path.
 function Body:checks(code, nodes)
   if #nodes <= 1 then
     return nodes[1] and self:check(code, nodes[1])
@@ -107,7 +109,8 @@ function Body:statement(code, node)
   end
 end
 
--- The phis change all at once, so one that a later assignment reads waits in a variable.
+-- Phis are assigned simultaneously. If a later assignment reads a phi's old value, the new value
+-- goes through a temporary.
 function Body:assign_phis(code, block)
   local phis, unit, read_later, waits, last = blocks.following_phis(block), self.unit, {}, {}, {}
   for i = #phis, 1, -1 do
@@ -140,8 +143,8 @@ local function is_bare_end(block)
   return #block.successors + #block.statements == 0
 end
 
--- `around.after` is the block that comes next if nothing is written; `around.loop` and
--- `around.exit` are where `continue` and `break` lead.
+-- `around.after` is the block that control falls through to; `around.loop` and `around.exit` are
+-- where `continue` and `break` lead.
 function Body:jump(code, target, around)
   if target.in_place then
     target.in_place = false
@@ -200,7 +203,7 @@ function Body:branch(code, block, around)
   end
 end
 
--- Braces keep a `goto` from passing over a declaration.
+-- Each block but the last gets braces, because C++ forbids a `goto` past a declaration.
 function Body:followers(code, followers, around)
   for i, follower in ipairs(followers) do
     code[#code + 1] = { labels = follower }

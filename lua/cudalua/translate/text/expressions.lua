@@ -36,7 +36,8 @@ for op, form in pairs {
   end
 end
 
--- C++ agrees with Lua on these unless an operand is negative or a shift is long.
+-- C++ gives Lua's result for these unless an operand is negative or a shift is by the type's width
+-- or more.
 for op, symbol in pairs { idiv = "/", mod = "%", shl = "<<", shr = ">>" } do
   local is_shift = op == "shl" or op == "shr"
   WRITERS[op] = function(unit, node)
@@ -227,7 +228,7 @@ function expressions.use(unit, node, wanted)
   return (value(unit, node, wanted))
 end
 
----The operation itself, even where a variable holds its result.
+---The expression that computes the node, even if the node also has a variable.
 ---@return string
 function expressions.operation(unit, node)
   return (WRITERS[node.op](unit, node))
@@ -238,7 +239,7 @@ function expressions.condition(unit, node, holds)
   return ((holds and value or negation)(unit, node))
 end
 
----That the condition fails, as an operand of `||`.
+---The negated condition, parenthesised as needed for an operand of `||`.
 ---@return string
 function expressions.alternative(unit, node)
   return at_most(RELATION, negation(unit, node))

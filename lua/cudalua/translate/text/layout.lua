@@ -1,7 +1,7 @@
--- Stage 5, text: decides where each block stands, so that the graph reads as `if` and `for`.
+-- Stage 5, text: orders and nests the blocks, so that the graph can be written as `if` and `for`.
 --
--- A block that one path leads to stands where that path branches. One where paths meet is among
--- the `followers` of its dominator, and one that comes after a loop is among that loop's `exits`.
+-- A block that one path leads to is written inside the branch that leads there. A block where paths
+-- meet is in the `followers` of its dominator, and one after a loop is in that loop's `exits`.
 
 local layout = {}
 
@@ -48,7 +48,7 @@ local function is_inside(block, header)
   return loop ~= nil
 end
 
--- The outermost loop that ends between a block and its dominator.
+-- The outermost loop that contains the block's dominator but not the block itself.
 local function loop_left(block)
   local loop, left = block.dominator.loop, nil
   while loop and not is_inside(block, loop) do
@@ -77,7 +77,7 @@ function layout.arrange(order)
   end
 end
 
----Whether a declaration in `home` can be seen from `block`, which it dominates.
+---Whether a variable declared in `home` is in scope in `block`. `home` must dominate `block`.
 function layout.sees(block, home)
   while home.loop and block ~= home do
     if block.after_loop and block.after_loop.order <= home.order then

@@ -36,7 +36,7 @@ function literals.of(value, c_type)
   return tostring(value) .. (c_type == "long long" and "LL" or "")
 end
 
----The inside of a string literal. It has no `$`, which operations' templates keep for operands.
+---Escapes text for a C++ string literal. `$` is escaped too, as it marks operands in Builder:code.
 ---@param text string
 ---@return string
 function literals.escape(text)
@@ -47,7 +47,8 @@ function literals.escape(text)
   )
 end
 
----The same for `#line`. The name reaches the PTX as it is, where an escape would be an error.
+---A file name for `#line`. Awkward characters are replaced rather than escaped, because the name is
+---copied into the PTX, where an escape is an error.
 ---@param name string
 ---@return string
 function literals.file_name(name)

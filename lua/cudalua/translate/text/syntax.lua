@@ -1,7 +1,7 @@
 -- Stage 5, text: C++ types, casts and parentheses, for the writers of operations.
 --
 -- An integer is an `int` where its range allows, and otherwise a `long long`. A writer takes the
--- unit, which knows the names, and a node. It gives the text and how loosely that binds.
+-- unit, which has the variables' names, and a node. It returns an expression and its precedence.
 
 local literals = require "cudalua.translate.text.literals"
 local ranges = require "cudalua.translate.optimise.ranges"
@@ -74,7 +74,7 @@ local function call(unit, name, type_name, ...)
   return ("%s(%s)"):format(name, table.concat(arguments, ", ")), PRIMARY
 end
 
--- The type that holds the result and the operands from `first` on.
+-- The C++ type to compute in: one that holds the result and the operands from `first` to `last`.
 local function working_type(node, first, last)
   if node[first].type ~= "integer" then
     return c_type(node[first])

@@ -1,11 +1,11 @@
--- Stage 5, text: decides which operations get a variable, and which stand where they are used.
+-- Stage 5, text: decides which operations get a variable, and which are written inline.
 
 local blocks = require "cudalua.translate.optimise.blocks"
 local layout = require "cudalua.translate.text.layout"
 
 local MAX_DEPTH = 12
 
--- These are spelt out at every use, as a subscript would be.
+-- Address computations are written inline at every use, so that they read as ordinary subscripts.
 local PLACES = { offset = true, address = true, byte_address = true, member = true }
 
 local function count(found, node, user, block)
@@ -56,7 +56,7 @@ local function choose_in(found, block)
   end
 end
 
----Sets `inline`, `is_used` and `escapes` (it is used outside the braces that it stands in).
+---Sets each node's `inline`, `is_used` and `escapes` (it is used outside its own braces).
 ---@param order cudalua.translate.Block[]
 ---@return table[] outside the parameters and shared arrays in use
 return function(order)

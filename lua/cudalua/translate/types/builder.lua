@@ -8,12 +8,12 @@ local values = require "cudalua.translate.types.values"
 ---@field predecessors cudalua.translate.Block[]
 ---@field successors cudalua.translate.Block[] none at the end; two after a `condition`
 ---@field condition table?
----@field place table? of its last instruction
----@field order integer? this and the next three come from optimise/blocks.lua
+---@field place table? the source position of its last instruction
+---@field order integer? optimise/blocks.lua sets this and the next three
 ---@field dominator cudalua.translate.Block?
 ---@field children cudalua.translate.Block[]?
 ---@field edge integer?
----@field entries integer? how many edges come from outside its loop; the rest is text/layout.lua's
+---@field entries integer? edges from outside its loop; text/layout.lua sets this and the rest
 ---@field followers cudalua.translate.Block[]?
 ---@field after_loop cudalua.translate.Block?
 ---@field in_place boolean?
@@ -31,7 +31,7 @@ local values = require "cudalua.translate.types.values"
 ---@field shared_bytes integer
 ---@field indices table[] what cuda.index gives for x, y and z
 ---@field subscripts { input: cudalua.translate.Input, axis: integer, index: table }[] of arrays
----@field unstable table? the place of a loop whose header was too narrow: another pass follows
+---@field unstable table? where a loop changed its header's types, so that another pass is needed
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
 ---@field writes integer how many single numbers it has stored
@@ -67,9 +67,9 @@ function Builder.new(inputs, options)
   }, Builder)
 end
 
----Appends an operation. Besides `op`, `type` and operands it may have:
----`effect`: it is kept and stays in place; `reads`: it stays between the same two effects;
----`low`, `high`: an integer's range; `dtype`: the dtype that it was loaded from or cast to.
+---Appends an operation. Besides `op`, `type` and operands it may have: `effect`, so that it is
+---never removed or moved; `reads`, so that it is not moved past an effect; `low` and `high`, an
+---integer's range; and `dtype`, which it was loaded from or cast to.
 function Builder:add(node)
   local block = assert(self.block)
   node.kind, node.place, node.block = "scalar", self.place, block
@@ -118,7 +118,8 @@ function Builder.copy_state(state)
   return { slots = values.copy(state.slots), heap = values.copy(state.heap) }
 end
 
----Contents are never changed in place, because states share them.
+---Makes a local table. Its contents are copied on each write, because the states of different paths
+---share them.
 function Builder:new_table(fields, length)
   local reference = { kind = "table" }
   self.state.heap[reference] = { fields = fields, length = length or 0 }

@@ -1,7 +1,7 @@
 -- Stage 3, types: a value that may be absent, such as the result of a search.
 --
--- Where `present` holds it is `value`: a number, a boolean, a table or a view. Elsewhere it is
--- `other`, which is nil or a boolean, and `value` is a blank of the same structure.
+-- If `present` is true at run time, it is `value`: a number, a boolean, a table or a view. If not,
+-- it is `other`, which is nil or a boolean, and `value` is a placeholder of the same structure.
 
 local values = require "cudalua.translate.types.values"
 
@@ -16,7 +16,8 @@ local function blank_scalar(scalar)
   return zero
 end
 
--- Like `value`, whose tables are in the heap `from`, but made of nothing that a path computes.
+-- A placeholder with the structure of `value`, which depends on nothing that a path computes.
+-- The tables of `value` are in the heap `from`, and the new ones go in the heap `into`.
 local function blank(value, from, into, made)
   if value.kind == "scalar" then
     return blank_scalar(value)
@@ -49,7 +50,7 @@ local function payload(value)
   return value.kind == "either" and value.value or value
 end
 
--- What leads in a pair becomes `value`.
+-- Of two values that are merged, the one of higher rank becomes `value`, and the other `other`.
 local function rank(value)
   local is_structure = value.kind == "table" or value.kind == "view"
   return (is_structure or values.is_number(value)) and 2 or value.type == "boolean" and 1 or 0
@@ -64,7 +65,8 @@ local function split(value, heap, partner, partner_heap)
   end
 end
 
----Takes apart two values that meet; nil if they do not make an either. Blanks go into the heaps.
+---Splits each of two values into the parts of an either, for merging; nil if that is not possible.
+---Any placeholder tables are added to the heaps.
 ---@return table?, table? # each with `present`, `value` and `other`
 function either.parts(a, a_heap, b, b_heap)
   local ours, theirs = split(a, a_heap, b, b_heap), split(b, b_heap, a, a_heap)
@@ -77,7 +79,7 @@ function either.parts(a, a_heap, b, b_heap)
   return ours.other.kind == theirs.other.kind and ours or nil, theirs
 end
 
----The value where it is needed, with a check that it is there.
+---Unwraps an either, with a run-time check that it is present. Other values are returned unchanged.
 ---@param b cudalua.translate.Builder
 ---@param action string completes "attempt to ... nil"
 function either.take(b, value, action)

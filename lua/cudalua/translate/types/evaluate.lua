@@ -1,6 +1,8 @@
--- Stage 3, types: runs the bytecode on abstract values, and so writes the typed form.
+-- Stage 3, types: interprets the bytecode on abstract values, and emits typed operations as it
+-- goes.
 --
--- Every call is inlined. Passes repeat until each loop's header fits its back edges; see join.lua.
+-- Every call is inlined. The pass is repeated until the types at each loop's header cover those on
+-- its back edges; see join.lua.
 
 local Builder = require "cudalua.translate.types.builder"
 local Inputs = require "cudalua.translate.types.inputs"
@@ -205,7 +207,8 @@ local function run_stretch(b, frame, stretch)
   frame:jump(code[stretch.last].to or stretch.last + 1)
 end
 
--- A refusal only ends its path: the next pass may find that a value is not what it seemed.
+-- Runs a step, and records a refusal instead of raising it. Only that path ends, because a later
+-- pass may give the value another type, which can be translated.
 local function attempt(b, step, ...)
   local ok, problem = pcall(step, b, ...)
   if not ok then
@@ -279,7 +282,8 @@ local function one_pass(inputs, job, memory)
   return b
 end
 
--- What was refused may be on a path that a boolean from outside rules out.
+-- The refused code may be on a path that a boolean input rules out. So the translation is retried
+-- with those booleans as constants.
 local function pin_switches(b)
   for _, input in ipairs(b.refusal and not b.inputs.outdated and b.switches or {}) do
     b.inputs:decide(input, "pinned")
@@ -295,7 +299,8 @@ end
 
 local evaluate = {}
 
----The last pass. Its `refusal` is set if the function cannot run on a GPU.
+---Runs passes until the types settle, and gives the builder of the last one. Its `refusal` is set
+---if the function cannot run on a GPU.
 ---@param inputs cudalua.translate.Inputs
 ---@param job cudalua.translate.Job
 ---@return cudalua.translate.Builder

@@ -16,7 +16,7 @@ local values = require "cudalua.translate.types.values"
 ---@field base integer
 ---@field first integer the slot of register 0
 ---@field memory table what this call keeps from pass to pass
----@field joins cudalua.translate.Join[] by the stretch's order
+---@field joins cudalua.translate.Join[] indexed by the `order` of a basic block
 ---@field waiting integer no join before this one is waiting to be entered
 ---@field exit cudalua.translate.Join
 ---@field result_count integer
@@ -175,7 +175,7 @@ local function name_value(b, value, name, depth)
   end
 end
 
--- For each instruction, the locals in scope. Those in parentheses are Lua's own.
+-- For each instruction, the locals in scope, without Lua's internal ones such as "(for state)".
 local function find_scopes(proto)
   local scopes, active, declared = {}, {}, 0
   for pc in ipairs(proto.code) do
@@ -192,7 +192,7 @@ local function find_scopes(proto)
   return scopes
 end
 
----Gives the values of local variables their names, for the text.
+---Names values after the local variables that hold them, for use in the generated code.
 function Frame:name_locals(pc, at_join)
   local previous = self.proto.code[pc - 1]
   self.proto.scopes = self.proto.scopes or find_scopes(self.proto)
@@ -218,7 +218,7 @@ function Frame:jump(pc)
   join:arrive(self.b)
 end
 
----Enters the first stretch that a path has reached and that is not yet translated.
+---Enters the first basic block that a path has reached and that is not yet translated.
 function Frame:enter_next()
   local order = self.proto.flow.order
   for i = self.waiting, #order do
@@ -231,7 +231,8 @@ function Frame:enter_next()
   end
 end
 
----Returns. The results take the frame's slots, and a path that has fewer gives nil for the rest.
+---Returns from the call. The results replace the frame's slots, and a path with fewer results than
+---another is padded with nil.
 function Frame:leave(results)
   local slots, count = self.b.state.slots, math.min(self.wanted or MAX_RESULTS, #results)
   for slot = self.base, self.first + self.proto.registers - 1 do
@@ -247,7 +248,7 @@ function Frame:leave(results)
   self.exit:arrive(self.b)
 end
 
----Goes on after the call; nil if no path returns.
+---Continues in the caller, and gives the call's results; nil if no path returns.
 function Frame:results()
   if not self.exit.state then
     self.b.block = nil

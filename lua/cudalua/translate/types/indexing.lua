@@ -114,7 +114,8 @@ local function checked_index(b, key, length, problem)
   return index
 end
 
----Starts again with the table as an array, if it is a list of more than `least` numbers.
+---If the captured table is a list of more than `least` numbers, restarts the translation with that
+---table copied to the device as an array.
 function indexing.upload(b, host, least)
   local sample = host.input.sample
   local class, size = core.translated.classify(sample, true), 1

@@ -1,8 +1,8 @@
 -- Stage 3, types: everything that a kernel takes from outside, and the parameters that carry it.
 --
--- An input is a path from the function or an argument, through upvalues and table fields. The call
--- path follows each path again at every call, and uses this translation only if every value is of
--- the class that its sample here has. See src/lua/translated/variant.h.
+-- An input is a path from the function or an argument, through upvalues and table fields. Every
+-- call follows each path again, and reuses this translation only if each value has the same class
+-- as the `sample` that was translated. See src/lua/translated/variant.h.
 
 local builtins = require "cudalua.translate.library.builtins"
 local bytecode = require "cudalua.translate.frontend.bytecode"
@@ -13,7 +13,7 @@ local views = require "cudalua.translate.types.views"
 
 ---@class cudalua.translate.Input
 ---@field position integer in the list of inputs
----@field path string the same in every attempt
+---@field path string identifies it across restarts of the translation
 ---@field name string
 ---@field sample any
 ---@field parent integer? the position of the function or table that it is read from
@@ -79,7 +79,7 @@ function Inputs:supplied(role, name, high, axis)
   return self.known[name]
 end
 
----The same number, rounded once on the host and not by every thread.
+---A float32 parameter for the same number, so that the host rounds it once instead of every thread.
 function Inputs.as_float32(_, number)
   number.narrowed = number.narrowed or parameter(number.input, "float32", "float32", number.name)
   return number.narrowed
@@ -194,7 +194,8 @@ function Inputs:register(input, sample)
   self.list[input.position] = input
 end
 
--- An array without axes is its element, which is loaded wherever the input is read.
+-- The value of an input. An array with no axes counts as its one element, which is loaded each time
+-- that the input is read.
 function Inputs:read(b, input, fetch)
   local known = self.known[input.path]
   if not known then
@@ -279,7 +280,8 @@ function Inputs:length(b, host)
   )
 end
 
--- Pins every captured number that a value is computed from; false if it needs anything else.
+-- Adds to `seen` the inputs that a value is computed from. True if they are all numbers from
+-- outside, so that making them constants makes the value a constant.
 function Inputs:pin(value, seen)
   if value.op == "parameter" then
     local pinnable = value.role == "value" or value.role == "float32"

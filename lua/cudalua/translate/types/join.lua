@@ -1,8 +1,7 @@
--- Stage 3, types: where paths meet, makes one state of theirs, with a phi for each scalar that
--- differs.
+-- Stage 3, types: merges the states of paths that meet, with a phi for each scalar that differs.
 --
--- A loop's header is translated before its back edges are known. When one of them does not fit
--- the header's state, the wider state is kept as a hint, and the next pass starts from it.
+-- A loop's header is translated before its back edges are known. If a back edge then changes the
+-- header's state, the merged state is saved as a hint, and the next pass starts from it.
 
 local Builder = require "cudalua.translate.types.builder"
 local either = require "cudalua.translate.types.either"
@@ -10,7 +9,7 @@ local values = require "cudalua.translate.types.values"
 
 local merge
 
--- `m` is one merge: the state so far (a) with one more (b), which is a new edge or else a hint.
+-- `m` describes one merge: of the state so far (a) with another (b), from a new edge or a hint.
 local function new_phi(m, a)
   local own = a.op == "phi" and a.block == m.block
   local phi = { kind = "scalar", op = "phi", type = a.type, pointee = a.pointee }
@@ -62,8 +61,9 @@ local function sorted_keys(a, b)
   return keys
 end
 
--- Two tables become one. That is exact while each has only this partner; otherwise variables that
--- share a table on one path do not on the other, and the copies must never change.
+-- Merges a table of one path with a table of the other. If either is also merged with a third, two
+-- variables alias on one path but not on the other. Writes could then be wrong, so the merged
+-- tables are frozen.
 local function merge_tables(m, a, b)
   local ours, theirs = m.a.heap[a], m.b.heap[b]
   if ours.length ~= theirs.length then
@@ -93,7 +93,7 @@ local function merge_tables(m, a, b)
   return merged
 end
 
--- Each gives nil for two values of its kind that have nothing in common.
+-- A merge function for each kind of value. It gives nil if the two values cannot be merged.
 local MERGERS = { table = merge_tables }
 
 function MERGERS.scalar(m, a, b)
@@ -168,7 +168,7 @@ function merge(m, a, b)
 end
 
 ---@class cudalua.translate.Join
----@field site table stands for this place in every pass, and keeps its `hint`
+---@field site table the same table in every pass, which keeps this join's `hint`
 ---@field block cudalua.translate.Block
 ---@field state table?
 ---@field entered boolean?
@@ -199,7 +199,7 @@ function Join:absorb(state, is_hint)
   return m.changed
 end
 
----Ends the builder's path here.
+---Ends the builder's current path with a jump to this join, and merges its state.
 ---@param b cudalua.translate.Builder
 function Join:arrive(b)
   if not self.state then
@@ -212,7 +212,7 @@ function Join:arrive(b)
   b.block = nil
 end
 
----Goes on from here, if any path has arrived.
+---Continues the translation from this join. At least one path must have arrived.
 ---@param b cudalua.translate.Builder
 function Join:enter(b)
   self.entered = true

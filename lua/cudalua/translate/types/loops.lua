@@ -7,7 +7,8 @@ local compare, select = arithmetic.compare, arithmetic.select
 
 local loops = {}
 
--- Calls only the function that the step's sign needs, if that is known.
+-- Gives `upwards()` for a positive step and `downwards()` otherwise. Unless the sign is a constant,
+-- both are emitted and the kernel selects one.
 local function by_direction(b, step, upwards, downwards)
   local rises = compare(b, "lt", values.ZERO, step)
   if values.is_constant(rises) then
@@ -41,7 +42,7 @@ function loops.start(b, start, limit, step)
   if not counts then
     start, limit, step = table.unpack((arithmetic.unify(b, { start, limit, step })))
   end
-  -- These differ only where the limit is NaN, and follow Lua there too.
+  -- `a <= b` and `not (b < a)` differ only for a NaN limit. Each case uses the test that Lua does.
   local runs = by_direction(b, step, function()
     return counts and compare(b, "le", start, limit)
       or arithmetic.negate(b, compare(b, "lt", limit, start))

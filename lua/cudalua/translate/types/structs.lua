@@ -1,7 +1,7 @@
 -- Stage 3, types: assigning a whole struct, or an array field of one.
 --
--- `local q = p[i]` is a view, and would change with `p[i] = ...`, where a Lua table would stay as
--- it was. So that swaps work, such a view first notes what it holds, as its `before`.
+-- `local q = p[i]` is a view, so `p[i] = ...` would change it, whereas in Lua `q` would keep the
+-- old table. To make swaps work, the old values of such a view are first saved as its `before`.
 
 local values = require "cudalua.translate.types.values"
 local views = require "cudalua.translate.types.views"

@@ -18,14 +18,15 @@
 
 ---@alias cudalua.translate.Value table
 
----A float that comes from scalars alone is "number": a double that adapts to the floats it meets.
+---A float computed from Lua numbers alone has the type "number": a double that is converted to the
+---precision of any array element that it is combined with.
 ---@alias cudalua.translate.Type "boolean"|"integer"|"number"|"float32"|"float64"|"pointer"
 
 local values = {}
 
 local RANKS = { integer = 1, number = 2, float32 = 3, float64 = 4 }
 
----Arguments, extents and launches below this are compiled as 32-bit, with room to add two.
+---Arguments, extents and thread counts up to this use 32 bits. The sum of two still fits.
 values.SMALL = (1 << 30) - 1
 
 values.INT_LOW, values.INT_HIGH = -0x80000000, 0x7fffffff
@@ -63,7 +64,7 @@ function values.is_number(value)
   return value.kind == "scalar" and RANKS[value.type] ~= nil
 end
 
----True for one operation, or for two constants that nothing can tell apart.
+---True for the same operation, or for constants of equal type and value (0.0 and -0.0 differ).
 function values.same(a, b)
   if a == b then
     return true
@@ -121,7 +122,7 @@ function values.resolve(node)
   return node
 end
 
----Resolves a node's operands, and gives text that only the same operands give.
+---Applies any replacements to a node's operands, and gives a string that identifies those operands.
 function values.operands_key(node)
   local keys = {}
   for i = 1, #node do
@@ -139,7 +140,7 @@ function values.counted(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
 end
 
----A message about a place in the function; stripped code has none.
+---Puts the title and the source position before a message. Stripped code has no position.
 ---@param title string
 ---@param place { source: string?, line: integer? }
 ---@param message string
@@ -184,7 +185,7 @@ function values.describe(value)
   return value.name and ("%s ('%s')"):format(noun, value.name) or noun
 end
 
----What a variable is where two paths bring it values that have no common type.
+---The value of a variable that two paths give values with no common type.
 function values.conflict(a, b)
   local first, second = values.describe(a), values.describe(b)
   second = first == second and "a different one" or second
