@@ -10,7 +10,7 @@ void blanker_keep(const Blanker *blanker, const Word *word) {
     *needed_at(blanker, call->place.start) = true;
 }
 
-/* NULL if all of the word's places are needed. */
+/* The outermost of the word's places that no kept word needs; NULL if all are needed. */
 static const Place *outermost_spare(const Blanker *blanker, const Word *word) {
   const Place *spare = *needed_at(blanker, word->place.start) ? NULL : &word->place;
   for (const MacroCall *call = word->call; call; call = call->parent)
@@ -33,8 +33,8 @@ static void blank(char *start, const char *end) {
   }
 }
 
-/* What lies between two places in a file goes too: branches that were not read, and macros that
-   expanded to nothing. */
+/* The text between two removed words of a file is blanked too. It holds skipped #if branches, and
+   macros that expanded to nothing. */
 void blanker_remove(const Blanker *blanker, WordRange words) {
   const Place *previous = NULL;
   bool previous_in_file = false;

@@ -1,9 +1,9 @@
-/* Turns words of the expanded source into spaces, in the text that they were written in.
+/* Removes words of the expanded source, by overwriting the original text with spaces.
 
-   A word that a macro gave has several places: the call in the file, the calls within that macro's
-   definition, and last the token itself. The outermost one that no remaining word needs is blanked.
-   So a call that gives only host code goes as a whole, and a macro that gives a kernel and its
-   launcher loses the launcher from its definition. */
+   A word from a macro has several places: the call in the file, any nested calls in macro
+   definitions, and the token itself. The outermost place that no kept word needs is blanked. So a
+   call that expands only to host code is removed whole, and a macro that expands to a kernel and
+   its launcher loses the launcher from its definition. */
 #ifndef CUDALUA_COMPILER_BLANK_H
 #define CUDALUA_COMPILER_BLANK_H
 
@@ -16,7 +16,7 @@ typedef struct Blanker {
 
 void blanker_keep(const Blanker *blanker, const Word *word);
 
-/* False if some word has no place of its own, as when a file is included twice. */
+/* False if a word cannot be blanked without losing a kept one, as when a file is included twice. */
 bool blanker_can_remove(const Blanker *blanker, WordRange words);
 
 /* Directives, lines and columns stay where they were. */

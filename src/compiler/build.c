@@ -5,14 +5,15 @@
 #include "compiler/probe.h"
 #include "compiler/templates.h"
 
-/* NVRTC describes only kernels that it is told the names of before it compiles. So the first try
-   names those that the tokens show; if that fails or misses some, the PTX tells the real ones. */
+/* NVRTC reports the types only of kernels whose names it is given before it compiles. The first
+   compile uses the names found in the tokens. If it fails or misses kernels, the real names are
+   read from the PTX and the source is compiled again. */
 typedef struct Build {
   Compilation compilation;
   const BuildRequest *request;
   Unit *unit;
   Strings expressions; /* for each kernel: its address, then its parameters; the instance first */
-  Names asked;         /* the addresses */
+  Names asked;         /* the kernels' addresses among `expressions` */
   CompileOutput output;
   Names symbols;  /* of the kernels that `output` describes, in their order */
   size_t *places; /* for each of them: where its address is among the expressions */
@@ -29,14 +30,16 @@ static Status ask(Build *build, const char *address) {
                      arena_format(&build->compilation.arena, REFLECT_PARAMETERS, address));
 }
 
-/* An overload's name ends in its parameter types, which pick it out. */
+/* The expression for a kernel's address. An overload's name ends in its parameter types, which
+   become a cast. */
 static const char *address_of(const char *name, Arena *arena) {
   size_t length = name_length_before_types(name);
   if (!name[length]) return arena_format(arena, "&%s", name);
   return arena_format(arena, "(void (*)%s)&%.*s", name + length, (int)length, name);
 }
 
-/* "img::twice<float>" for "twice<float>", where that fits one template. */
+/* Adds the namespace to the requested instance, if only one template matches: "twice<float>"
+   becomes "img::twice<float>". */
 static const char *full_instance(Build *build) {
   const char *instance = build->request->instance;
   TemplateMatch match = templates_match(&build->unit->templates, instance);
@@ -78,7 +81,7 @@ static Status index_symbols(Build *build) {
   return OK;
 }
 
-/* After a failure, the last good output stays. */
+/* Compiles once. If that fails, `output` keeps the result of the last compile that succeeded. */
 static Status attempt(Build *build, CompilePurpose purpose) {
   CompileOutput output;
   TRY(compilation_run(&build->compilation, purpose, &build->expressions, &output));
@@ -148,7 +151,8 @@ static Token bare_name(const char *name) {
   return (Token){.start = name + start, .length = end - start};
 }
 
-/* Where definitions that could be this kernel's disagree about a name, it has none. */
+/* Takes the parameters' names from the source. If several definitions could be this kernel's and
+   they name a parameter differently, it stays unnamed. */
 static Status name_parameters(Build *build, KernelInfo *info) {
   const Outline *outline = &build->compilation.prepared.outline;
   Token wanted = bare_name(info->name);

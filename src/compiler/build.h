@@ -1,4 +1,5 @@
-/* From a source to a unit whose kernels have the compiler's types. */
+/* Compiles a source into a unit, and gets the types of its kernels' parameters from the
+   compiler. */
 #ifndef CUDALUA_COMPILER_BUILD_H
 #define CUDALUA_COMPILER_BUILD_H
 
@@ -6,8 +7,8 @@
 #include "compiler/unit.h"
 
 typedef struct BuildRequest {
-  bool plain_kernels;   /* all that are no templates; otherwise they stay untyped */
-  const char *instance; /* of a kernel template, as "sum<float, 256>"; may be NULL */
+  bool plain_kernels;   /* get the types of all kernels that are not templates */
+  const char *instance; /* a template instance to compile, as "sum<float, 256>"; or NULL */
 } BuildRequest;
 
 Status build_unit(const Source *source, const BuildSetup *setup, const BuildRequest *request,

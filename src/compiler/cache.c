@@ -18,7 +18,7 @@ enum {
   SHARD_LIMIT = CACHE_LIMIT / CACHE_SHARDS,
   NAME_LENGTH = 40,
   DISK_BLOCK = 4096,
-  TOUCH_AFTER = 3600 /* seconds; a use is noted no more often, so that most hits write nothing */
+  TOUCH_AFTER = 3600 /* seconds between updates of an entry's time, so most hits write nothing */
 };
 
 typedef struct Name {
@@ -38,7 +38,7 @@ static Name entry_name(const Digest *key) {
   return name;
 }
 
-/* It covers the key, so that an entry under another's name counts as damaged. */
+/* The checksum covers the key too, so that an entry stored under the wrong name is rejected. */
 static Digest checksum(const Digest *key, const char *bytes, size_t length) {
   Hash hash = hash_start();
   hash_bytes(&hash, key, sizeof *key);
@@ -96,7 +96,7 @@ bool cache_fetch(const char *folder, const Digest *key, Text *bytes) {
   return found;
 }
 
-/* The user may have named a folder that holds other things, which must stay. */
+/* True for the name of a cache entry. Other files in the user's folder must never be deleted. */
 static bool is_ours(const char *name) {
   if (strspn(name, "0123456789abcdef") != NAME_LENGTH || strlen(name) >= sizeof(Name)) return false;
   return !name[NAME_LENGTH] || !strncmp(name + NAME_LENGTH, ".part", 5);

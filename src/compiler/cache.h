@@ -1,7 +1,7 @@
-/* The disk cache: bytes by key. It is only ever a short cut, so nothing here is an error.
+/* The disk cache, which maps keys to bytes. It is only an optimisation, so it reports no errors.
 
-   A folder holds 16 shards, each a private subfolder with its own share of the limit, so that a
-   store looks at a sixteenth of the entries. An entry is a checksum, then the bytes. */
+   The folder has 16 private subfolders, or shards, each with its share of the size limit, so that a
+   store scans only a sixteenth of the entries. An entry is a checksum followed by the bytes. */
 #ifndef CUDALUA_COMPILER_CACHE_H
 #define CUDALUA_COMPILER_CACHE_H
 
@@ -13,7 +13,7 @@ enum { CACHE_LIMIT = 512 << 20, CACHE_SHARDS = 16 };
 /* False if the entry is missing, damaged, or where another user could have written it. */
 bool cache_fetch(const char *folder, const Digest *key, Text *bytes);
 
-/* Readers see the whole entry or none. Those that were used longest ago make room. */
+/* Stores atomically, and evicts the least recently used entries if the shard is full. */
 void cache_store(const char *folder, const Digest *key, const Text *bytes);
 
 /* How many entries the folder holds, and their bytes. */

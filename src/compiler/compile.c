@@ -23,7 +23,8 @@ static void hash_strings(Hash *hash, const Strings *strings) {
   for (size_t i = 0; i < strings->count; i++) hash_string(hash, strings->items[i]);
 }
 
-/* The source's digest adds what the job only names: NVRTC, and the headers that it reads. */
+/* The cache key. The source's digest covers what the job does not hold: NVRTC's identity, and the
+   contents of the toolkit's headers. */
 static Digest job_key(const Source *source, const CompileJob *job) {
   Hash hash = hash_start();
   hash_string(&hash, CUDALUA_VERSION);
@@ -55,7 +56,7 @@ static void store(const char *folder, const Digest *key, size_t count, const Com
   text_free(&bytes);
 }
 
-/* Whether the job itself names the file, as the text from `quoted` on does, up to its quote. */
+/* Whether the job's own text contains the quoted file name that starts at `quoted`. */
 static bool job_names(const CompileJob *job, const char *quoted) {
   size_t length = strcspn(quoted + 1, "\"\n") + 2;
   bool found = memmem(job->text, strlen(job->text), quoted, length);
@@ -64,7 +65,7 @@ static bool job_names(const CompileJob *job, const char *quoted) {
   return found;
 }
 
-/* As PTX writes it. */
+/* The working folder, with the escapes that PTX uses for bytes outside ASCII. */
 static bool working_folder(char escaped[4 * PATH_MAX]) {
   char folder[PATH_MAX];
   if (!getcwd(folder, sizeof folder)) return false;
@@ -73,8 +74,8 @@ static bool working_folder(char escaped[4 * PATH_MAX]) {
   return true;
 }
 
-/* In line information, NVRTC puts the working folder before each name that is not a full path.
-   That is wrong for a name that is no file, and for any process that finds the PTX in the cache. */
+/* Removes the working folder that NVRTC puts before relative names in line information. It is wrong
+   for a name that is not a file, and for another process that reads the PTX from the cache. */
 static Status restore_file_names(const CompileJob *job, Arena *arena, CompileOutput *out) {
   char folder[4 * PATH_MAX];
   Text ptx = {0};
@@ -109,7 +110,7 @@ Status compilation_run(Compilation *compilation, CompilePurpose purpose, const S
   job.target = compilation->setup->target;
   job.target.ptx_only |= purpose == COMPILE_NAMES || purpose == COMPILE_DEBUG_INFO;
   job.debug_info = purpose == COMPILE_DEBUG_INFO;
-  /* Else the source could give its structs other fields than it did a moment ago. */
+  /* A source that tests this macro could otherwise give its structs different fields. */
   if (job.debug_info &&
       !(job.text = arena_format(&compilation->arena, "#undef __CUDACC_DEBUG__\n%s", job.text)))
     return ERR_HOST_MEMORY;

@@ -4,7 +4,7 @@
 
 #include "compiler/prepare.h"
 
-/* What a build is for, and how it may go about it. */
+/* The target and the cache of a build. */
 typedef struct BuildSetup {
   Target target;
   const char *cache;                /* the folder, or NULL */
@@ -21,17 +21,17 @@ typedef struct Compilation {
 
 typedef enum CompilePurpose {
   COMPILE_CODE,
-  COMPILE_GUESS,     /* code whose expressions may be wrong, so that a failure is cached too */
+  COMPILE_GUESS,     /* as above, but the expressions may be wrong; failure is cached too */
   COMPILE_NAMES,     /* only the lowered names matter */
-  COMPILE_DEBUG_INFO /* a guess as well */
+  COMPILE_DEBUG_INFO /* for struct layouts; failure is cached too */
 } CompilePurpose;
 
-/* `wanted` is as for `prepare`. It must be closed even after a failure. */
+/* `wanted` is as for `prepare`. The compilation must be closed even after a failure. */
 Status compilation_open(Compilation *compilation, const Source *source, const BuildSetup *setup,
                         const char *wanted);
 void compilation_close(Compilation *compilation);
 
-/* The message of ERR_COMPILE is the compiler's. */
+/* On ERR_COMPILE, the failure message holds the compiler's errors. */
 Status compilation_run(Compilation *compilation, CompilePurpose purpose, const Strings *expressions,
                        CompileOutput *out);
 

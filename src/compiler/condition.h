@@ -4,7 +4,8 @@
 
 #include "compiler/macros.h"
 
-/* `expression` is at the token after #if. A malformed one has some value, and is no failure. */
+/* `expression` is at the token after #if. A malformed one gives an arbitrary value, not an
+   error. */
 Status condition_holds(Macros *macros, Lexer expression, bool *holds);
 
 #endif

@@ -8,7 +8,7 @@
 
 enum { SYMBOL_IS_KERNEL = 0x10, HAS_LENGTH = 4, PARAMETER = 0x17, LARGE_PARAMETER = 0x45 };
 
-/* The file may be at any address, so each structure is copied out of it. */
+/* The bytes may be unaligned, so each structure is copied out before it is read. */
 typedef struct Elf {
   const char *bytes;
   size_t length;
@@ -16,8 +16,8 @@ typedef struct Elf {
   Names kernels; /* numbered as the unit's */
 } Elf;
 
-/* A kernel's section `.nv.info.<symbol>` is a run of these; HAS_LENGTH ones have bytes after them.
- */
+/* A kernel's section `.nv.info.<symbol>` is a sequence of these. One with the format HAS_LENGTH is
+   followed by `length` bytes. */
 typedef struct Attribute {
   uint8_t format, kind;
   uint16_t length;

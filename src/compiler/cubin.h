@@ -6,8 +6,8 @@
 
 bool is_cubin(const char *bytes, size_t length);
 
-/* The driver takes a cubin without its length, so this makes sure that the file is whole. It adds
-   the kernels, with their parameters' sizes, to `unit`. */
+/* Adds the kernels, with their parameters' sizes, to `unit`. It also checks that the file is not
+   truncated, which the driver cannot do because it is given no length. */
 Status cubin_read(const char *bytes, size_t length, Unit *unit);
 
 #endif

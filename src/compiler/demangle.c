@@ -4,7 +4,7 @@
 
 enum { DEEPEST = 128, LONGEST_PRINTED = 1 << 14, NOT_SCALAR = -1 };
 
-/* A parsing function gives NULL on failure, which spreads to every node made from it. */
+/* A parsing function returns NULL on failure, and any node built from a NULL is NULL too. */
 typedef struct Parser {
   const char *at, *end;
   Arena *arena;
@@ -68,7 +68,7 @@ static const char *text_since(Parser *parser, const char *start) {
   return copy ? memcpy(copy, start, (size_t)(parser->at - start)) : NULL;
 }
 
-/* The height is bounded, so whatever walks a tree may recurse. */
+/* Limits the tree's height, so that other code can walk it recursively. */
 static const Node *make(Parser *parser, Node node) {
   if (node.inner) node.height = node.inner->height + 1;
   for (const NodeList *item = node.items; item; item = item->next)
@@ -100,7 +100,7 @@ static const Node *descend(Parser *parser, const Node *(*parse)(Parser *)) {
   return node;
 }
 
-/* Items up to an "E" or the symbol's end, which it leaves. */
+/* Parses items up to an "E", which it does not consume, or up to the symbol's end. */
 static const Node *parse_items(Parser *parser, NodeKind kind, const Node *inner,
                                const Node *(*parse)(Parser *)) {
   NodeList *first = NULL, **link = &first;
@@ -161,7 +161,7 @@ static const Node *parse_substitution(Parser *parser) {
   return take(parser, "_") && index < parser->seen_count ? parser->seen[index] : NULL;
 }
 
-/* Each prefix can be substituted later; the whole is the caller's to remember. */
+/* Records each prefix of the name for later substitutions. The caller records the whole name. */
 static const Node *parse_nested(Parser *parser) {
   const Node *name = take(parser, "S") ? parse_substitution(parser) : NULL;
   for (;;) {
@@ -272,7 +272,7 @@ Status demangle(const char *symbol, Arena *arena, const Node **out) {
 typedef struct Printer {
   Text *text;
   size_t start;
-  int steps_left; /* empty packs take time without making text */
+  int steps_left; /* limits the time, as empty packs print nothing and so escape the size limit */
 } Printer;
 
 static void print_node(Printer *printer, const Node *node, const char *name);
@@ -336,7 +336,7 @@ static bool binds_tighter(const Node *node) {
   return node->kind == NODE_ARRAY || node->kind == NODE_FUNCTION;
 }
 
-/* A declaration is what comes before the name, the name, and what comes after it. */
+/* Prints the part of a declaration before the declared name: `int (*` for `int (*p)[3]`. */
 static void print_before(Printer *printer, const Node *node) {
   bool trailing = node->kind == NODE_QUALIFIED && node->inner->kind == NODE_POINTER;
   switch (node->kind) {

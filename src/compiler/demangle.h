@@ -24,7 +24,7 @@ typedef struct NodeList {
   struct NodeList *next;
 } NodeList;
 
-/* Nodes are shared, so a tree may stand for far more text than its symbol has. */
+/* Substitutions share nodes, so a tree can print as far more text than its symbol has. */
 typedef struct Node {
   NodeKind kind;
   const char *text;
@@ -34,8 +34,8 @@ typedef struct Node {
   int height;
 } Node;
 
-/* Gives the symbol's name, which is the symbol itself if it is not mangled. A plain function comes
-   as a NODE_FUNCTION whose `inner` is its name. ERR_COMPILE means a form that it cannot read. */
+/* Parses a symbol into its name; one that is not mangled is its own name. A function that is not a
+   template gives a NODE_FUNCTION whose `inner` is the name. An unsupported form is ERR_COMPILE. */
 Status demangle(const char *symbol, Arena *arena, const Node **out);
 
 /* Writes C++ for the node; for a type, as a declaration of `name`, which may be empty. Text that

@@ -6,8 +6,8 @@ static const char **suffix_of(const Dialect *dialect, Token token) {
   return &dialect->suffixes[token.start - dialect->code->text];
 }
 
-/* Reads the words before a variable's "=" or "{", or all of an alias's. True if they name a
-   floating-point type, and no pointer, array or place in device memory. */
+/* True if a variable or an alias has a floating-point type, and is not a pointer, an array or in
+   device memory. It reads a variable only up to its initialiser. */
 static bool is_plain_float(const Names *aliases, const Declaration *declaration,
                            const Word **qualifier) {
   bool is_float = false, is_alias = declaration->kind == DECLARES_TYPE;
@@ -87,7 +87,7 @@ static bool needs_space(Token string, Token next) {
   return *string.start == '"' && next.kind == TOKEN_NAME && !next.follows_space && !is_suffix;
 }
 
-/* Gives where the text is copied up to. */
+/* Returns the position up to which the text has been copied. */
 static const char *copy_tokens(Text *text, const Dialect *dialect, Lexer lexer, const char *copied,
                                bool as_nvcc) {
   for (Token token; (token = lex(&lexer)).kind != TOKEN_END;) {

@@ -9,7 +9,7 @@ typedef struct Dialect {
   const char **suffixes; /* for each byte of the text: what to add to the token that starts there */
 } Dialect;
 
-/* The result lives in `arena`. It blanks what it moves in the outline's text. */
+/* The result lives in `arena`. Attributes that must move are blanked in the outline's text. */
 Status dialect_read(Outline *outline, Arena *arena, Dialect *dialect);
 
 /* Appends the code from `start` to `end`, which lie between tokens of the outline's text. With

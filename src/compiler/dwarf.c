@@ -119,7 +119,7 @@ static Status read_abbreviations(Reader *reader, Cursor cursor) {
   return cursor.bad ? unreadable() : OK;
 }
 
-/* The forms of DWARF 2 to 4. A reference comes as a place in the section. */
+/* Reads a value in one of the forms of DWARF 2 to 4. A reference is an offset in the section. */
 static Value take_value(Reader *reader, uint64_t form) {
   Cursor *info = &reader->info;
   Value value = {.string = ""};
@@ -130,7 +130,7 @@ static Value take_value(Reader *reader, uint64_t form) {
   case 0x04: value.block = take_block(info, take_fixed(info, 4)); break;
   case 0x05: value.number = take_fixed(info, 2); break;
   case 0x06:
-  case 0x0e: /* a place in another section */
+  case 0x0e: /* an offset in another section */
   case 0x17: value.number = take_fixed(info, 4); break;
   case 0x08: value.string = take_string(info); break;
   case 0x09:

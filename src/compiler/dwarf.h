@@ -36,17 +36,16 @@ typedef struct Die {
   int64_t value;                  /* of an enumerator */
   uint64_t member_offset;
   bool has_member_offset, is_bit_field;
-  uint64_t place, type_place; /* its own, and its type's, in the section */
+  uint64_t place, type_place; /* the offsets in the section of this entry and of its type */
 } Die;
 
 typedef struct Dwarf {
-  Die *dies; /* by place */
+  Die *dies; /* sorted by `place` */
   size_t count, capacity;
   Arena arena;
 } Dwarf;
 
-/* `dwarf` starts as {0}, and must be freed even after a failure, which for bad text is
-   ERR_COMPILE. */
+/* `dwarf` starts as {0}, and must be freed even after a failure. Malformed text is ERR_COMPILE. */
 Status dwarf_read(const char *ptx, Dwarf *dwarf);
 void dwarf_free(Dwarf *dwarf);
 

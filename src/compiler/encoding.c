@@ -17,7 +17,7 @@ static bool is_utf8(const uint8_t *bytes, size_t length) {
   return true;
 }
 
-/* Without a mark, UTF-16 shows by the zeros in its first, ASCII, characters. */
+/* Without a byte-order mark, UTF-16 is recognised by the zero bytes of its first two characters. */
 static Encoding detect(const uint8_t *bytes, size_t length) {
   if (length >= 4 && length % 2 == 0) {
     if (!memcmp(bytes, "\xFF\xFE", 2) || (bytes[0] && !bytes[1] && !bytes[3])) return UTF16_LITTLE;
@@ -45,7 +45,8 @@ static void add_utf16(Text *text, const uint8_t *bytes, size_t length, bool big)
   }
 }
 
-/* Drops a byte-order mark and the Ctrl-Z that ends a DOS file too. */
+/* Makes every line end in "\n". Also drops a byte-order mark, and the Ctrl-Z that ends a DOS
+   file. */
 static void unify_line_ends(Text *text) {
   const char *from = text->data, *end = from + text->length;
   char *to = text->data;

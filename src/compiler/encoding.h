@@ -1,4 +1,4 @@
-/* Text as editors save it, made into what the compiler expects. */
+/* Converts source files from the encodings and line ends that editors save to what NVRTC reads. */
 #ifndef CUDALUA_COMPILER_ENCODING_H
 #define CUDALUA_COMPILER_ENCODING_H
 

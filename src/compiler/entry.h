@@ -1,13 +1,13 @@
-/* What one run of NVRTC gave, as the bytes of a cache entry. */
+/* Converts the output of one run of NVRTC to and from the bytes of a cache entry. */
 #ifndef CUDALUA_COMPILER_ENTRY_H
 #define CUDALUA_COMPILER_ENTRY_H
 
 #include "compiler/nvrtc.h"
 
-/* `count` is that of the lowered names. An output without PTX stands for a failed compile. */
+/* `count` is the number of lowered names. An output without PTX records a failed compile. */
 void entry_write(const CompileOutput *output, size_t count, Text *bytes);
 
-/* The output lives in `arena`. ERR_IO means that the bytes are no such entry. */
+/* The output lives in `arena`. ERR_IO means that the bytes are not a valid entry. */
 Status entry_read(const Text *bytes, size_t count, Arena *arena, CompileOutput *output);
 
 #endif

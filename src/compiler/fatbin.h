@@ -6,8 +6,8 @@
 
 bool is_fatbin(const char *bytes, size_t length);
 
-/* Makes sure that the file is whole, and unpacks the member that tells most about the code that
-   `arch` will run: PTX where there is some, else a cubin. */
+/* Checks that the file is not truncated, and unpacks the member that best describes the code that
+   `arch` will run: PTX if there is any, and otherwise a cubin. */
 Status fatbin_unpack(const char *bytes, size_t length, int arch, Text *member);
 
 #endif

@@ -18,7 +18,7 @@ typedef struct Hash {
 Hash hash_start(void);
 void hash_bytes(Hash *hash, const void *bytes, size_t length);
 
-/* These keep the parts apart, so that "ab", "c" differs from "a", "bc". */
+/* These also hash where a part ends, so that "ab", "c" differs from "a", "bc". */
 void hash_string(Hash *hash, const char *string);
 void hash_number(Hash *hash, uint64_t number);
 

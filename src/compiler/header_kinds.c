@@ -22,7 +22,7 @@ bool header_is_built_in(const char *name) {
                "initializer_list new");
 }
 
-/* Whole names, or first folders. */
+/* Each is a header's whole name, or the first folder of its path. */
 static const char host_headers[] =
     /* C and POSIX */
     "aio.h alloca.h byteswap.h complex.h ctype.h dirent.h dlfcn.h endian.h err.h errno.h "

@@ -4,14 +4,14 @@
 
 #include <stdbool.h>
 
-/* Headers whose device half is built into NVRTC, such as cuda_runtime.h. */
+/* Headers such as cuda_runtime.h, whose device declarations are built into NVRTC. */
 bool header_is_built_in(const char *name);
 
 /* Headers that only host code can use, such as iostream and cublas_v2.h. */
 bool header_is_for_host(const char *name);
 
 /* PyTorch's headers, which come with host code and include cuda.h. Kernels may use their types, so
-   they count as missing, and are not ignored in silence. */
+   they are reported as missing, unlike host headers, which are ignored without a warning. */
 bool header_is_of_framework(const char *name);
 
 #endif

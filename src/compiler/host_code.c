@@ -1,11 +1,11 @@
 #include "compiler/host_code.h"
 
-/* What a declaration's words say of it. */
+/* What the keywords in a declaration reveal about it. */
 enum {
   SAYS_KERNEL = 1,
   SAYS_DEVICE = 2,
   SAYS_CONST = 4,
-  SAYS_ANY_SIDE = 8, /* it needs no __device__ to matter to device code */
+  SAYS_ANY_SIDE = 8, /* device code can use it even without __device__ */
   SAYS_VIRTUAL = 16,
   SAYS_HOST = 32,
   SAYS_TEXTURE = 64
@@ -56,15 +56,16 @@ static unsigned word_says(WordRange words, const Word *word) {
   return is_texture ? SAYS_TEXTURE : 0;
 }
 
-/* A __shared__ or __device__ variable may have a constructor `A() {}` that is not marked. */
+/* A __shared__ or __device__ variable may have an empty constructor, `A() {}`, without
+   __device__. */
 static bool is_empty_method(const Declaration *declaration) {
   WordRange params = declaration->params;
   return declaration->is_member && declaration->has_body && params.start &&
          params.start == params.end && declaration->words.end - params.end <= 4;
 }
 
-/* A kernel counts at any depth: a missing brace may have put it inside host code, and blanking
-   that would hide the mistake. */
+/* Keywords inside brackets are ignored, except __global__: a missing brace may have put a kernel
+   inside host code, and blanking that code would hide the mistake. */
 static unsigned declaration_says(const Declaration *declaration) {
   unsigned says = is_empty_method(declaration) ? SAYS_ANY_SIDE : 0;
   int depth = 0;
@@ -90,7 +91,8 @@ static bool is_host_type(WordRange words, const Word *word) {
          token_among(token, "map set list deque queue unordered_set function chrono mutex thread");
 }
 
-/* A variable or a method of the source may be called `rand` or `cout` too. */
+/* True for a use of a host function or stream such as `rand` or `cout`, unless the source declares
+   something of that name itself. */
 static bool is_host_call(const Judge *judge, WordRange words, const Word *word) {
   Token token = word->token, next = token_in(words, word, 1);
   if (!token_is_for_host(token) || names_find(&judge->names, token.start, token.length) >= 0)
@@ -99,7 +101,8 @@ static bool is_host_call(const Judge *judge, WordRange words, const Word *word) 
          (token_is(next, "<") && token_is(token_in(words, word, 2), "<"));
 }
 
-/* Whether it names something that only the host has. A class is judged by its members. */
+/* Whether the declaration uses a host-only type or function. A class's body is not searched,
+   because its members are judged one by one. */
 static bool needs_host(const Judge *judge, const Declaration *declaration) {
   WordRange words = declaration->words;
   bool is_function = declaration->kind == DECLARES_FUNCTION;
@@ -133,8 +136,8 @@ static Status gather_facts(Judge *judge, const Declaration *declaration) {
   return OK;
 }
 
-/* In a program for nvcc, device code can use only what is marked for it or constant. In a mere
-   snippet, anything that it names may be meant. */
+/* In a whole program written for nvcc, device code can call only functions marked __device__ or
+   constexpr. In a snippet, it may call any function. */
 static Fate function_fate(const Judge *judge, const Declaration *function, unsigned says) {
   const Facts *facts = facts_of(judge, function);
   bool is_program = judge->outline->host_code == HOST_CERTAIN;
@@ -144,7 +147,8 @@ static Fate function_fate(const Judge *judge, const Declaration *function, unsig
       (says & SAYS_DEVICE && token_among(judge->outline->names[function->first_name], "begin end"));
   if (says & SAYS_DEVICE) return is_unnamed ? KEPT : UNDECIDED;
   if ((function->is_member || function->is_operator) && needs_host(judge, function)) return DROPPED;
-  /* Else a class whose override is dropped would be left abstract. */
+  /* Drops every virtual of this name, or a class whose override is dropped would become
+     abstract. */
   if (says & SAYS_VIRTUAL && facts->is_host_virtual) return DROPPED;
   if (says & SAYS_ANY_SIDE) return is_unnamed ? KEPT : UNDECIDED;
   if (says & SAYS_HOST) return DROPPED;
@@ -175,7 +179,7 @@ static Fate fate_of(const Judge *judge, const Declaration *declaration) {
   default: break;
   }
   if (says & SAYS_DEVICE) return KEPT;
-  /* Such as TORCH_LIBRARY(...), from a header that was ignored. */
+  /* A call of an unknown macro, such as TORCH_LIBRARY(...) from a header that was ignored. */
   if (declaration->kind == DECLARES_BY_MACRO && !judge->source->has_unread_header &&
       !token_is(declaration->words.start->token, "static_assert"))
     return DROPPED;
@@ -201,7 +205,7 @@ static Status decide(Judge *judge, Fate fates[]) {
       facts->is_dropped |= fates[i] == DROPPED;
       facts->is_spared |= fates[i] != DROPPED;
     } else if (all[i].kind == DECLARES_USING && all[i].is_member && all[i].name_count) {
-      /* `using Base::print;` goes with the methods that it names. */
+      /* `using Base::print;` is dropped if all the methods of that name are. */
       const Facts *facts = facts_of(judge, &all[i]);
       if (facts->is_dropped && !facts->is_spared) fates[i] = DROPPED;
     }

@@ -6,7 +6,7 @@
 
 typedef enum Fate {
   DROPPED,   /* device code cannot use it */
-  UNDECIDED, /* it stays if something that stays names it */
+  UNDECIDED, /* it is kept if a kept declaration names it */
   KEPT
 } Fate;
 

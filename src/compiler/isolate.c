@@ -10,7 +10,8 @@
 
 enum { LARGEST_STACK = 256 << 20, SMALLEST_STACK = 8 << 20 }; /* only what is used takes memory */
 
-/* A process that may start no thread can still compile ordinary code. */
+/* If no thread can be started, the work runs on the caller's stack, which is enough for most
+   code. */
 static void run_on_large_stack(void *(*work)(void *), void *data) {
   pthread_t thread;
   for (size_t stack = LARGEST_STACK; stack >= SMALLEST_STACK; stack /= 2) {
@@ -23,7 +24,8 @@ static void run_on_large_stack(void *(*work)(void *), void *data) {
   uselocale(own);
 }
 
-/* Runs that have a locale to restore take turns, or one would save what another had set. */
+/* Runs that must restore the locale hold a lock, or one could save the locale that another had
+   set. */
 Status run_isolated(void *(*work)(void *), void *data) {
   static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&turn);

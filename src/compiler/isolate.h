@@ -1,5 +1,6 @@
-/* Keeps the habits of NVRTC from the host. It recurses as deep as the source nests, which a host's
-   thread may have no stack for, and some versions leave the locale set to "C". */
+/* Runs NVRTC on its own thread and restores the locale afterwards. NVRTC recurses as deeply as the
+   source nests, which can overflow a host thread's stack, and some versions set the locale to
+   "C". */
 #ifndef CUDALUA_COMPILER_ISOLATE_H
 #define CUDALUA_COMPILER_ISOLATE_H
 

@@ -11,7 +11,7 @@ typedef struct Converter {
   Types *types;
   const Die *open[MOST_NESTING]; /* the structs whose fields are being read */
   int depth;
-  int steps_left; /* one struct may hold another many times over, at each level */
+  int steps_left; /* limits the work, which nested structs can make exponential */
 } Converter;
 
 typedef struct Fields {
@@ -45,8 +45,9 @@ static const Die *without_extents(const Die *die, DtypeField *field, bool *is_co
   return die;
 }
 
-/* Debug information has no underlying types, so this goes by the enumerators: an enum of the
-   usual size is an `int` if they fit one, and a smaller one is unsigned if they allow it. */
+/* Debug information omits an enum's underlying type, so this guesses from the enumerators. An enum
+   of 4 bytes is signed if they all fit an `int`; a smaller one is signed only if one is
+   negative. */
 static bool enum_is_signed(const Die *die) {
   bool is_signed = die->size >= sizeof(int);
   for (const Die *item = die->child; item; item = item->sibling) {
@@ -82,7 +83,7 @@ static Status add_members(Converter *converter, const Die *owner, size_t base, F
 static Status add_member(Converter *converter, const Die *member, size_t base, Fields *fields) {
   DtypeField field = {.name = member->name, .offset = base + member->member_offset};
   const Die *type = without_extents(member->type, &field, NULL);
-  /* A virtual table's address would be the host's guess. */
+  /* A class with virtual functions is refused, as the host cannot know its vtable's address. */
   if (!type || member->is_bit_field || after_prefix(field.name, "__vptr")) return ERR_COMPILE;
   /* The members of a base class, or of a struct without a name, are the struct's own. */
   if (member->tag == TAG_INHERITANCE || !*field.name || after_prefix(field.name, "__b_"))

@@ -5,8 +5,8 @@
 #include "compiler/dwarf.h"
 #include "compiler/types.h"
 
-/* Makes a class `known`, unless a dtype cannot express it. `probe` is the symbol of a kernel that
-   takes a pointer to it. */
+/* Sets `description->known` to the class's dtype, unless no dtype can express it. `probe` is the
+   symbol of a kernel that takes a pointer to the class. */
 Status layout_read(const Dwarf *dwarf, const char *probe, Types *types,
                    TypeDescription *description);
 

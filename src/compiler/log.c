@@ -19,15 +19,15 @@ static const char *next_line(const char *line) {
   return *line ? line + 1 : line;
 }
 
-/* Some stand-in headers are always there, so code may define their macros again. The warning
-   names the header itself or, in the first NVRTC 12, on a line of its own that follows. */
+/* True for a warning that the source redefines a macro of a stand-in header, which is harmless. The
+   warning names the header on the same line or, in early NVRTC 12, on the next. */
 static bool redefines_standin(const char *line, size_t length) {
   if (after_prefix(line, STANDIN_PREFIX)) return holds(line, length, "): here");
   return holds(line, length, "incompatible redefinition") &&
          (holds(line, length, STANDIN_PREFIX) || after_prefix(next_line(line), STANDIN_PREFIX));
 }
 
-/* A message goes with the indented lines after it. */
+/* True for a message to hide. The caller also hides the indented lines that follow it. */
 static bool is_noise(const char *line, size_t length) {
   static const char *const marks[] = {"detected in the compilation of", "Compilation terminated",
                                       "warnings can be suppressed", "-D: built-in operator"};
@@ -70,7 +70,7 @@ static void quote_source(const Source *source, const char *name, Place place, Te
   }
 }
 
-/* Appends text with the user's names for the files that NVRTC knows by others. */
+/* Appends text, with the internal names of files replaced by the names that the user knows. */
 static void add_plainly(Text *text, const char *at, const char *end, const Source *source) {
   for (const char *found; (found = memmem(at, (size_t)(end - at), "__", 2));) {
     const char *digits = after_prefix(found, FILE_PREFIX);
@@ -90,7 +90,7 @@ static void add_plainly(Text *text, const char *at, const char *end, const Sourc
   text_add_bytes(text, at, (size_t)(end - at));
 }
 
-/* Of the errors in a name, only the first says what is wrong. */
+/* Adds an error in a name expression. Only the first is kept, as the others follow from it. */
 static void add_name_error(Text *text, const char *line, size_t length) {
   const char *message = memmem(line, length, "error: ", strlen("error: "));
   if (!message || log_blames_name(text_string(text))) return;
@@ -112,7 +112,8 @@ static const char *end_of_message(const char *line, size_t length) {
   return at && at > line ? at : end;
 }
 
-/* Editors and terminals can follow "file:12:". The first NVRTC 12 quotes no source. */
+/* Positions become "file:12:", which editors and terminals can follow. Early NVRTC 12 does not show
+   the source line, so it is added here. */
 void log_tidy(const char *log, const Source *source, Text *text) {
   bool quotes_source = strstr(log, "^\n"), skipping = false;
   for (const char *line = log; *line; line = next_line(line)) {

@@ -2,7 +2,8 @@
 
 enum { NONE = -1, DEEPEST = 64 };
 
-/* The allowance, in tokens, that keeps time and memory linear in the source. */
+/* Limits on the tokens that expansion may produce, which keep time and memory linear in the
+   source. */
 enum { AT_FIRST = 1 << 18, FOR_EACH_TOKEN = 16, AT_MOST = 1 << 22 };
 
 /* A token of a macro's body, other than # and ##. Its place covers those and their operands. */
@@ -154,7 +155,7 @@ static Status start_argument(Expansion *expansion) {
   return OK;
 }
 
-/* Copies them from the stack, which has the opening parenthesis on top. */
+/* Copies a call's arguments from the stack, which has the opening parenthesis on top. */
 static Status read_arguments(Macros *macros, size_t floor, Expansion *expansion, bool *closed) {
   const Macro *macro = expansion->macro;
   int depth = 1;
@@ -171,7 +172,8 @@ static Status read_arguments(Macros *macros, size_t floor, Expansion *expansion,
   return OK;
 }
 
-/* The name may end the expansion of another macro, and the arguments follow that one's call. */
+/* Finds the text that a call covers. Its name may be the last token of another macro's expansion,
+   with the arguments written after the call of that macro. */
 static void place_call(MacroCall *call, const Word *name, const Word *last) {
   Place first = name->place;
   MacroCall *parent = name->call;
@@ -225,7 +227,7 @@ static Status paste(Macros *macros, Words *words, size_t at) {
 static Status substitute(Macros *macros, Expansion *expansion) {
   const Macro *macro = expansion->macro;
   Words *result = &expansion->result;
-  size_t group = 0; /* where the operands of the ## in hand start */
+  size_t group = 0; /* where the operands of the current ## start */
   for (size_t i = 0; i < macro->part_count && macros_spend(macros, 1); i++) {
     const MacroPart *part = &macros->parts[macro->first_part + i];
     size_t first = result->count;

@@ -18,7 +18,7 @@ typedef struct MacroCall {
   Place place;              /* its name and arguments */
   struct MacroCall *parent; /* the call whose expansion holds it, or NULL */
   int macro, depth;
-  bool in_arguments; /* they are being expanded, and may use the same macro */
+  bool in_arguments; /* its arguments are being expanded, and may use the same macro */
 } MacroCall;
 
 /* A token of the expanded source. */
@@ -28,7 +28,7 @@ typedef struct Word {
      argument holds statements or declarations. */
   Place place;
   MacroCall *call; /* the innermost call that gave it, or NULL */
-  int partner;     /* for the reader: the index of an opening bracket's closing one */
+  int partner;     /* set by outline.c: the index of the bracket that closes this one */
   bool inactive;   /* under a condition that seems to be false */
   bool uncertain;  /* it is, or follows, a macro that may stand for __device__ */
   bool recursive;  /* a macro's name within its own expansion, which stays as it is */
@@ -57,8 +57,8 @@ typedef struct Macros {
   Words stack;          /* what is yet to be expanded, the next word last */
   size_t earned, spent; /* tokens of the source that were read; tokens that expansion made */
   int nesting;          /* of calls in arguments */
-  bool inactive;        /* set by the caller: the text in hand is under a false condition */
-  bool uncertain;       /* the next word is */
+  bool inactive;        /* set by the caller: the current text is under a false condition */
+  bool uncertain;       /* the next word gets Word.uncertain */
   Arena arena;
 } Macros;
 
@@ -81,10 +81,11 @@ Status macros_define(Macros *macros, Lexer directive);
 void macros_undefine(Macros *macros, Lexer directive);
 bool macros_have(const Macros *macros, Token name);
 
-/* Takes `tokens` from an allowance that grows with the source. False if it is used up. */
+/* Charges `tokens` to the expansion limit, which grows with the source. False once it is
+   exceeded. */
 bool macros_spend(Macros *macros, size_t tokens);
 
-/* Appends the expansion of `input`. A call that is over the allowance stays as it is. */
+/* Appends the expansion of `input`. Calls past the expansion limit are left unexpanded. */
 Status macros_expand(Macros *macros, const Words *input, Words *out);
 
 void macros_free(Macros *macros);

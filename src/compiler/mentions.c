@@ -9,7 +9,7 @@ static Status add(Names *names, Token name) {
 
 typedef struct Reader {
   Mentions *mentions;
-  Names libraries; /* of which a header is ignored or replaced: "cudnn" for <cudnn.h> */
+  Names libraries; /* those whose headers are ignored or replaced: "cudnn" for <cudnn.h> */
   const SourceFile *file;
   const char *counted; /* lines are counted up to here */
   int line;
@@ -27,7 +27,7 @@ static Status read_includes(Reader *reader, const Include *include) {
   return OK;
 }
 
-/* A version such as CUDNN_MAJOR is unknown, since its header is not read. */
+/* Warns if a condition tests a version macro such as CUDNN_MAJOR, whose header is not read. */
 static void warn_of_version(Reader *reader, Token name) {
   char stem[16];
   size_t length = 0;

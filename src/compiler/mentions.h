@@ -9,12 +9,12 @@
 typedef struct Mentions {
   Names all;
   Names tested;   /* by #if and the like */
-  Names assigned; /* followed by "=", so they are no macros */
+  Names assigned; /* followed by "=", and therefore not macros */
   Text warnings;  /* directives to put after the source */
   bool includes_cuda_h;
 } Mentions;
 
-/* Those of `wanted`, a piece of code or NULL, count too. */
+/* The identifiers in `wanted`, a piece of code or NULL, are included too. */
 Status mentions_read(const Source *source, const char *wanted, Mentions *mentions);
 void mentions_free(Mentions *mentions);
 

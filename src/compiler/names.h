@@ -1,4 +1,4 @@
-/* Numbers distinct strings from 0, in the order that they come. It starts as {0}. */
+/* A set of strings, which numbers them from 0 in the order of insertion. It starts as {0}. */
 #ifndef CUDALUA_COMPILER_NAMES_H
 #define CUDALUA_COMPILER_NAMES_H
 
@@ -12,7 +12,8 @@ typedef struct Names {
   size_t count, capacity;
 } Names;
 
-/* The table points into `text`, which must outlive it. A new name gets the number `count` had. */
+/* The set points into `text`, which must outlive it. `*number` is the name's, whether new or
+   not. */
 Status names_add(Names *names, const char *text, size_t length, int *number);
 
 int names_find(const Names *names, const char *text, size_t length); /* -1 if it is not there */

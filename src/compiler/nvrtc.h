@@ -11,7 +11,7 @@
 typedef struct Toolchain {
   LibraryPath library;
   LibraryPath headers;    /* the toolkit's include folder; empty if there is none */
-  uint64_t size, changed; /* of the library's file: with its path, its identity */
+  uint64_t size, changed; /* the library file's size and time, which identify it with its path */
 } Toolchain;
 
 /* `prefer_12` is for a driver or a GPU that CUDA 13 does not serve. */
@@ -45,7 +45,7 @@ typedef struct CompileOutput {
   const char **lowered; /* one for each expression */
 } CompileOutput;
 
-/* The output lives in `arena`. Code that does not compile is no failure here. */
+/* The output lives in `arena`. A compile error returns OK, with `out->ptx` NULL. */
 Status toolchain_compile(const Toolchain *toolchain, const CompileJob *job, Arena *arena,
                          CompileOutput *out);
 

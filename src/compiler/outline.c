@@ -22,7 +22,8 @@ static Status add_name(Outline *outline, Token name) {
   return OK;
 }
 
-/* Its names are those added since `first_name`, and its words those before `end`. */
+/* Adds a declaration of the words from `first` up to `end`, with the names added since its
+   `first_name`. */
 static Status add_declaration(const Reader *reader, Declaration found, int first, int end) {
   Outline *outline = reader->outline;
   TRY(mem_reserve(&outline->declarations, &outline->capacity, outline->count + 1, sizeof found));
@@ -190,7 +191,8 @@ static Status read_head(Reader *reader, Head *head, int *at, int end) {
   return is_declared_name(reader, head, i) ? add_name(reader->outline, token_at(reader, i)) : OK;
 }
 
-/* `NAME(...)` that nothing follows on its line, or only another call of the same name. */
+/* True for what looks like a call of an unknown macro: `NAME(...)` followed by the end of the line,
+   by another call of NAME or, outside a class, by ";". */
 static bool is_macro_call(const Reader *reader, int at, int end, bool is_member) {
   if (!is_name(reader, at) || !is(reader, at + 1, "(") || is(reader, at, ATTRIBUTES)) return false;
   int next = reader->words[at + 1].partner + 1;

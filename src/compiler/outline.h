@@ -1,11 +1,12 @@
-/* The declarations of a source, found from its tokens without knowing any type. So all of it is a
-   guess: the compiler has the last word. */
+/* The declarations of a source, found from its tokens without knowing any type. They are therefore
+   guesses, which can differ from what the compiler finds. */
 #ifndef CUDALUA_COMPILER_OUTLINE_H
 #define CUDALUA_COMPILER_OUTLINE_H
 
 #include "compiler/preprocess.h"
 
-/* The compiler recurses for each open bracket, and may for each token of an expression. */
+/* Limits that protect NVRTC's stack: it recurses for each open bracket, and may recurse for each
+   token of an expression. */
 enum { OUTLINE_MAX_NESTING = 10000, OUTLINE_MAX_EXPRESSION = 100000 };
 
 typedef enum DeclarationKind {
@@ -52,7 +53,7 @@ typedef struct Outline {
 Status outline_read(const Source *source, const char *predefined, Outline *outline);
 void outline_free(Outline *outline);
 
-/* Makes `declared` anew. It points into the text, so blanking any of that outdates it. */
+/* Rebuilds `declared`. That set points into the text, so it must be rebuilt after blanking. */
 Status outline_index_names(Outline *outline);
 
 static inline bool outline_declares(const Outline *outline, Token name) {
@@ -67,8 +68,8 @@ static inline bool defines_kernel(const Declaration *declaration) {
 /* Whether the token is a launch, or names a function or a stream that only host code can use. */
 bool token_is_for_host(Token token);
 
-/* Takes one parameter off a function's, and gives its name, or a TOKEN_END if it has none or the
-   tokens do not show it. False past the last parameter. */
+/* Removes the first parameter from `params`, and gives its name, or a TOKEN_END if the name is
+   missing or unclear. False if there are no more parameters. */
 bool next_parameter(WordRange *params, Token *name);
 int count_parameters(WordRange params);
 

@@ -30,7 +30,7 @@ bool is_prebuilt(const char *path, const Text *contents) {
          named_as_binary(path);
 }
 
-/* The assembler refuses all but ASCII, even in a comment. */
+/* Bytes outside ASCII become "?", because the assembler refuses them even in a comment. */
 static Status read_ptx(const Text *contents, Unit *unit) {
   Text text = {0};
   Status status = encoding_normalise(contents->data, contents->length, "it", &text);

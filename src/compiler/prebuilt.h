@@ -6,7 +6,7 @@
 
 enum { PREBUILT_MAX_BYTES = 1 << 30 };
 
-/* By its content or else its extension. */
+/* True if the file's content or its extension shows that it is PTX, a cubin or a fatbin. */
 bool is_prebuilt(const char *path, const Text *contents);
 
 /* A fatbin's kernels are read from the code that suits `arch` best. */

@@ -34,7 +34,8 @@ static bool names_std(const Words *words) {
   return false;
 }
 
-/* Snippets for other libraries often define these names themselves, and differently. */
+/* Includes the usual standard headers, except where the source declares their names itself, as
+   snippets written for other libraries often do. */
 static void add_standins(Text *text, const Source *source, const Mentions *mentions,
                          const Outline *outline) {
   const Names *declared = &outline->declared;
@@ -42,7 +43,7 @@ static void add_standins(Text *text, const Source *source, const Mentions *menti
     standins_add_text(text, "#include <stdint.h>\n");
   if (!names_have_any(declared, "ushort uint ulong ssize_t"))
     standins_add_text(text, "#include <stdlib.h>\n");
-  /* The host's headers, which are ignored, would have brought these along. */
+  /* Host headers are ignored, but under nvcc they would have included these. */
   if (outline->host_code != HOST_NONE && names_std(&outline->code.words)) {
     standins_add_text(text, "#include <cmath>\n#include <limits>\n");
     if (!names_have_any(declared, "min max clamp swap"))
@@ -72,7 +73,7 @@ void prelude_add(Text *text, const Source *source, const Mentions *mentions,
     usual_add_named(text, mentions, outline);
     add_standins(text, source, mentions, outline);
   }
-  /* Not -D flags, which would reach into NVRTC's own header too. */
+  /* These are #defines rather than -D flags, which would also affect NVRTC's built-in header. */
   add_line_mark(text, 1, DEFINES_FILE);
   add_defines(text, &source->options.defines);
 }

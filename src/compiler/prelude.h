@@ -4,7 +4,7 @@
 
 #include "compiler/usual.h"
 
-/* Appends it. The outline's host code is blanked already. */
+/* Appends the prelude. The outline's host code must be blanked already. */
 void prelude_add(Text *text, const Source *source, const Mentions *mentions,
                  const Outline *outline);
 

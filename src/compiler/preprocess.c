@@ -44,7 +44,8 @@ static Status expand_pending(Reader *reader) {
   return OK;
 }
 
-/* When a file is included again, its false branches have been read already. */
+/* Starts a branch of an #if. When a file is included `again`, its false branches are skipped, as
+   they were read the first time. */
 static Status start_branch(Reader *reader, Token word, Lexer rest, bool again) {
   Condition *condition = &reader->conditions[reader->condition_count - 1];
   Macros *macros = &reader->code->macros;
@@ -122,7 +123,7 @@ static Status read_text(Reader *reader, const char *text, const Include *include
   return expand_pending(reader);
 }
 
-/* A file that gives nothing when it is included again has a guard, and is not read a third time. */
+/* If including a file again adds nothing, it has an include guard, and is not read a third time. */
 static Status read_file(Reader *reader, int number) {
   Code *code = reader->code;
   const SourceFile *file = &reader->source->files[number];

@@ -37,7 +37,8 @@ static Status probe(Compilation *compilation, const char *keyword, TypeDescripti
   return status;
 }
 
-/* A class whose name is hidden by a function's must not take the others with it. */
+/* Probes all the classes in one compile. One class can make that fail, as when a function hides its
+   name, so after a failure each half is tried separately. */
 static Status read_classes(Compilation *compilation, TypeDescription *classes, size_t count,
                            Types *types) {
   Status status = probe(compilation, "", classes, count, types);

@@ -5,8 +5,8 @@
 #include "compiler/compile.h"
 #include "compiler/types.h"
 
-/* Makes each class in `count` lists of descriptions `known`, unless a dtype cannot express it. It
-   compiles only if there is such a class. */
+/* Sets `known` for each class in `count` lists of descriptions, unless no dtype can express it. It
+   compiles only if some class needs its layout. */
 Status probe_layouts(Compilation *compilation, Descriptions *lists, size_t count, Types *types);
 
 #endif

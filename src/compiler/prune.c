@@ -6,10 +6,10 @@
 enum { MOST_ROUNDS = 8, NONE = -1 };
 
 typedef struct Symbol {
-  int first_link; /* what has this name, as a chain through Pruner.links */
+  int first_link; /* the items with this name, as a chain through Pruner.links */
   bool reached;
-  bool only_variables; /* have this name */
-  bool is_parameter;   /* of the function in hand, where it hides those variables */
+  bool only_variables; /* everything with this name is a variable */
+  bool is_parameter;   /* a parameter of the current function hides those variables */
 } Symbol;
 
 /* An item is a declaration's index, or the count of declarations plus a macro's index. */
@@ -27,7 +27,7 @@ typedef struct Pruner {
   int link_count;
   Fate *fates;   /* by item */
   bool *dropped; /* by word */
-  size_t *queue; /* the kept items, whose words are yet to be followed from `followed` on */
+  size_t *queue; /* the kept items; the names in those from `followed` on are not yet looked up */
   size_t queued, followed;
 } Pruner;
 
@@ -52,7 +52,7 @@ static Status add_link(Pruner *pruner, Token name, size_t item, bool is_variable
   return OK;
 }
 
-/* A member goes or stays with its class, so no name leads to it. */
+/* Indexes declarations and macros by name. Members are left out: they are kept with their class. */
 static Status index_names(Pruner *pruner) {
   const Outline *outline = pruner->outline;
   for (size_t i = 0; i < outline->count; i++) {
@@ -87,8 +87,9 @@ static void reach_text(Pruner *pruner, Lexer lexer) {
   }
 }
 
-/* The words are followed as they were written too, through every definition of each macro, in case
-   a condition was guessed wrong. That leaves out a call that also gives words outside the range. */
+/* Keeps the words and whatever they name. In case an #if was guessed wrong, the names in their
+   unexpanded text count too, with every definition of each macro. That is not done for a macro call
+   that also produces words outside the range. */
 static void keep_words(Pruner *pruner, WordRange words) {
   const Words *all = &pruner->outline->code.words;
   const Place *before = words.start > all->items ? word_place_in_file(words.start - 1) : NULL;
@@ -125,7 +126,7 @@ static bool next_stretch(const Pruner *pruner, WordRange *rest, bool dropped, Wo
   return (stretch->end = rest->start) > stretch->start;
 }
 
-/* A class stays without its host members, whose words keep nothing. */
+/* Keeps what a kept declaration names, ignoring the host members that are dropped from a class. */
 static void follow_declaration(Pruner *pruner, size_t item) {
   const Outline *outline = pruner->outline;
   const Declaration *all = outline->declarations;
@@ -152,7 +153,8 @@ static void follow_queue(Pruner *pruner) {
   }
 }
 
-/* Two declarations that one piece of text gave can only stay together. */
+/* Keeps each declaration that cannot be blanked because it shares text with a kept one. True if
+   that leaves more items to follow. */
 static bool keep_shared_text(Pruner *pruner) {
   bool in_kept = false;
   for (size_t i = 0; i < pruner->outline->count; i++) {
@@ -164,7 +166,8 @@ static bool keep_shared_text(Pruner *pruner) {
   return pruner->followed < pruner->queued;
 }
 
-/* Words outside all declarations stay: the braces of a namespace, for one. */
+/* Marks what is always kept. That includes words outside any declaration, such as a namespace's
+   braces. */
 static void keep_roots(Pruner *pruner, const Strings *wanted) {
   const Outline *outline = pruner->outline;
   for (size_t i = 0; i < outline->count; i++) {

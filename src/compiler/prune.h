@@ -1,4 +1,4 @@
-/* Makes a whole program into one that NVRTC accepts. */
+/* Removes the host code and unused declarations from a whole program, so that NVRTC accepts it. */
 #ifndef CUDALUA_COMPILER_PRUNE_H
 #define CUDALUA_COMPILER_PRUNE_H
 

@@ -28,7 +28,7 @@ typedef struct Descriptions {
 
 Status reflect_read(const char *lowered, Arena *arena, Descriptions *out);
 
-/* True for a class, whose fields only debug information shows. */
+/* True for a class whose fields must be read from debug information. */
 bool description_needs_layout(const TypeDescription *description);
 
 /* One of CUDA's vector or half-precision types, by its name in C++; else NULL. */

@@ -6,11 +6,12 @@
 
 enum { SIGNATURE_MAX_PARAMS = 4096 };
 
-/* Reads the list into `info`, with the offsets that C would give. The types and texts are the
-   unit's. */
+/* Reads the list into `info`, with the offsets that C would give. The unit owns the resulting types
+   and strings. */
 Status signature_read(Unit *unit, const char *signature, KernelInfo *info);
 
-/* Fails unless `info` has the parameters' sizes of `code`; then it takes their offsets too. */
+/* Fails unless the parameters of `info` and `code` have the same sizes. Then it copies the offsets
+   from `code`. */
 Status signature_fit(KernelInfo *info, const KernelInfo *code);
 
 /* The list that a mangled symbol spells out; NULL if it does not. */

@@ -1,11 +1,11 @@
-/* What takes the place of the headers that NVRTC lacks or cannot read. */
+/* Stand-ins: small replacements for the headers that NVRTC lacks or cannot read. */
 #ifndef CUDALUA_COMPILER_STANDINS_H
 #define CUDALUA_COMPILER_STANDINS_H
 
 #include "base/text.h"
 
-/* NVRTC gets each under this prefix. Files named so are the compiler's own, so that a fault in one
-   is laid at its caller's line. */
+/* NVRTC gets each stand-in under this prefix. It marks the file as one of the compiler's own, so
+   that a fault inside it is reported at the caller's line. */
 #define STANDIN_PREFIX "__nv_std_"
 
 typedef struct Standin {
@@ -17,8 +17,8 @@ extern const size_t standin_count;
 
 const Standin *standin_named(const char *name); /* NULL if there is none */
 
-/* Appends a text of the library's, with the stand-ins that it includes under their reserved names.
- */
+/* Appends code of the library's own, with STANDIN_PREFIX added to the stand-ins that it
+   includes. */
 void standins_add_text(Text *text, const char *own);
 
 #endif

@@ -11,7 +11,8 @@ static bool has_word(const char *text, Token word) {
   return false;
 }
 
-/* The stand-in for <type_traits> pastes the "_v" and "_t" to its names. */
+/* The bit of the stand-in that declares `std::name`. The one for <type_traits> makes its "_v" and
+   "_t" names by token pasting, so those are looked up without the suffix. */
 static uint64_t standin_for_std_name(Token name) {
   for (size_t i = 0; i < standin_count; i++) {
     const char *inside = strstr(standins[i].text, "namespace std {");
@@ -24,7 +25,7 @@ static uint64_t standin_for_std_name(Token name) {
   return has_word(traits->text, name) ? 1ULL << (traits - standins) : 0;
 }
 
-/* Without "std::", a name that could be a variable's does not count. */
+/* True if a name without "std::" looks like a template of the standard library, not a variable. */
 static bool is_std_template(Token name, Token next) {
   if (token_starts_with(name, "make_")) return token_among(next, "( <");
   return token_is(next, "<") && (memchr(name.start, '_', name.length) ||

@@ -6,8 +6,8 @@
 
 #include <stdint.h>
 
-/* Bit n: `code` names something of namespace std that stand-in n declares. With `using_std`, a
-   template's name counts without "std::" too. What the code has `declared` itself is left to it. */
+/* Bit n is set if `code` uses a name of namespace std that stand-in n declares. With `using_std`, a
+   template's name counts without "std::" too. Names that the code has `declared` itself do not. */
 uint64_t standins_for_std(const char *code, bool using_std, const Names *declared);
 
 #endif

@@ -11,7 +11,7 @@ typedef struct Strings {
   size_t count, capacity;
 } Strings;
 
-/* A NULL `string` stands for a failed allocation. */
+/* A NULL `string` gives ERR_HOST_MEMORY, so that an allocation's result can be passed unchecked. */
 Status strings_add(Strings *strings, const char *string);
 void strings_free(Strings *strings);
 

@@ -1,6 +1,6 @@
 #include "compiler/templates.h"
 
-/* With the source's own spacing, on one line. */
+/* Appends the words on one line, with a space wherever the source has white space. */
 static void add_words(Text *text, WordRange words) {
   for (const Word *word = words.start; word < words.end; word++) {
     Token token = word->token;

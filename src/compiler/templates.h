@@ -9,13 +9,14 @@ Status templates_read(const Outline *outline, Arena *arena, Strings *templates);
 
 static inline int template_name_length(const char *template) { return (int)strcspn(template, "<"); }
 
-/* "sum" is short for "ns::sum", "sum<float>" and "sum(int *)". Only `length` bytes of it count. */
+/* Whether the first `length` bytes of `name` abbreviate `full`: "sum" is short for "ns::sum",
+   "sum<float>" and "sum(int *)". */
 bool name_is_short_for(const char *name, size_t length, const char *full);
 
 /* The templates that a name such as "sum" or "sum<float>" can mean. */
 typedef struct TemplateMatch {
   const char *template; /* one of them; NULL if there is none */
-  bool is_exact;        /* the name is its full one, so that no other counts */
+  bool is_exact;        /* the name is the template's full name, so other matches do not count */
   bool is_ambiguous;
 } TemplateMatch;
 

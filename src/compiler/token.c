@@ -46,7 +46,7 @@ static void skip_space(Lexer *lexer) {
   }
 }
 
-/* An unclosed quote ends with its line, as the apostrophe in an #error does. */
+/* An unclosed quote, such as an apostrophe in an #error, ends at the end of its line. */
 static void skip_quoted(Lexer *lexer) {
   char quote = *lexer->at++;
   while (lexer->at < lexer->end && *lexer->at != '\n') {

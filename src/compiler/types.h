@@ -10,7 +10,7 @@ typedef struct Types {
   size_t count, capacity;
 } Types;
 
-/* As dtype_new_*, but the list holds the reference. */
+/* Like the dtype_new_* functions, but `types` owns the new dtype. */
 Status types_struct(Types *types, const char *name, const DtypeField *fields, int field_count,
                     size_t size, size_t alignment, const Dtype **out);
 Status types_pointer(Types *types, const Dtype *element, bool points_to_const, const Dtype **out);

@@ -79,7 +79,8 @@ Status kernel_info_finish(KernelInfo *info, Arena *arena) {
   return (info->signature = text_settle(&text, arena)) ? OK : ERR_HOST_MEMORY;
 }
 
-/* Strings, the math library's tables and the like never change, so each copy may keep its own. */
+/* False for variables that the compiler made, such as strings and the math library's tables. They
+   never change, so copies of a module need not share them. */
 static bool is_users(const PtxVariable *variable) {
   static const char *const prefixes[] = {"$", "__cudart", "__unnamed", "__const_$", "_ZT", "__T"};
   for (size_t i = 0; i < COUNT_OF(prefixes); i++)
@@ -93,7 +94,7 @@ typedef struct Reader {
   Unit *unit;
   const PtxModule *ptx;
   const UnitVariable **variables; /* by PtxVariable.index; NULL for one that is not the user's */
-  bool *named, *reached;          /* by the kernel in hand: variables, and functions */
+  bool *named, *reached;          /* the variables and the functions that the current kernel uses */
 } Reader;
 
 static Status read_variables(Reader *reader) {
@@ -111,7 +112,7 @@ static Status read_variables(Reader *reader) {
   return OK;
 }
 
-/* A variable leads on to those whose addresses it holds, one step deep. */
+/* Marks the variables that the operands name, and those whose addresses their initialisers hold. */
 static void note_operands(const Reader *reader, const PtxOperand *operands, uint32_t count) {
   for (const PtxOperand *operand = operands; operand < operands + count; operand++) {
     if (operand->kind == PTX_ADDRESS) note_operands(reader, operand->items, operand->item_count);
@@ -148,7 +149,8 @@ static Status read_uses(const Reader *reader, const PtxFunction *entry, UnitKern
   return OK;
 }
 
-/* PTX tells floats from integers, where it does not give plain bits. */
+/* float64 for any float parameter and int64 for any integer; NULL where the PTX type is raw
+   bits. */
 static const Dtype *kind_of(const PtxVariable *param) {
   if (param->ndim || param->lanes > 1) return NULL;
   if (param->type == PTX_F32 || param->type == PTX_F64) return dtype_scalar(DTYPE_FLOAT64);

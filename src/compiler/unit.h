@@ -11,7 +11,7 @@ typedef struct UnitVariable {
   const char *symbol;
   const char *name; /* the same in every compile of a source, which the symbol may not be */
   bool constant;
-  bool holds_addresses; /* from the start; they are valid only in this copy of the code */
+  bool holds_addresses; /* in its initialiser; they are valid only in this copy of the code */
 } UnitVariable;
 
 typedef struct UnitKernel {
@@ -35,8 +35,8 @@ typedef struct Unit {
   Arena arena;
 } Unit;
 
-/* Fills in the PTX, the variables, and kernels that have no types yet: a parameter's `type` is
-   only some float, some integer, or NULL. */
+/* Fills in the PTX, the variables and the kernels. The kernels are untyped: a parameter's `type`
+   only tells a float from an integer, and is NULL if the PTX does not show that. */
 Status unit_read_ptx(Unit *unit, const char *text, size_t length);
 
 /* A kernel that is known by its symbol alone, with `count` blank parameters. */
@@ -45,7 +45,7 @@ Status unit_name_kernel(Unit *unit, UnitKernel *kernel, const char *symbol, size
 /* Gives overloads their parameter types as part of their names. */
 Status unit_tell_overloads_apart(Unit *unit);
 
-/* How much of a kernel's name comes before the parameter types that an overload's ends in. */
+/* The length of a kernel's name without the parameter list that an overload's name ends in. */
 size_t name_length_before_types(const char *name);
 
 /* Marks the kernel as typed, and writes its signature from its parameters' declarations. */

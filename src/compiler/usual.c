@@ -13,8 +13,8 @@ typedef struct MacroGroup {
   const char *params; /* NULL if they take none */
 } MacroGroup;
 
-/* Macros with the values that they have in this file. One that this platform lacks has its own name
-   as its value, and is left undefined. */
+/* Gives macros the values that they have when this file is compiled. One that this platform lacks
+   expands to its own name, and is then left undefined. */
 #define SPELL(...) #__VA_ARGS__
 #define AS_HERE(...)                                                                               \
   { #__VA_ARGS__, SPELL(__VA_ARGS__), NULL }

@@ -12,9 +12,9 @@ void usual_add_tested(Text *text, const Mentions *mentions);
 /* Appends the macros and types that the source names and does not declare, for NVRTC. */
 void usual_add_named(Text *text, const Mentions *mentions, const Outline *outline);
 
-/* Whether it is one of the macros that describe nvcc and the host, such as __NVCC__. The toolkit's
-   headers would take NVRTC for that compiler if they saw these. So they are defined with one more
-   underscore at the end, and the source's uses must get it too. */
+/* Whether the name is a macro that describes nvcc or the host, such as __NVCC__. If the toolkit's
+   headers saw these, they would mistake NVRTC for nvcc. So they are defined with an extra
+   underscore at the end, which must also be added wherever the source uses them. */
 bool usual_is_renamed(Token name);
 
 #endif
