@@ -7,7 +7,7 @@
 
 enum { ALIGNMENT = 512 };
 
-/* Every allocation, by address. */
+/* Every allocation, sorted by address. */
 static struct {
   Allocation **items;
   size_t count, capacity;
@@ -70,7 +70,7 @@ static void destroy_allocation(Owned *owned) {
   mem_free(allocation);
 }
 
-/* The bytes follow the record, in one block. */
+/* The record and the memory that it describes are one host allocation. */
 static Allocation *new_allocation(CUcontext context, Placement placement, size_t size) {
   if (mem_reserve(&known.items, &known.capacity, known.count + 1, sizeof(Allocation *)) != OK)
     return NULL;
@@ -88,7 +88,7 @@ static Allocation *new_allocation(CUcontext context, Placement placement, size_t
   return allocation;
 }
 
-/* Pinned memory is the host's: it is not counted, but no block is larger than a device. */
+/* Pinned memory is not counted as device memory, but one allocation is limited to the same size. */
 static CUresult allocate(CUcontext context, Placement placement, size_t size, CUdeviceptr *out) {
   if (!size) return CUDA_ERROR_INVALID_VALUE;
   size_t counted = placement == PLACE_PINNED ? 0 : size;

@@ -1,4 +1,5 @@
-/* Device, managed and pinned memory. All of it is host memory, at its own address. */
+/* Device, managed and pinned memory. All three are host memory, and a device address is the same
+   number as the host address. */
 #ifndef CUDALUA_EMULATOR_ALLOCATIONS_H
 #define CUDALUA_EMULATOR_ALLOCATIONS_H
 

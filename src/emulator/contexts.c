@@ -10,7 +10,7 @@ static _Thread_local struct {
 } stack;
 
 static struct CUctx_st primaries[EMULATOR_MAX_DEVICES];
-static CUcontext others; /* those that hosts have made; the dead ones are used again */
+static CUcontext others; /* non-primary contexts; destroyed ones are reused */
 
 CUcontext emulated_current_context(void) {
   return stack.depth ? stack.contexts[stack.depth - 1] : NULL;
@@ -28,7 +28,7 @@ static CUresult start_context(CUcontext context, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-/* No work may be left. */
+/* Destroys all that the context still owns. Its queued work must have finished. */
 static void end_context(CUcontext context) {
   for (int kind = RESOURCE_KINDS - 1; kind >= 0; kind--)
     for (; context->owned[kind]; machine.census.leaked++) owned_destroy(context->owned[kind]);
@@ -132,7 +132,7 @@ static CUresult get_device(CUdevice *device) {
   return CUDA_SUCCESS;
 }
 
-/* As on a GPU, this spoils any capture in the context, whoever began it. */
+/* As on a GPU, this invalidates any graph capture in the context, whichever thread began it. */
 static CUresult synchronize(void) {
   ENTER("cuCtxSynchronize");
   for (Owned *owned = call.context->owned[RESOURCE_STREAM]; owned; owned = owned->next)

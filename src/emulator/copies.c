@@ -1,4 +1,4 @@
-/* Copies, each a box of rows, and fills. */
+/* Copies and fills. Every copy is treated as a 3D box of rows. */
 #include "base/memory.h"
 #include "emulator/allocations.h"
 #include "emulator/modules.h"
@@ -57,7 +57,7 @@ static bool is_gone(CUcontext context, Side side, Box box) {
   return side.holder == ALLOCATED && !is_allocated(context, side.address, span(side, box));
 }
 
-/* Rows go first to last, and overlap is not undone, because a GPU does not undo it either. */
+/* Rows are copied first to last with no care for overlap between them, as on a GPU. */
 static void copy_rows(Side to, Side from, Box box) {
   for (size_t z = 0; z < box.depth; z++)
     for (size_t y = 0; y < box.height; y++)
@@ -82,7 +82,8 @@ static CUresult copy_now(CUstream stream, Side to, Side from, Box box) {
   return CUDA_SUCCESS;
 }
 
-/* Pageable memory is finished with when the call returns, so a graph cannot hold it. */
+/* Pageable memory is not used after the call returns, so such a copy cannot be captured in a
+   graph. */
 static CUresult queue_copy(CUstream stream, Side to, Side from, Box box) {
   size_t staged = from.holder == PAGEABLE ? box.width * box.height * box.depth : 0;
   if (staged || to.holder == PAGEABLE) CHECK(queue_refuse_capture(stream));

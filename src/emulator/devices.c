@@ -57,7 +57,7 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
 
 int emulated_attribute(CUdevice_attribute attribute) { return attributes[attribute]; }
 
-/* Devices come in linked pairs, so that both kinds of copy between devices can be tried. */
+/* Devices are peers in pairs, so that copies with and without peer access can both be tested. */
 bool emulated_peers(CUdevice a, CUdevice b) { return a != b && a / 2 == b / 2; }
 
 static CUresult init(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }

@@ -2,7 +2,8 @@
 #include "base/memory.h"
 #include "emulator/queue.h"
 
-/* A graph, its instances and their queued replays share one list. */
+/* A graph, its instantiations and their queued launches share one reference-counted list of
+   work. */
 typedef struct Steps {
   int references;
   WorkList list;

@@ -24,7 +24,7 @@ typedef struct KernelWork {
   alignas(16) char parameters[];
 } KernelWork;
 
-/* A launch in progress, for the interpreter's questions. */
+/* A launch in progress: the data for the interpreter's callbacks. */
 typedef struct Run {
   CUstream stream;
   bool asker;
@@ -56,7 +56,7 @@ static CUresult watch_next_launch(const Watch *watch) {
   return CUDA_SUCCESS;
 }
 
-/* A Watch may lend a kernel the variables of another module. */
+/* Finds an address in the Watch's regions, which may include a variable of another module. */
 static bool find_variable(CUstream stream, uint64_t address, uint64_t *start, uint64_t *size) {
   for (size_t i = 0; stream->watch && i < stream->watch->region_count; i++) {
     const Region *region = &stream->watch->regions[i];
@@ -107,7 +107,8 @@ static CUresult report(const Fault *fault, const Watch *watch) {
   return CUDA_SUCCESS;
 }
 
-/* The interpreter gets no `interrupted`: only must_stop knows whether this thread may call it. */
+/* The Watch's `interrupted` is hidden from the interpreter, because only must_stop knows whether
+   this thread may call it. */
 static Status interpret(const KernelWork *kernel, Run *run, Fault *fault) {
   InterpLaunch launch = kernel->launch;
   launch.host = (InterpHost){run, find_allocation, sample, must_stop};
@@ -195,7 +196,7 @@ static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch
   return queue_add(stream, &kernel->work);
 }
 
-/* A launch that fails uses up its Watch too. */
+/* The pending Watch applies to one launch, so it is discarded even if that launch fails. */
 static CUresult forget_watch(CUresult result) {
   mem_free(next_watch);
   next_watch = NULL;

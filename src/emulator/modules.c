@@ -38,7 +38,7 @@ static void write_log(unsigned count, const CUjit_option *options, void **values
   if (log && size) snprintf(log, size, "%s", failure_text());
 }
 
-/* What the assembler would refuse. */
+/* Refuses kernels over the limits of shared or constant memory, as a GPU's assembler does. */
 static Status check_entries(const InterpModule *code) {
   for (size_t i = 0; i < interp_entry_count(code); i++) {
     const InterpEntry *entry = interp_entry_at(code, i);
@@ -170,7 +170,7 @@ static CUresult active_blocks(int *blocks, CUfunction function, int threads, siz
   return CUDA_SUCCESS;
 }
 
-/* The largest of the sizes that keep the most threads resident. */
+/* Finds the largest block size among those that keep the most threads resident. */
 static CUresult best_block(int *grid, int *block, CUfunction function, CUoccupancyB2DSize to_shared,
                            size_t shared, int limit) {
   ENTER("cuOccupancyMaxPotentialBlockSize");

@@ -1,4 +1,4 @@
-/* Loaded PTX, and what a multiprocessor can hold of its kernels. */
+/* Loaded PTX modules, and the occupancy of their kernels. */
 #ifndef CUDALUA_EMULATOR_MODULES_H
 #define CUDALUA_EMULATOR_MODULES_H
 
@@ -11,7 +11,7 @@ struct CUfunc_st {
   int dynamic_shared; /* the most that a launch may ask for */
 };
 
-/* Queued and captured launches keep the record, to find out that the code has been unloaded. */
+/* Queued and captured launches hold a reference, so that they can detect an unloaded module. */
 struct CUmod_st {
   Owned owned;
   int references;

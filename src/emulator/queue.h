@@ -1,4 +1,5 @@
-/* Streams as queues. Work runs only when something waits for it, so a missing wait shows. */
+/* Streams as queues. Work runs only when something waits for it, so that a missing wait gives a
+   wrong result instead of passing by luck. */
 #ifndef CUDALUA_EMULATOR_QUEUE_H
 #define CUDALUA_EMULATOR_QUEUE_H
 
@@ -8,12 +9,12 @@
 
 typedef struct Work Work;
 
-/* The first member of each kind of work, which is one block of mem_alloc's. */
+/* The first member of each kind of work. Each piece of work is a single mem_alloc block. */
 struct Work {
   Work *next;
   uint64_t serial; /* rises across all streams */
   double queued_at;
-  /* A failure ruins the context. It may wait. `asker` is as for queue_run. */
+  /* Runs the work, and may wait. A failure is sticky. `asker` is as for queue_run. */
   CUresult (*run)(const Work *work, CUstream stream, bool asker);
   void (*drop)(Work *work); /* lets go of what it holds; may be NULL */
 };
@@ -25,11 +26,11 @@ typedef struct WorkList {
 
 struct CUstream_st {
   Owned owned;
-  CUcontext context; /* it stays set while the stream's last references go */
+  CUcontext context; /* stays set until the last reference to the stream is released */
   int references;
-  bool blocking; /* it takes turns with the legacy stream */
+  bool blocking; /* it synchronises with the legacy stream */
   WorkList queue;
-  double clock;       /* when the work so far would have ended, had each piece started on time */
+  double clock;       /* when the work so far would have ended, had none of it been deferred */
   bool running;       /* some thread is in queue.first->run */
   CUstream awaited;   /* what that work is waiting for, if anything */
   const Watch *watch; /* that of the kernel in progress, if any */
@@ -52,34 +53,35 @@ void queue_release(CUstream stream); /* accepts NULL */
 /* The stream that `handle` stands for; it must belong to `context`. */
 CUresult queue_resolve(CUcontext context, CUstream handle, CUstream *stream);
 
-/* Queues or captures the work, and owns it even on failure. It first waits if the queue is
-   full, and the work then has the last serial. */
+/* Queues or captures the work, and owns it even on failure. If the queue is full it waits first, so
+   the work gets its serial only afterwards. */
 CUresult queue_add(CUstream stream, Work *work);
 
 /* Later work on `stream` waits for `other`'s work up to `serial`. */
 CUresult queue_add_wait(CUstream stream, CUstream other, uint64_t serial);
 
-/* Orders the legacy stream and the blocking ones; queue_add does this itself. */
+/* Adds the implicit waits between the legacy stream and blocking streams. queue_add calls it. */
 CUresult queue_take_turn(CUstream stream);
 
-/* Fails, and spoils the capture, if the stream is being captured. */
+/* Fails, and invalidates the capture, if the stream is being captured. */
 CUresult queue_refuse_capture(CUstream stream);
 
 uint64_t queue_last_serial(void);
 bool queue_has_run(CUstream stream, uint64_t serial);
 
-/* Waits for the stream's work up to `serial`, running it on this thread. `asker` says that the
-   caller waits for this very stream, so it is the owner, and may be asked about Ctrl-C. */
+/* Waits for the stream's work up to `serial`, running it on this thread. `asker` is true if the
+   caller is waiting for this stream in particular, so that this thread may poll for Ctrl-C. */
 void queue_run(CUstream stream, uint64_t serial, bool asker);
 
 /* Waits for all that the context's streams hold. */
 void queue_run_context(CUcontext context);
 
-/* Whether the work up to `serial` is done. If not, it goes on in the background; so the first
-   question about new work is always answered with no. */
+/* Whether the work up to `serial` is done. If not, a background thread runs it. So the first poll
+   of new work always gives false. */
 bool queue_poll(CUstream stream, uint64_t serial);
 
-/* Whether the kernel in progress must stop. It asks the Watch, where this thread may. */
+/* Whether the running kernel must stop. It calls the Watch's `interrupted` only for an `asker`, or
+   on the thread that launched the kernel. */
 bool queue_interrupted(CUstream stream, bool asker);
 
 #endif

@@ -7,7 +7,7 @@
 
 enum { STEPS = 256, OUTSIDE = -1 };
 
-/* Along one axis: two texels, and the share of the second in STEPS. */
+/* Along one axis: two neighbouring texels, and the weight of the second, out of STEPS. */
 typedef struct Span {
   int64_t index[2];
   int share;
@@ -93,13 +93,15 @@ static void add_texel(const struct CUarray_st *array, const int64_t at[3], bool 
   }
 }
 
-/* One side's part of `whole`; `tie_side` gets the odd step where the division falls halfway. */
+/* Splits the weight `whole` between a span's two texels, and gives the part of `side`. A tie in
+   rounding goes to `tie_side`. */
 static int part_of(int whole, Span span, int side, int tie_side) {
   int second = (whole * span.share + STEPS / 2 - !tie_side) / STEPS;
   return side ? second : whole - second;
 }
 
-/* Weights are whole steps too. As measured on Hopper, they are dealt out along z, x and then y. */
+/* A corner's weight, in STEPS. As measured on Hopper, the total is split along z, then x, then
+   y. */
 static int corner_weight(const Span spans[3], int corner) {
   int x = corner & 1, y = corner >> 1 & 1, z = corner >> 2;
   return part_of(part_of(part_of(STEPS, spans[2], z, 1), spans[0], x, 1), spans[1], y, x);

@@ -64,7 +64,8 @@ static CUresult stream_query(CUstream handle) {
   return query(stream, queue_last_serial());
 }
 
-/* A capture here is one chain of work: no other stream can join it. */
+/* The emulator captures one stream only, so another stream cannot join a capture through an
+   event. */
 static CUresult stream_wait_event(CUstream handle, CUevent event, unsigned flags) {
   ENTER("cuStreamWaitEvent");
   CUstream stream;

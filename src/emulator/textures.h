@@ -15,7 +15,7 @@ struct CUarray_st {
   unsigned char texels[];
 };
 
-/* NULL, or else a phrase that follows the kernel's name and says what is wrong with the fetch. */
+/* NULL on success. Otherwise the reason for the fault, worded to follow the kernel's name. */
 const char *texture_fetch(CUcontext context, const InterpFetch *fetch, uint32_t texel[4]);
 
 #endif

@@ -16,7 +16,7 @@ INLINE void load_element(Warp *warp, Operand to, Mask mask, const Places *places
   }
 }
 
-/* Whether memory holds a register's lanes just as the register does. */
+/* Whether the access is laid out exactly like the register, so that all lanes copy at once. */
 INLINE bool is_whole_register(const Op *op, const Places *places, Operand operand) {
   return places->dense && op->count == 1 && op->size >= NARROW && operand.width == op->size;
 }
@@ -150,7 +150,8 @@ static void decode_transfer(Decoder *decoder, bool stores) {
   emit(decoder, op);
 }
 
-/* Memory is always consistent here, but a fence may be part of a hand-over or of a wait. */
+/* Memory is always consistent here. A fence still matters to the race detector, and it suggests
+   that the thread is waiting for another. */
 static const Op *run_fence(Warp *warp, const Op *op, Mask mask) {
   (void)mask;
   race_new_epoch(warp->block);

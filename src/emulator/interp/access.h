@@ -8,7 +8,7 @@
 #define ORDER_WORDS "weak volatile relaxed acquire release acq_rel cta gpu sys"
 #define L2_WORDS "L2::cache_hint L2::64B L2::128B L2::256B"
 
-/* A hint for the caches is a last operand, which changes nothing here. */
+/* The number of operands without the L2 cache hint, which comes last and is ignored. */
 static inline uint32_t operands_but_hint(const PtxInstruction *instruction) {
   return instruction->operand_count - ptx_has(instruction, "L2::cache_hint");
 }
@@ -37,7 +37,8 @@ INLINE void store_bytes(void *to, uint64_t value, int size) {
   }
 }
 
-/* Call it before and after an access. */
+/* Starts a new epoch of the race detector if the op orders accesses. Call it before and after
+   one. */
 static inline void order_accesses(Warp *warp, const Op *op) {
   if (op->flags & FLAG_ORDERS) race_new_epoch(warp->block);
 }

@@ -1,5 +1,5 @@
 /* Asynchronous copies into shared memory, and the barriers in shared memory (mbarrier) that often
-   go with them. A copy is done at once, so waiting for one is nothing. */
+   go with them. Copies complete immediately, so waiting for one does nothing. */
 #include "emulator/interp/access.h"
 
 enum { MAX_COPY = 16 };
@@ -114,7 +114,8 @@ bool decode_async(Decoder *decoder) {
     return true;
   }
   if (!ptx_is(instruction, "cp") || !ptx_has(instruction, "async")) return false;
-  /* Without .noinc, a copy's arrival at an mbarrier only undoes the count that it added. */
+  /* Without .noinc, the copy adds one to the mbarrier's count and then arrives, which cancels
+     out. */
   if (ptx_has(instruction, "noinc"))
     decode_mbarrier(decoder, ARRIVE, 0);
   else if (modifier_index(instruction, "commit_group wait_group wait_all arrive") < 0)

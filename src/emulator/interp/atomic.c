@@ -1,4 +1,5 @@
-/* atom and red. Each is a Scalar of the old value (a) and the operands (b, c). */
+/* atom and red. Each operation is a Scalar function of the old value (a) and the operands (b,
+   c). */
 #include "emulator/interp/access.h"
 #include "emulator/interp/real.h"
 #include "emulator/interp/scalar.h"
@@ -55,7 +56,8 @@ static const Op *run_atomic(Warp *warp, const Op *op, Mask mask) {
   EACH_LANE(lane, mask) {
     char *place = host_pointer(places.host[lane]);
     bool shared = places.shared & lane_bit(lane);
-    /* Only the adder that serves global memory flushes subnormal floats. */
+    /* On a GPU, atomic addition flushes subnormal floats in global memory but not in shared
+       memory. */
     arithmetic.flags = type == PTX_F32 && !shared ? FLAG_FTZ : 0;
     uint64_t new;
     do {
@@ -103,7 +105,8 @@ bool decode_atomic(Decoder *decoder) {
   op.run = run_atomic;
   op.scalar = type_is_real(type) ? float_add : operations[operation];
   op.flags |= FLAG_STRONG;
-  /* Locks are made of these two, and are often written without a fence. */
+  /* Spin locks are built from these two, often without a fence, so they count as ordering
+     accesses. */
   if (operation == EXCHANGE || operation == COMPARE_AND_SWAP) op.flags |= FLAG_ORDERS;
   emit(decoder, op);
   return true;

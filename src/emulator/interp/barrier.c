@@ -52,7 +52,8 @@ void barriers_recount(Warp *warp) {
   EACH_LANE(number, warp->block->barriers_in_use) release_if_complete(warp, number);
 }
 
-/* Unrolling a loop makes several instructions of one place in the source. */
+/* Compares source positions, because unrolling makes several instructions from one
+   __syncthreads. */
 static bool is_same_place(const PtxLocation *a, const PtxLocation *b) {
   if (!a) return false;
   for (; a && b; a = a->inlined_at, b = b->inlined_at)
@@ -65,8 +66,8 @@ static bool are_different(const Barrier *barrier, const Op *a, const Op *b) {
          !is_same_place(a->source->location, b->source->location);
 }
 
-/* CUDA leaves it undefined when a block's threads meet at different __syncthreads. The hardware
-   counts warps wherever they arrive, so it works for whole warps, but not within one. */
+/* CUDA leaves it undefined when a block's threads wait at different __syncthreads. On a GPU it
+   works if whole warps differ, which gets a warning here. Within one warp it is a fault. */
 static bool check_place(Warp *warp, const Op *op, int lane, uint32_t number) {
   const Machine *machine = warp->machine;
   const Barrier *barrier = &warp->block->barriers[number];

@@ -1,6 +1,6 @@
-/* Shuffles, votes and the other instructions in which lanes of a warp meet. Each lane offers a
-   value and waits for the members that it names, which may arrive at another copy of the
-   instruction. in[0] is the value, in[1] and in[2] steer a shuffle, and in[3] names the members. */
+/* Shuffles, votes and other warp collectives. Each lane offers a value and waits for the lanes in
+   its member mask, which may arrive at another copy of the instruction. in[0] is the value, in[1]
+   and in[2] select a shuffle's source lane, and in[3] is the member mask. */
 #include "emulator/interp/race.h"
 #include "emulator/interp/scalar.h"
 
@@ -11,7 +11,7 @@ typedef enum Kind {
 } Kind;
 /* clang-format on */
 
-/* What a lane that is not `present` gives is undefined. */
+/* Reading from a lane that is not `present` is undefined in CUDA. Here it gives zero. */
 INLINE void shuffle(Warp *warp, const Op *op, Mask mask, Mask present, const U32 *offered) {
   const S32 *steps = lanes_of(warp, op->in[1]), *controls = lanes_of(warp, op->in[2]);
   int up = -(op->mode == SHUFFLE_UP), down = -(op->mode == SHUFFLE_DOWN);
@@ -150,7 +150,7 @@ static const Op *run_collective(Warp *warp, const Op *op, Mask mask) {
   return warp_continue(warp, op);
 }
 
-/* Whether every lane names the same members, and they are all the lanes that are here. */
+/* Whether all active lanes have the same member mask, and its live members are just those lanes. */
 INLINE bool all_are_here(const Warp *warp, const Op *op, Mask mask) {
   if (op->in[3].width != NARROW) return false;
   const U32 *members = lanes_of(warp, op->in[3]);
@@ -159,7 +159,7 @@ INLINE bool all_are_here(const Warp *warp, const Op *op, Mask mask) {
   return !differences && (first & warp->alive) == mask;
 }
 
-/* The usual case, in which nothing needs to be offered. */
+/* The usual case: all the members arrive together, so no lane has to store its value and wait. */
 INLINE const Op *run_together(Warp *warp, const Op *op, Mask mask) {
   if (!all_are_here(warp, op, mask)) return run_collective(warp, op, mask);
   race_warp_met(warp);

@@ -16,7 +16,8 @@ static uint64_t saturate(uint64_t value, bool negative, PtxType to) {
   return value < most ? value : most;
 }
 
-/* Exact, or else rounded to odd. */
+/* The integer as a double, rounded to odd if it is inexact, so that it can be rounded again
+   safely. */
 static double sticky_double(uint64_t magnitude) {
   if (magnitude >> 53) magnitude = (magnitude & ~low_bits(11)) | (magnitude & 0x7FF ? 0x800 : 0);
   return (double)magnitude;

@@ -18,10 +18,10 @@ typedef struct Decoder {
   Constants *constants;
   Function *function;
   Operand *registers;  /* by PtxRegister index */
-  uint32_t *variables; /* the offset in its area, or the plot, of each of the function's own */
+  uint32_t *variables; /* for each variable of the function: its offset in an Area, or its plot */
   size_t op_capacity;
   const PtxInstruction *instruction;
-  bool unsupported; /* this instruction is */
+  bool unsupported; /* the current instruction cannot be run */
   Status status;
 } Decoder;
 
@@ -29,7 +29,7 @@ typedef struct Decoder {
 
 Status decode_functions(InterpModule *module);
 
-/* Adds an op for the instruction at hand, under its predicate. */
+/* Adds an op for the current instruction, with that instruction's predicate. */
 void emit(Decoder *decoder, Op op);
 
 /* The place of a word in a list separated by spaces, from 0; -1 if it is not there. */
@@ -74,7 +74,7 @@ Slice decode_slice(Decoder *decoder, const PtxOperand *operand);
 
 /* module.c */
 
-/* What turns an address in a space into a generic one. */
+/* The base to add to an address in `space` to get a generic address. */
 uint64_t space_window(PtxSpace space);
 uint64_t function_address(const PtxFunction *function);
 
@@ -97,11 +97,11 @@ void emit_return(Decoder *decoder);
 bool op_branches(const Op *op);      /* to the op at its `offset` */
 bool op_falls_through(const Op *op); /* can be followed by the next */
 
-/* hoist.c: moves ops into the function's set-up. `starts` are places among the ops, in rising
-   order, and are kept right. */
+/* hoist.c: moves ops that are the same for every thread into Function.setup. `starts` are op
+   indices in rising order, and are updated to match. */
 Status hoist_ops(InterpModule *module, Function *function, uint32_t *starts, size_t start_count);
 
-/* order.c: ranks a function's ops so that lanes which diverge meet again early. */
+/* order.c: ranks a function's ops so that diverged lanes reconverge as early as possible. */
 Status rank_ops(Function *function);
 
 /* fast.c: a handler that does the same as an op's Scalar for all lanes at once, or NULL. */

@@ -1,5 +1,5 @@
-/* The commonest instructions again, as loops over all lanes that the compiler vectorises. Lanes
-   that are not active are computed too, so nothing here may trap on any value. */
+/* Fast versions of the commonest instructions, as loops over all lanes that the compiler
+   vectorises. Inactive lanes are computed too, so nothing here may trap on any value. */
 #include "emulator/interp/decode.h"
 #include "emulator/interp/real.h"
 
@@ -72,7 +72,8 @@ INLINE uint32_t single(float value) {
   return (bits & ~nan) | (CANONICAL_NAN & nan);
 }
 
-/* Of equal values, the smaller has the sign of either and the larger that of both. */
+/* 0.0 and -0.0 compare equal, so their bits are combined: the minimum is negative if either is, and
+   the maximum only if both are. */
 INLINE uint32_t smaller(float a, float b) {
   return a == b ? float_bits(a) | float_bits(b) : single(a < b || b != b ? a : b);
 }

@@ -35,7 +35,7 @@ static const Op *run_trap(Warp *warp, const Op *op, Mask mask) {
   return NULL;
 }
 
-/* A thread sleeps in order to wait for another. */
+/* A thread that sleeps is probably waiting for another, so its loop should yield at once. */
 static const Op *run_sleep(Warp *warp, const Op *op, Mask mask) {
   (void)mask;
   warp->suspicion = SUSPICION_LIMIT;
@@ -176,7 +176,8 @@ static void decode_switch(Decoder *decoder) {
   if (!require(decoder,
                decoder->instruction->operand_count == 2 && operands[1].kind == PTX_TARGETS))
     return;
-  /* Many switches could share one long list, so the ops are kept in proportion to the text. */
+  /* Many switches could share one long target list, so limit the ops to the size of the PTX
+     text. */
   PtxSpan body = decoder->function->source->body;
   if (!require(decoder, (uint64_t)decoder->function->op_count + operands[1].item_count <
                             body.end - body.start))

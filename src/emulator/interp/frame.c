@@ -1,4 +1,4 @@
-/* Frames are reused, so that warps which run one after another keep the same memory warm. */
+/* Call frames. They are reused, so that successive warps work in memory that is already cached. */
 #include "emulator/interp/lanes.h"
 
 static void set_up(Warp *warp, const Frame *frame) {

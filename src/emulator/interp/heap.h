@@ -1,4 +1,5 @@
-/* What kernels get from malloc. Each block is a host allocation, so its bounds are exact. */
+/* The heap for malloc in kernels. Each block is its own host allocation, so its bounds are
+   exact. */
 #ifndef CUDALUA_EMULATOR_INTERP_HEAP_H
 #define CUDALUA_EMULATOR_INTERP_HEAP_H
 

@@ -1,6 +1,6 @@
 /* Much of a short kernel is the same in every thread: it loads parameters, converts pointers and
-   makes constants. Where such an op is the only one to write its registers, it is run once for each
-   frame, and the warps that use the frame in turn find its results there. */
+   makes constants. If such an op is the only one that writes its registers, it runs once when a
+   frame is created, and every warp that reuses the frame finds the results there. */
 #include "emulator/interp/decode.h"
 
 /* What is known of a register. */

@@ -57,7 +57,7 @@ typedef struct InterpFetch {
   int32_t index[3];
 } InterpFetch;
 
-/* What the interpreter asks of the device while it runs. */
+/* Callbacks through which the interpreter reaches the rest of the emulator. */
 typedef struct InterpHost {
   void *data;
   /* The live allocation that holds the address; false if there is none. */

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* One instruction writes a register as a float, and the next reads it as an integer. */
+/* These may alias, as one instruction can write a register as a float and the next read an
+   integer. */
 typedef uint32_t __attribute__((may_alias)) U32;
 typedef int32_t __attribute__((may_alias)) S32;
 typedef uint64_t __attribute__((may_alias)) U64;
@@ -58,7 +59,8 @@ typedef double __attribute__((may_alias)) F64;
   }
 #define BEST(name) (HAS_VECTOR_TARGET ? name##_vector : name##_plain)
 
-/* Loops vectorise with a table of bits where they do not with a shift. */
+/* A table of each lane's bit. Loops that use it vectorise, whereas those with `1 << lane` do
+   not. */
 #define FOUR_BITS(n) 1u << (n), 2u << (n), 4u << (n), 8u << (n)
 #define LANE_BITS                                                                                  \
   {                                                                                                \

@@ -1,4 +1,4 @@
-/* The state of one launch: blocks in flight, their warps, and the calls that these are in. */
+/* The state of one launch: its running blocks, their warps, and the warps' call frames. */
 #ifndef CUDALUA_EMULATOR_INTERP_MACHINE_H
 #define CUDALUA_EMULATOR_INTERP_MACHINE_H
 
@@ -29,7 +29,7 @@ typedef enum PathState {
   PATH_AT_COLLECTIVE
 } PathState;
 
-/* Lanes that are at the same place and are not running. */
+/* Diverged lanes that are suspended at the same op. */
 typedef struct Path {
   const Op *op;
   Frame *frame;
@@ -42,7 +42,7 @@ struct Warp {
   char *banks[2];
   Frame *frame;
   Mask active;
-  uint32_t limit; /* at this rank they meet or pass a ready path */
+  uint32_t limit; /* at this rank, another ready path must be merged or run first */
 
   Machine *machine;
   Block *block;
@@ -52,19 +52,19 @@ struct Warp {
   uint32_t path_count;
   Path paths[LANES];
 
-  Mask arrived[BARRIER_COUNT]; /* until the whole warp has */
+  Mask arrived[BARRIER_COUNT]; /* the lanes at each barrier, until the whole warp has arrived */
   const Op *barrier_op;        /* where its threads last arrived */
 
   Mask gathering; /* lanes at a shuffle, vote or the like, which have set the next three */
   uint64_t offered[LANES];
   Mask members[LANES];
   uint8_t collective[LANES];
-  uint16_t syncs; /* counts those that have completed */
+  uint16_t syncs; /* how many collectives have completed */
 
-  uint32_t suspicion; /* grows with each sign that a loop waits for another thread */
+  uint32_t suspicion; /* grows with each sign that a loop is waiting for another thread */
   Mask starved;       /* ready lanes that have not run for the last `refusals` yields */
   uint32_t refusals;
-  uint64_t seen, seen_before; /* hashes of the polls in this round of a loop, and in the last */
+  uint64_t seen, seen_before; /* hashes of what this loop iteration and the last have polled */
   const Op *grid_poll;        /* the last poll, if it was of the grid's barrier */
 };
 
@@ -81,7 +81,7 @@ struct Block {
   uint32_t index[3];
   uint32_t live_warps; /* a bit for each */
   Barrier barriers[BARRIER_COUNT];
-  uint16_t barriers_in_use; /* a bit for each at which a thread has arrived */
+  uint16_t barriers_in_use; /* a bit for each barrier at which a thread has arrived */
   char *shared;
   struct Shadow *shadow; /* who touched shared memory last */
   uint32_t epoch;        /* accesses in different epochs are ordered */
@@ -119,8 +119,8 @@ struct Machine {
   double deadline;
   bool printed;
   uint32_t grid_workspace[2]; /* cooperative_groups keeps its grid barrier here */
-  uint64_t grid_waiters; /* blocks that have found it shut, in this round and since any atomic */
-  Warp *grid_waiter;     /* of one of them */
+  uint64_t grid_waiters;      /* blocks spinning at that barrier in this round, since any atomic */
+  Warp *grid_waiter;          /* a warp of one of those blocks */
 };
 
 static inline int first_lane(Mask mask) { return __builtin_ctz(mask); }
@@ -137,7 +137,7 @@ static inline uint32_t thread_of(const Warp *warp, int lane) { return warp->inde
 
 /* run.c */
 
-/* Charges for work done. False if the launch has been stopped. */
+/* Counts ops, and now and then checks the timeout and Ctrl-C. False if the launch must stop. */
 bool machine_poll(Warp *warp, const Op *op, Mask mask);
 static inline bool machine_spend(Warp *warp, const Op *op, Mask mask, int64_t ops) {
   return (warp->machine->budget -= ops) > 0 || machine_poll(warp, op, mask);
@@ -176,12 +176,11 @@ static inline const Op *warp_continue(const Warp *warp, const Op *op) {
   return warp->active && warp->machine->status == OK ? op + 1 : NULL;
 }
 
-/* Notes a look at memory that another thread may change. */
+/* Records a read of memory that another thread may change, to detect spin loops. */
 void warp_polled(Warp *warp, const Op *op, uint64_t address, uint64_t value);
 enum { SUSPICION_LIMIT = 1024 };
 
-/* Whether lanes that go round a loop again seem to wait for other threads, and are to let them run.
- */
+/* Whether the looping lanes seem to be waiting for other threads, and should let those run. */
 bool warp_yields(Warp *warp, Mask looping);
 
 /* frame.c */
@@ -190,7 +189,7 @@ Frame *frame_open(Warp *warp, const Function *function, Frame *caller, Mask lane
 void frame_leave(Machine *machine, Frame *frame, Mask lanes);
 void frames_free(Machine *machine);
 
-/* In ops: running a function once through, and filling its local memory. */
+/* The cost of a call, in ops: running each op once, and filling the function's local memory. */
 static inline int64_t frame_cost(const Function *function) {
   return (int64_t)function->op_count + function->local_stride / 16;
 }

@@ -1,4 +1,5 @@
-/* Gives registers, variables and immediate values their places, and decodes operands into them. */
+/* Assigns storage to registers, variables and immediate values, and decodes operands to refer to
+   it. */
 #include "emulator/interp/decode.h"
 #include "emulator/interp/real.h"
 
@@ -133,7 +134,7 @@ Operand decode_constant(Decoder *decoder, uint64_t bits, PtxType type) {
   return (Operand){slot->offset, BANK_CONSTANTS, width_of(type), type, false};
 }
 
-/* A literal takes the precision of a float instruction; any other takes its bits. */
+/* A float literal is converted to a float instruction's precision. Otherwise its bits are used. */
 static uint64_t literal_bits(const PtxOperand *operand, PtxType type) {
   if (operand->kind == PTX_FLOAT64 && type == PTX_F32)
     return float_bits((float)bits_double(operand->bits));

@@ -1,7 +1,7 @@
-/* Ranks a function's ops. The compiler lays blocks out in any order, so the text does not say where
-   lanes that diverge can meet again. Here an op ranks after all that lead to it, a loop's exits
-   after the whole loop, and a loop's first op after the rest of its body: lanes that go round again
-   wait there for the others. */
+/* Ranks a function's ops, to decide which diverged lanes run first. The order of the text does not
+   show where they reconverge, because the compiler lays out blocks freely. An op ranks after all
+   ops that lead to it, and a loop's exits after the whole loop. A loop's first op ranks after the
+   rest of its body, so lanes that start another iteration wait there for the others. */
 #include "emulator/interp/decode.h"
 
 #define NONE UINT32_MAX
@@ -13,7 +13,7 @@ typedef struct Node {
   uint32_t exits_tried;
   uint32_t finished;  /* its place in postorder */
   uint32_t loop;      /* the head of the innermost loop around it, or NONE */
-  uint32_t outermost; /* a step towards the head of the widest loop that is known so far */
+  uint32_t outermost; /* a union-find link towards the head of the outermost loop so far */
   uint32_t size;      /* 1, plus the ops in the loop that it heads */
   uint32_t next_rank; /* for the next op of that loop */
 } Node;
@@ -62,7 +62,8 @@ static uint32_t outermost(Node *nodes, uint32_t at) {
   return at;
 }
 
-/* Walks back from the head through ops that come after it. An inner loop counts as its own head. */
+/* Finds the ops of the loop at `head`, by walking back along edges from ops that come after it. An
+   inner loop is represented by its head. */
 static void gather_loop(Graph *graph, uint32_t head) {
   Node *nodes = graph->nodes;
   uint32_t depth = 0;

@@ -1,5 +1,5 @@
-/* A module as the interpreter runs it: each instruction decoded once into a handler and operands
-   that are plain offsets. Nothing here changes after loading, but for the heap. */
+/* A module as the interpreter runs it: each instruction is decoded once into an op, which has a
+   handler function and operands that are plain offsets. Only the heap changes after loading. */
 #ifndef CUDALUA_EMULATOR_INTERP_PROGRAM_H
 #define CUDALUA_EMULATOR_INTERP_PROGRAM_H
 
@@ -12,16 +12,17 @@ enum { LANES = 32, CACHE_LINE = 64 };
 typedef uint32_t Mask; /* a bit for each lane of a warp */
 #define ALL_LANES UINT32_MAX
 
-/* Global and constant addresses are the host's. The other spaces appear among generic addresses
-   through windows that no host address reaches. */
+/* Global and constant addresses are host addresses. In the generic address space, each other space
+   has a window that no host address can fall in. */
 #define WINDOW_SIZE (UINT64_C(1) << 32)
 #define SHARED_WINDOW (UINT64_C(0x71) << 56)
 #define LOCAL_WINDOW (UINT64_C(0x72) << 56)
 #define PARAM_WINDOW (UINT64_C(0x73) << 56)
 #define CODE_WINDOW (UINT64_C(0x74) << 56)
 
-/* Shared and local addresses are divided into plots. Each holds one thing, which starts in its
-   middle, so that a stray index lands on nothing and its owner is still known. */
+/* Shared and local addresses are divided into 1 MiB segments, called plots. Each holds one variable
+   or area, starting at its middle. So an index out of range hits nothing else, and the address
+   still shows which variable was meant. */
 enum { PLOT_SHIFT = 20, PLOT_CAPACITY = 1 << 19, PLOT_COUNT = 4096 };
 enum { DYNAMIC_SHARED_PLOT = 1, RESERVED_SHARED_PLOT, FIRST_SHARED_PLOT };
 
@@ -100,7 +101,7 @@ struct Op {
   uint32_t rank; /* of diverged lanes, those at the lowest rank run first */
   uint16_t flags;
   uint8_t rounding;
-  uint8_t mode; /* which of its variants; the handler knows */
+  uint8_t mode; /* selects a variant of the instruction; each handler defines its meaning */
   Operand guard, out[4], in[5];
   uint8_t space, count, size; /* of an access: a PtxSpace, its elements, the bytes of them all */
   int64_t offset;             /* added to an address; for a branch, in ops from this one */

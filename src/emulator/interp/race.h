@@ -2,15 +2,16 @@
    their block, and one of them changes those bytes, unless both accesses are volatile or atomic.
 
    A barrier starts a new epoch. So does anything else that can order threads (a fence, a lock),
-   whichever threads it involves: that can hide a race, but it never invents one. The lanes of a
-   warp move in step, so between them only a plain store that is not followed by __syncwarp or
-   the like can start a race. */
+   whichever threads it involves. That can hide a race, but never reports a false one. The lanes of
+   a warp run in lockstep, so a race between them needs a plain store with no __syncwarp or other
+   collective after it. */
 #ifndef CUDALUA_EMULATOR_INTERP_RACE_H
 #define CUDALUA_EMULATOR_INTERP_RACE_H
 
 #include "emulator/interp/space.h"
 
-/* The history of one cell of shared memory: 1, 2 or 4 bytes, as the kernel's finest access. */
+/* The history of one cell of shared memory. A cell has the size of the kernel's smallest access: 1,
+   2 or 4 bytes. */
 typedef struct Shadow {
   uint32_t write_epoch, read_epoch;
   uint16_t writer, reader; /* the last thread to change it, and the first to read it */
@@ -25,7 +26,7 @@ static inline size_t shadow_count(const Machine *machine) {
 
 void race_new_epoch(Block *block);
 
-/* Lanes of the warp have met. */
+/* Records that lanes of the warp have synchronised, in a collective such as __syncwarp. */
 static inline void race_warp_met(Warp *warp) {
   if (++warp->syncs == 0) race_new_epoch(warp->block);
 }

@@ -43,8 +43,8 @@ static uint32_t narrow_magnitude(double magnitude, const Format *format, bool ne
   return ((uint32_t)(exponent + format->bias - 1) << format->fraction_bits) + whole;
 }
 
-/* A result is flushed if it is below the least normal number once rounded to full precision, which
-   twice its value still has. */
+/* With FLAG_FTZ, a result becomes zero if it is still subnormal after rounding to full precision.
+   Rounding twice the value tests that, as it keeps the bit that a subnormal would lose. */
 static uint32_t narrow(double value, const Format *format, unsigned flags, Rounding rounding) {
   if (isnan(value)) return NAN_16;
   bool negative = signbit(value), away = rounding == (negative ? ROUND_DOWN : ROUND_UP);

@@ -36,7 +36,8 @@ double real_from_bits(uint64_t bits, PtxType type, unsigned flags);
    rounding mode must be `rounding` too. */
 uint64_t real_to_bits(double value, PtxType type, unsigned flags, Rounding rounding);
 
-/* a + b, rounded to odd, so that rounding it again to a narrow format is as good as once. */
+/* a + b, rounded to odd, so that rounding it again to a narrower format gives the correct
+   result. */
 double sum_to_odd(double a, double b);
 
 #endif

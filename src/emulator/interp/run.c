@@ -1,5 +1,5 @@
-/* Runs a grid. One block is in flight at a time, unless it waits for another: then more are
-   started, as many as the device could hold. */
+/* Runs a grid, one block at a time. If a block seems to be waiting for another, more are started,
+   up to as many as the device could hold. */
 #include "base/clock.h"
 #include "emulator/interp/race.h"
 
@@ -8,8 +8,8 @@
 #include <stdio.h>
 
 enum {
-  POLL_INTERVAL = 1 << 16, /* ops */
-  IDLE_ROUNDS = 4,         /* in which no thread ends, before another block starts */
+  POLL_INTERVAL = 1 << 16, /* ops between checks of the timeout and Ctrl-C */
+  IDLE_ROUNDS = 4,         /* rounds in which no thread ends, before another block is started */
   BLOCKS_PER_MULTIPROCESSOR = 32,
   THREADS_PER_MULTIPROCESSOR = 2048
 };
@@ -67,7 +67,8 @@ static void start_block(Machine *machine, uint64_t number) {
   machine->running = block;
 }
 
-/* A warp that cannot gather keeps its block from a barrier, so that is the cause to report. */
+/* Reports a deadlock. A warp stuck at a collective also keeps its block from a barrier, so it is
+   reported first, as the cause. */
 static void report_stuck(Block *block) {
   EACH_LANE(index, block->live_warps) {
     Warp *warp = &block->warps[index];
@@ -81,7 +82,7 @@ static void report_stuck(Block *block) {
   barrier_report_stuck(warp, warp->paths);
 }
 
-/* Until it has ended, or some of its threads have yielded. */
+/* Runs the block until it ends, or some of its threads yield. */
 static void run_block(Machine *machine, Block *block) {
   while (block->live_warps) {
     Progress most = PROGRESS_NONE;

@@ -14,15 +14,15 @@
 #define FLOATS (TYPE(F32) | TYPE(F64))
 #define REALS (HALVES | FLOATS)
 
-/* The first form that fits an instruction is its meaning. */
+/* One form of an instruction. The first form in the tables that matches is used. */
 typedef struct Form {
   const char *mnemonic;
   uint32_t types; /* a bit for each that the instruction's last type may be */
   /* The type of the result, then of each input: t is the instruction's last type, f its first,
      w twice as wide as t, u is .u32, p a predicate, and c the carry flag, which is not written. */
   const char *operands;
-  /* All that it may have besides types. The op's `mode` is the place here of the first of the
-     instruction's modifiers, from 1; 0 if it has none. */
+  /* The modifiers that it accepts besides types. The op's `mode` is the position in this list, from
+     1, of the instruction's first modifier; 0 if it has none. */
   const char *modifiers;
   Scalar *scalar;
 } Form;

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-/* A fault is put down to a variable or a heap block only if it is this close. */
+/* A fault's message names a variable or a heap block only if the address is this close to it. */
 enum { NEAR = 256, NEAR_CONSTANT = 1 << 20 };
 
 const PtxVariable *variable_holding(const InterpModule *module, uint64_t address, uint64_t size) {
@@ -16,7 +16,8 @@ const PtxVariable *variable_holding(const InterpModule *module, uint64_t address
   return NULL;
 }
 
-/* A stray index can leave a window, so the whole top byte decides. */
+/* An index out of range can leave a window, so the space is found from the nearest top byte
+   alone. */
 static PtxSpace window_of(uint64_t address) {
   switch ((address + (UINT64_C(1) << 55)) >> 56) {
   case SHARED_WINDOW >> 56: return PTX_SHARED;
@@ -85,7 +86,8 @@ static bool find_global(Machine *machine, const Access *access, Span *span) {
   return true;
 }
 
-/* An unsigned index of -1 carries into the upper half, but it is still meant for this plot. */
+/* Ignores the upper 32 bits, into which an unsigned index of -1 carries, so that such an access is
+   still attributed to its variable. */
 static uint32_t plot_at(uint64_t address) { return (uint32_t)address >> PLOT_SHIFT; }
 
 /* The span of the plot that an address is in, and what to call it; NULL for an empty plot. */

@@ -1,4 +1,4 @@
-/* From a kernel's addresses to the host's bytes, refusing every one that is out of bounds. */
+/* Translates a kernel's addresses to host memory, and reports any that is out of bounds. */
 #ifndef CUDALUA_EMULATOR_INTERP_SPACE_H
 #define CUDALUA_EMULATOR_INTERP_SPACE_H
 

@@ -1,5 +1,5 @@
-/* Runs a warp. Lanes that diverge become paths. The path that is furthest behind runs first, so
-   it catches up with the others and they go on together. */
+/* Runs a warp. Lanes that diverge are split into paths. The path that is furthest behind runs
+   first, so that it catches up with the others and they reconverge. */
 #include "emulator/interp/lanes.h"
 
 enum { MAX_REFUSALS = 64 };
@@ -44,8 +44,9 @@ void warp_polled(Warp *warp, const Op *op, uint64_t address, uint64_t value) {
       address - (uintptr_t)machine->grid_workspace < sizeof machine->grid_workspace ? op : NULL;
 }
 
-/* Yielding would let lanes that have left a loop run ahead of those still in it, and code that
-   counts on a warp moving in step would go wrong. So they first wait a good while. */
+/* Yielding would let lanes that have left a loop run ahead of those still in it, which breaks code
+   that relies on lockstep. So while other lanes are ready, the first MAX_REFUSALS yields are
+   refused. */
 static bool keeps_lanes_waiting(Warp *warp, Mask looping) {
   Mask ready = warp->active & ~looping;
   for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++)
@@ -77,7 +78,7 @@ static bool is_behind(const Path *a, const Path *b) {
   return a->op->rank < b->op->rank;
 }
 
-/* Makes the hindmost ready lanes the active ones, and gives their op; NULL if none is ready. */
+/* Activates the ready lanes that are furthest behind, and gives their op; NULL if none is ready. */
 static const Op *resume(Warp *warp) {
   const Path *best = NULL;
   for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++)
