@@ -14,9 +14,10 @@ describe("the command", function()
       ("ln -s %s/bin/cudalua linked"):format(support.quote(support.root)),
       { cwd = folder }
     )
+    local lua = _VERSION == "Lua 5.4" and "" or "$LUA " -- the file's first line names lua5.4
     for _, name in ipairs { support.quote(support.root .. "/bin/cudalua"), "./linked" } do
       local env = { LUA_PATH = false, LUA_CPATH = support.build .. "/?.so" }
-      local result = support.shell(name .. " --version", { cwd = folder, env = env })
+      local result = support.shell(lua .. name .. " --version", { cwd = folder, env = env })
       assert.equal(require("cudalua")._VERSION .. "\n", result.out)
     end
   end)
