@@ -1,5 +1,5 @@
 /* Lowered names: as kernels' symbols, and as descriptions of types. */
-#include "compiler/types.h"
+#include "compiler/reflect/to_dtype.h"
 
 static void read_types(const char *symbol, Arena *arena) {
   Descriptions found;

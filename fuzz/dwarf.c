@@ -1,6 +1,6 @@
 /* Debug information. The input is the abbreviations, a byte 0xFF, then the entries: mutating the
    bytes reaches further than mutating their PTX, which is tried as well. */
-#include "compiler/layout.h"
+#include "compiler/reflect/struct_layout.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Cubins, fatbins and PTX files, up to the point where the driver would get them. */
-#include "compiler/prebuilt.h"
-#include "compiler/signature.h"
+#include "compiler/binary/prebuilt.h"
+#include "compiler/reflect/parse_signature.h"
 
 static void type_kernels(Unit *unit) {
   for (size_t i = 0; i < unit->kernel_count; i++) {

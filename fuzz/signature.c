@@ -1,5 +1,5 @@
 /* The signatures that users give for prebuilt code. */
-#include "compiler/signature.h"
+#include "compiler/reflect/parse_signature.h"
 
 #include <stdlib.h>
 

@@ -1,8 +1,8 @@
 /* Source preparation: encodings, includes, macros, the outline, pruning, and the log's quotations.
  */
-#include "compiler/log.h"
-#include "compiler/prepare.h"
-#include "compiler/templates.h"
+#include "compiler/nvrtc/diagnostics.h"
+#include "compiler/source/prepare.h"
+#include "compiler/source/templates.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "hooks.h"
 
-#include "lua/options.h"
-#include "runtime/check.h"
+#include "bindings/core/options.h"
+#include "runtime/checked/checked_launch.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef CUDALUA_SPEC_HOOKS_H
 #define CUDALUA_SPEC_HOOKS_H
 
-#include "emulator/machine.h"
+#include "emulator/api/shared_state.h"
 
 #include <lua.h>
 

@@ -86,7 +86,7 @@ local function example_row(name, bounds)
   local quiet = setmetatable({ print = function() end }, { __index = _G })
   local fn = assert(loadfile(("examples/lua_%s.lua"):format(name), "t", quiet))()
   local arguments, sizes, launch, for_python = EXAMPLES[name]()
-  local philox = require "cudalua.translate.text.helpers" "ops::philox"
+  local philox = require "cudalua.translate.emit.helpers" "ops::philox"
   local headers = { ["philox.cuh"] = table.concat(philox, "\n") }
   local twin = cuda.load("bench/peers/lua_kernels.cu", { headers = headers }):kernel(name)
   local for_twin = table.move(sizes, 1, #sizes, #arguments + 1, { table.unpack(arguments) })

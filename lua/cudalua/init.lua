@@ -25,8 +25,8 @@ local parts = {
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
   { module = "cudalua.io.image", name = "image" },
-  { module = "cudalua.io.plot", name = "plot" },
-  { module = "cudalua.io.show", name = "show" },
+  { module = "cudalua.plot.chart", name = "plot" },
+  { module = "cudalua.plot.show", name = "show" },
 }
 
 ---@type cudalua

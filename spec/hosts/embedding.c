@@ -1,9 +1,9 @@
 /* Runs a script with `cuda` defined, and with `host`: the functions of cudalua.h and what a host
    would do around them. It prints how many loans came back once the state is closed. An argument
    is Lua source to run before the library is opened. */
+#include "bindings/capi/dlpack.h"
+#include "bindings/core/state.h"
 #include "cudalua.h"
-#include "lua/capi_dlpack.h"
-#include "lua/state.h"
 
 #include <lualib.h>
 #include <pthread.h>

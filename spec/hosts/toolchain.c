@@ -4,11 +4,11 @@
    toolchain target ARCH        compiles for a GPU of that architecture, and prints what it got
    toolchain assemble PTX_FILE  prints the kernels of the cubin that nvJitLink makes
    toolchain hash TEXT          prints the cache's hash of the text */
-#include "compiler/assemble.h"
-#include "compiler/cubin.h"
-#include "compiler/file.h"
-#include "compiler/hash.h"
-#include "compiler/nvrtc.h"
+#include "base/blake2b.h"
+#include "base/file.h"
+#include "compiler/binary/cubin.h"
+#include "compiler/nvrtc/jitlink.h"
+#include "compiler/nvrtc/nvrtc.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -96,7 +96,7 @@ describe("random numbers", function()
   end
 
   it("match the known answers that Random123 publishes for Philox4x32-10", function()
-    local definitions = require "cudalua.translate.text.helpers" "ops::philox"
+    local definitions = require "cudalua.translate.emit.helpers" "ops::philox"
     local draw = cuda.kernel(table.concat(definitions, "\n") .. [[
       __global__ void draw(const unsigned long long *in, uint4 *out) {
         *out = ops::philox({in[2], in[1], nullptr}, in[0]);

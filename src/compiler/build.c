@@ -1,9 +1,9 @@
 #include "compiler/build.h"
 
-#include "compiler/log.h"
-#include "compiler/names.h"
-#include "compiler/probe.h"
-#include "compiler/templates.h"
+#include "base/intern.h"
+#include "compiler/nvrtc/diagnostics.h"
+#include "compiler/reflect/struct_probe.h"
+#include "compiler/source/templates.h"
 
 /* NVRTC reports the types only of kernels whose names it is given before it compiles. The first
    compile uses the names found in the tokens. If it fails or misses kernels, the real names are

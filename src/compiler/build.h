@@ -3,8 +3,8 @@
 #ifndef CUDALUA_COMPILER_BUILD_H
 #define CUDALUA_COMPILER_BUILD_H
 
-#include "compiler/compile.h"
-#include "compiler/unit.h"
+#include "compiler/compiled_unit.h"
+#include "compiler/nvrtc/compile.h"
 
 typedef struct BuildRequest {
   bool plain_kernels;   /* get the types of all kernels that are not templates */

@@ -2,7 +2,7 @@
    includes nothing, because NVRTC has no standard headers. */
 #pragma once
 
-/* Where a kernel posts an error. See runtime/mailbox.h. */
+/* Where a kernel posts an error. See runtime/launch/device_errors.h. */
 enum { MAILBOX_VALUES = 4 };
 typedef struct Mailbox {
   unsigned message; /* 0 while empty */

@@ -1,6 +1,6 @@
 // The device functions that translated Lua code calls.
 //
-// This file is never compiled whole. translate/text/helpers.lua copies just the definitions that a
+// This file is never compiled whole. translate/emit/helpers.lua copies just the definitions that a
 // kernel names. So a blank line separates definitions, and none has a blank line inside; each comes
 // after those that it uses; and none uses a name from common.cuh other than OPS_INLINE.
 

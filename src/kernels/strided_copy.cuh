@@ -1,4 +1,4 @@
-// The loop that copies and conversions share. runtime/copy_kernel.c fills its arguments.
+// The loop that copies and conversions share. runtime/copy/copy_kernel.c fills its arguments.
 #pragma once
 #include "kernels/common.cuh"
 

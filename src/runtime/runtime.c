@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "driver/driver.h"
-#include "runtime/buffer.h"
+#include "runtime/memory/buffer.h"
 #include "runtime/settings.h"
 
 #include <stdio.h>

@@ -1,10 +1,11 @@
 # The Lua modules written in C, and the static library for hosts.
 
-SOURCES := $(filter-out src/optional/% src/terminal/%,$(wildcard src/*/*.c src/*/*/*.c))
+SOURCES := $(filter-out src/codecs/% src/static/% src/terminal/%,$(wildcard src/*/*.c src/*/*/*.c))
 OBJECTS := $(SOURCES:src/%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/kernel_files.o
-CODEC_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/optional/image*.c))
+CODEC_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/codecs/*.c))
 TERMINAL_OBJECTS := $(patsubst src/%.c,$(BUILD)/obj/%.o,$(wildcard src/terminal/*.c))
-EMBEDDED_OBJECTS := $(BUILD)/obj/optional/embedded.o $(BUILD)/obj/lua_files.o $(TERMINAL_OBJECTS)
+EMBEDDED_OBJECTS := $(BUILD)/obj/static/static_library.o $(BUILD)/obj/lua_files.o \
+  $(TERMINAL_OBJECTS)
 LUA_FILES := $(sort $(shell find lua -name '*.lua'))
 KERNEL_FILES := $(sort $(wildcard src/kernels/*.h src/kernels/*.cuh))
 

@@ -1,8 +1,8 @@
 -- Joins arrays along an axis.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local ops = core.ops
 local WHAT = "cuda.concat"

@@ -4,7 +4,7 @@ local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
 local operands = require "cudalua.ops.operands"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local elementwise = {}
 

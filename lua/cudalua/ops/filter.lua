@@ -1,5 +1,5 @@
 -- Keeps the elements, or rows, where a mask is true: count in each tile, scan the counts, gather.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local ops = require("cudalua.core").ops
 local scan = require "cudalua.ops.scan"
 local source = require "cudalua.ops.source"

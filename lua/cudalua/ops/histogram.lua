@@ -1,5 +1,5 @@
 -- Counts values in bins of equal width.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local reduce = require "cudalua.ops.reduce"

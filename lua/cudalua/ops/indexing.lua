@@ -1,9 +1,9 @@
 -- Reading and writing elements by lists of indices. A bad index is reported and touches nothing.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local ops = core.ops
 

@@ -1,5 +1,5 @@
 -- The array library's public functions. Those that take an array first are its methods too.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local functions = require "cudalua.ops.functions"
 local reducers = require "cudalua.ops.reducers"

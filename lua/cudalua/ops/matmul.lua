@@ -1,10 +1,10 @@
 -- Matrix products: by cuBLAS where it can, and else by a tiled kernel.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local pairwise = require "cudalua.ops.pairwise"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local ops = core.ops
 

@@ -1,11 +1,11 @@
 -- Reductions over two arrays at once.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
 local ops = require("cudalua.core").ops
 local reduce = require "cudalua.ops.reduce"
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local function program(name, list, result, body, reduction, out)
   return reduce.program {

@@ -1,6 +1,6 @@
 -- Random arrays. An element depends only on the seed, on how many draws came before, and on its
 -- place, so every device gives the same.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"

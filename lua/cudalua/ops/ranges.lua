@@ -1,5 +1,5 @@
 -- Arrays of evenly spaced numbers, and the identity matrix.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"

@@ -1,6 +1,6 @@
 -- Chooses each reduction's struct in src/kernels/reducers.cuh, from the type of the values.
 local dtypes = require "cudalua.dtypes"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 ---@class cudalua.ops.Reducer
 ---@field result cudalua.Scalar

@@ -1,9 +1,9 @@
 -- Running sums.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.types"
+local types = require "cudalua.ops.promotion"
 
 local scan = { public = {} }
 

@@ -1,5 +1,5 @@
 -- Stable sorting along the last axis.
-local call = require "cudalua.ops.call"
+local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local source = require "cudalua.ops.source"

@@ -8,7 +8,7 @@
 --
 -- kernel.lua and fused.lua drive the stages, and family.lua keeps what they make.
 
-local fused = require "cudalua.translate.fused"
+local fused = require "cudalua.translate.map"
 
 return {
   kernel = require "cudalua.translate.kernel",

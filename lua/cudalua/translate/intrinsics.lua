@@ -1,7 +1,7 @@
 -- What the device-only names and the casts are on the host. The translator knows them by identity.
 
 local core = require "cudalua.core"
-local dtypes = require "cudalua.translate.types.dtypes"
+local dtypes = require "cudalua.translate.infer.dtypes"
 
 local function refuse(name)
   core.raise(("cuda.%s works only inside a kernel; pass the function to cuda.kernel"):format(name))

@@ -1,15 +1,15 @@
 -- cuda.kernel(fn): takes a function through every stage, to a __global__ function.
 
-local Unit = require "cudalua.translate.text.unit"
-local arithmetic = require "cudalua.translate.types.arithmetic"
+local Unit = require "cudalua.translate.emit.unit"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
 local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local device = require "cudalua.translate.library.device"
-local evaluate = require "cudalua.translate.types.evaluate"
-local family = require "cudalua.translate.family"
+local evaluate = require "cudalua.translate.infer.evaluate"
+local family = require "cudalua.translate.cache"
 local find_sources = require "cudalua.translate.extent"
 local name_of = require "cudalua.translate.naming"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local LONGEST_NAME = 63
 local COMPILER_KEYS = { "flags", "fastmath", "arch" }
@@ -37,7 +37,7 @@ local KEYS = {
 local Kernels = {}
 Kernels.__index = Kernels
 
--- The variations of a kernel that a launch can ask for: FORM_* in src/lua/translated/variant.h.
+-- The variations of a kernel that a launch can ask for: FORM_* in src/bindings/specialize/specialization.h.
 local WIDE, FLAT, LIMITED = 1, 2, 4
 
 local function read_arguments(b, names, arguments)

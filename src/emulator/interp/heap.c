@@ -1,6 +1,6 @@
 #include "emulator/interp/heap.h"
 
-#include "emulator/interp/program.h"
+#include "emulator/interp/decoded.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef CUDALUA_EMULATOR_INTERP_MACHINE_H
 #define CUDALUA_EMULATOR_INTERP_MACHINE_H
 
-#include "emulator/interp/program.h"
+#include "emulator/interp/decoded.h"
 
 enum { MAX_THREADS = 1024, BARRIER_COUNT = 16, RECENT_SPANS = 8 };
 enum { MAX_CALL_DEPTH = 1024, STACK_SIZE = 512 << 10, CALL_OVERHEAD = 64 };

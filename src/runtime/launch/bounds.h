@@ -4,7 +4,7 @@
 #ifndef CUDALUA_RUNTIME_LAUNCH_BOUNDS_H
 #define CUDALUA_RUNTIME_LAUNCH_BOUNDS_H
 
-#include "runtime/launch.h"
+#include "runtime/launch/launch.h"
 #include "runtime/launch/probe.h"
 
 /* The bytes from a pointer that a launch is certain to reach, and the accesses that do so. */

@@ -4,8 +4,8 @@
 #define CUDALUA_RUNTIME_LAUNCH_CHOICE_H
 
 #include "base/text.h"
-#include "runtime/auto_launch.h"
 #include "runtime/launch/bounds.h"
+#include "runtime/launch/by_size.h"
 
 typedef struct Choice {
   Geometry geometry;  /* empty if there is nothing to launch */

@@ -7,7 +7,7 @@
 #define CUDALUA_RUNTIME_LAUNCH_DERIVE_H
 
 #include "base/text.h"
-#include "runtime/auto_launch.h"
+#include "runtime/launch/by_size.h"
 #include "runtime/launch/probe.h"
 
 /* What decided a size. */

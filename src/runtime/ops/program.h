@@ -2,7 +2,7 @@
 #ifndef CUDALUA_RUNTIME_OPS_PROGRAM_H
 #define CUDALUA_RUNTIME_OPS_PROGRAM_H
 
-#include "runtime/launch.h"
+#include "runtime/launch/launch.h"
 #include "runtime/ops/strides.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* No choice here depends on timing, so on one device an input always gives the same bits. */
 #include "runtime/ops/reduce.h"
 
-#include "runtime/ops/arrivals.h"
+#include "runtime/ops/block_counter.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -3,7 +3,7 @@
 #ifndef CUDALUA_RUNTIME_OPS_STRIDES_H
 #define CUDALUA_RUNTIME_OPS_STRIDES_H
 
-#include "runtime/array.h"
+#include "runtime/array/array.h"
 
 enum { MAX_SLOTS = 17 }; /* the result, then each operand */
 enum { TO, FROM };       /* the slots of a copy */

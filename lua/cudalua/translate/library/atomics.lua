@@ -1,9 +1,9 @@
 -- Stage 3, types: cuda.atomic.*(array, index..., value), which gives the element's old value.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
-local indexing = require "cudalua.translate.types.indexing"
-local values = require "cudalua.translate.types.values"
-local views = require "cudalua.translate.types.views"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local indexing = require "cudalua.translate.infer.indexing"
+local values = require "cudalua.translate.infer.values"
+local views = require "cudalua.translate.infer.views"
 
 local refuse = values.refuse
 

@@ -5,7 +5,7 @@ local device = require "cudalua.translate.library.device"
 local intrinsics = require "cudalua.translate.intrinsics"
 local numeric = require "cudalua.translate.library.numeric"
 local standard = require "cudalua.translate.library.standard"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local known = {}
 

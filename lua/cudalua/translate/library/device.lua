@@ -1,12 +1,12 @@
 -- Stage 3, types: threads, shared memory, warps and textures.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
 local core = require "cudalua.core"
-local dtypes = require "cudalua.translate.types.dtypes"
-local indexing = require "cudalua.translate.types.indexing"
+local dtypes = require "cudalua.translate.infer.dtypes"
+local indexing = require "cudalua.translate.infer.indexing"
 local standard = require "cudalua.translate.library.standard"
-local values = require "cudalua.translate.types.values"
-local views = require "cudalua.translate.types.views"
+local values = require "cudalua.translate.infer.values"
+local views = require "cudalua.translate.infer.views"
 
 local constant, refuse = values.constant, values.refuse
 

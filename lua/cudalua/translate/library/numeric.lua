@@ -1,10 +1,10 @@
 -- Stage 3, types: the module's casts and elementwise functions, on numbers.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
-local dtypes = require "cudalua.translate.types.dtypes"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local dtypes = require "cudalua.translate.infer.dtypes"
 local standard = require "cudalua.translate.library.standard"
-local values = require "cudalua.translate.types.values"
-local views = require "cudalua.translate.types.views"
+local values = require "cudalua.translate.infer.values"
+local views = require "cudalua.translate.infer.views"
 
 local refuse = values.refuse
 

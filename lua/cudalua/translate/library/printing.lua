@@ -1,7 +1,7 @@
 -- Stage 3, types: print, as a printf that formats values as Lua 5.4 does.
 
-local literals = require "cudalua.translate.text.literals"
-local values = require "cudalua.translate.types.values"
+local literals = require "cudalua.translate.emit.literals"
+local values = require "cudalua.translate.infer.values"
 
 local MAX_VALUES = 15 -- CUDA's printf takes 32 arguments, and a float needs two
 local MAX_OPTIONAL = 4

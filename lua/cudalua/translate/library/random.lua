@@ -1,7 +1,7 @@
 -- Stage 3, types: math.random, as one sequence for each thread.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
-local values = require "cudalua.translate.types.values"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local values = require "cudalua.translate.infer.values"
 
 local random = {}
 

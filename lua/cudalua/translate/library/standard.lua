@@ -1,10 +1,10 @@
 -- Stage 3, types: Lua's own libraries inside a kernel. Each handler takes the builder and the
 -- arguments, and returns the results.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
-local indexing = require "cudalua.translate.types.indexing"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local indexing = require "cudalua.translate.infer.indexing"
 local random = require "cudalua.translate.library.random"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local constant, refuse = values.constant, values.refuse
 

@@ -1,8 +1,8 @@
 -- Stage 4, optimisation: merges the blocks and removes the needless phis that stage 3 leaves.
 
-local arithmetic = require "cudalua.translate.types.arithmetic"
+local arithmetic = require "cudalua.translate.infer.arithmetic"
 local graph = require "cudalua.translate.graph"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local blocks = {}
 

@@ -1,6 +1,6 @@
 -- Stage 4, optimisation: turns the jumps of Lua's `and` and `or` back into one condition.
 
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 -- These can neither fail nor cost much, so they may run on a path that does not need them.
 local HARMLESS = {}

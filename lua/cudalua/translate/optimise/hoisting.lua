@@ -6,7 +6,7 @@
 
 local intervals = require "cudalua.translate.optimise.intervals"
 local ranges = require "cudalua.translate.optimise.ranges"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local MAX_DEPTH = 6
 

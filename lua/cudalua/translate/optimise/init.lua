@@ -6,7 +6,7 @@ local hoist_checks = require "cudalua.translate.optimise.hoisting"
 local join_conditions = require "cudalua.translate.optimise.conditions"
 local number = require "cudalua.translate.optimise.numbering"
 local ranges = require "cudalua.translate.optimise.ranges"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 -- A `for` selects its test by the sign of its step. Where the ranges prove that the step is
 -- positive, the selection is removed.

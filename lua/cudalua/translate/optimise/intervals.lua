@@ -3,7 +3,7 @@
 -- A rule takes the node, then a low and a high for each operand. It gives nothing where the result
 -- may be any integer, which includes every result that may wrap around.
 
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local min, max = math.min, math.max
 local INT_LOW, INT_HIGH = values.INT_LOW, values.INT_HIGH

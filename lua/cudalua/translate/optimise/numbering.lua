@@ -5,7 +5,7 @@
 -- `{ at_most = other, gap = g }` (operand + g <= other) and `{ at_least = other, gap = g }`.
 
 local blocks = require "cudalua.translate.optimise.blocks"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local MAX_FACTS = 16
 

@@ -2,7 +2,7 @@
 -- code uses 32 bits where that gives the same result, and omits checks that cannot fail.
 
 local intervals = require "cudalua.translate.optimise.intervals"
-local values = require "cudalua.translate.types.values"
+local values = require "cudalua.translate.infer.values"
 
 local min, max = math.min, math.max
 local LOWEST, HIGHEST = math.mininteger, math.maxinteger

@@ -1,0 +1,284 @@
+-- The steps that operations made of several kernels have in common: arguments in, a result out.
+local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
+local types = require "cudalua.ops.promotion"
+
+local ops = core.ops
+local call = {}
+
+call.OUT = { "out" }
+call.OUT_AND_BASE = { "out", "base" }
+
+---Raises `what: message`.
+---@param what string
+---@param message string
+---@param ... any
+function call.fail(what, message, ...)
+  core.raise(what .. ": " .. message:format(...))
+end
+
+---@param shape integer[]
+---@return string
+function call.shape_text(shape)
+  return "{" .. table.concat(shape, ", ") .. "}"
+end
+
+---The product of the extents from `first` to `last`.
+---@param shape integer[]
+---@param first? integer
+---@param last? integer
+---@return integer
+function call.product(shape, first, last)
+  local product = 1
+  for axis = first or 1, last or #shape do
+    product = product * shape[axis]
+  end
+  return product
+end
+
+---@param a integer[]
+---@param b integer[]
+---@return boolean
+function call.same_shape(a, b)
+  for axis = 1, math.max(#a, #b) do
+    if a[axis] ~= b[axis] then
+      return false
+    end
+  end
+  return true
+end
+
+---A shape with more axes at its end.
+---@param shape integer[]
+---@param ... integer
+---@return integer[]
+function call.joined(shape, ...)
+  return table.move({ ... }, 1, select("#", ...), #shape + 1, { table.unpack(shape) })
+end
+
+---The shape that two shapes broadcast to, if they do.
+---@param a integer[]
+---@param b integer[]
+---@return integer[]?
+function call.broadcast(a, b)
+  local shape, ndim = {}, math.max(#a, #b)
+  for axis = 1, ndim do
+    local x, y = a[axis - ndim + #a] or 1, b[axis - ndim + #b] or 1
+    if x ~= y and x ~= 1 and y ~= 1 then
+      return nil
+    end
+    shape[axis] = x == 1 and y or x
+  end
+  return shape
+end
+
+---Raises unless the value is a finite number.
+---@param what string
+---@param name string
+---@param value any
+---@return number
+function call.finite(what, name, value)
+  if type(value) ~= "number" or value - value ~= 0 then
+    call.fail(what, "%s needs a finite number, got %s", name, core.describe(value))
+  end
+  return value
+end
+
+---Takes a last options table from among optional arguments.
+---@param what string
+---@param keys string[]
+---@param most integer How many optional arguments there may be, besides the options.
+---@param ... any
+---@return any out, integer base, any ...
+function call.options(what, keys, most, ...)
+  local given = table.pack(...)
+  local count, out, base = given.n, nil, nil
+  while count > 0 and given[count] == nil do
+    count = count - 1
+  end
+  if type(given[count]) == "table" then
+    core.check_options(what, given[count], keys)
+    out, base = rawget(given[count], "out"), rawget(given[count], "base")
+    given[count], count = nil, count - 1
+  end
+  for extra = most + 1, count do
+    if given[extra] ~= nil then
+      call.fail(what, "expected an options table or nothing, got %s", core.describe(given[extra]))
+    end
+  end
+  return out,
+    base == nil and 1 or ops.integer(what, "base", base, 0, 1),
+    table.unpack(given, 1, most)
+end
+
+---The type of an array of numbers or booleans. It must be on the device of `like`, if given.
+---@param what string
+---@param name string
+---@param value any
+---@param like? cudalua.Array
+---@return cudalua.Scalar
+function call.numeric(what, name, value, like)
+  return dtypes[ops.inspect(what, name, value, like, true)]
+end
+
+---The type that a generator was asked for: by name, or else by `out`.
+---@param what string
+---@param dtype any
+---@param out any
+---@return cudalua.Scalar?
+function call.chosen_type(what, dtype, out)
+  if dtype == nil then
+    return out ~= nil and call.numeric(what, "out", out) or nil
+  end
+  if type(dtype) == "number" then
+    call.fail(what, "expected a dtype, got %s; a shape is one list, such as {2, 3}", dtype)
+  end
+  local name = ops.dtype(dtype)
+  return dtypes[name] or call.fail(what, "needs a numeric dtype, got %s", name)
+end
+
+---`type`, which must hold the integers from `low` to `high`; by default int32 or int64.
+---@param what string
+---@param type? cudalua.Scalar
+---@param low integer
+---@param high integer
+---@return cudalua.Scalar
+function call.integer_type(what, type, low, high)
+  local holder = type or dtypes.int32
+  local fits = holder.low <= low and high <= holder.high
+  if type and not fits then
+    call.fail(what, "%d does not fit %s", low < holder.low and low or high, type.name)
+  end
+  return type or fits and dtypes.int32 or dtypes.int64
+end
+
+---Checks `out`, and gives the array that kernels should write: `out` itself where it is packed, of
+---the right dtype and apart from the inputs. Pass both to `deliver` afterwards.
+---@param what string
+---@param like? cudalua.Array An array on the right device; by default `out`, or the current device.
+---@param dtype any
+---@param shape integer[]
+---@param out? cudalua.Array
+---@param ... cudalua.Array The inputs.
+---@return cudalua.Array
+function call.target(what, like, dtype, shape, out, ...)
+  if out == nil then
+    return ops.empty(what, like, dtype, shape)
+  end
+  local given = ops.inspect(what, "out", out, like)
+  if not call.same_shape(out.shape, shape) then
+    local message = "out has shape %s, but the result has shape %s"
+    call.fail(what, message, call.shape_text(out.shape), call.shape_text(shape))
+  end
+  if dtypes[dtype] and dtypes[given] then
+    types.check_out(what, dtype, given)
+  elseif out.dtype ~= dtype then
+    call.fail(what, "out is %s, but the result is %s", given, tostring(dtype))
+  end
+  return out.dtype == dtype and ops.is_packed(out, ...) and out
+    or ops.empty(what, out, dtype, shape)
+end
+
+---@param target cudalua.Array
+---@param out? cudalua.Array
+---@return cudalua.Array
+function call.deliver(target, out)
+  if out == nil or rawequal(out, target) then
+    return target
+  end
+  local temporary <close> = target
+  ops.copy(out, temporary)
+  return out
+end
+
+---A temporary on the device of `like`; close it when its kernels are queued.
+---@param like cudalua.Array
+---@param dtype any
+---@param shape integer|integer[]
+---@return cudalua.Array
+function call.scratch(like, dtype, shape)
+  return ops.empty("a temporary array", like, dtype, shape)
+end
+
+---A packed copy, broadcast to `shape`. It comes twice: close the second.
+---@param a cudalua.Array
+---@param dtype? any
+---@param shape? integer[]
+---@return cudalua.Array, cudalua.Array
+function call.copied(a, dtype, shape)
+  local copy = call.scratch(a, dtype or a.dtype, shape or a.shape)
+  ops.copy(copy, a)
+  return copy, copy
+end
+
+---`a`, or a copy if it has gaps, is not aligned for vectors or overlaps one of the others. The
+---second result is the copy, to close.
+---@param a cudalua.Array
+---@param ... cudalua.Array
+---@return cudalua.Array, cudalua.Array?
+function call.packed(a, ...)
+  if ops.is_packed(a, ...) then
+    return a
+  end
+  return call.copied(a)
+end
+
+---Zeroed 64-bit words on the device of `like`.
+---@param like cudalua.Array
+---@param count integer
+---@return cudalua.Array
+function call.zeroed(like, count)
+  return ops.clear(call.scratch(like, "uint64", count))
+end
+
+---An argument that is an array, or a Lua table to upload. Close the second result, the upload.
+---@param what string
+---@param name string
+---@param value any
+---@param like cudalua.Array
+---@param dtype any For a table.
+---@return cudalua.Array, cudalua.Array?
+function call.uploaded(what, name, value, like, dtype)
+  if type(value) ~= "table" then
+    if core.class_of(value) ~= "array" then
+      call.fail(what, "%s needs an array or a table, got %s", name, core.describe(value))
+    end
+    ops.inspect(what, name, value, like)
+    return value
+  end
+  local array = core.array(value, { dtype = dtype, device = like.device })
+  return array, array
+end
+
+---Prepares for a kernel that may find its input wrong. The call waits for that verdict, unless it
+---was given `out` or is being recorded: then the next wait raises the error.
+---@param like cudalua.Array
+---@param out? cudalua.Array
+---@param text string
+---@return integer message To post to `ops.mailbox`.
+---@return fun(array: cudalua.Array) wait
+function call.complaint(like, out, text)
+  local later = out ~= nil or ops.is_recording(like)
+  return ops.message(text, later), later and function() end or ops.wait
+end
+
+---How many groups of `size` cover `count`.
+---@param count integer
+---@param size integer
+---@return integer
+function call.cover(count, size)
+  return (count + size - 1) // size
+end
+
+---The least power of two that is `count` or more, as its exponent.
+---@param count integer
+---@return integer
+function call.bits(count)
+  local bits = 0
+  while 1 << bits < count do
+    bits = bits + 1
+  end
+  return bits
+end
+
+return call

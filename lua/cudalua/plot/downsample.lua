@@ -1,0 +1,105 @@
+-- Reduces arrays of any size, on the device, to what a picture can show.
+local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
+local source = require "cudalua.ops.source"
+
+local reduce = {}
+
+local BLOCK, MOST_THREADS = 64, 1 << 15
+local RANGE, TRACE, SHRINK = 1, 2, 3
+
+local program = source.once(function()
+  local cases = {}
+  for name, dtype in pairs(dtypes) do
+    local stored = name == "bool" and "unsigned char" or dtype.stored
+    cases[dtype.number + 1] = ("CASE(%d, %s)"):format(dtype.number, stored)
+  end
+  local macros = { FLOAT32 = dtypes.float32.number, FLOAT64 = dtypes.float64.number }
+  macros["DTYPES(CASE)"] = table.concat(cases, " ")
+  return source.program("plot", macros, "plot_range", "plot_trace", "show_shrink")
+end)
+
+local function run(kernel, threads, ...)
+  core.ops.launch(program(), kernel, call.cover(threads, BLOCK), BLOCK, ...)
+end
+
+local function is_contiguous(a)
+  local shape, size = a.shape, dtypes[a.dtype].size
+  for axis, stride in ipairs(a.strides) do
+    if shape[axis] > 1 and stride ~= size * call.product(shape, axis + 1) then
+      return false
+    end
+  end
+  return true
+end
+
+---A contiguous array of numbers in this shape, on the current device. It is the caller's to free.
+---@param what string
+---@param a cudalua.Array
+---@param shape integer[]
+---@return cudalua.Array
+function reduce.prepare(what, a, shape)
+  if not dtypes[a.dtype] then
+    core.raise(("%s: expected numbers, got %s; :field picks one"):format(what, a.dtype))
+  end
+  local shaped = a:reshape(shape)
+  return a.device == core.device().id and is_contiguous(shaped) and shaped or core.array(shaped)
+end
+
+---@class cudalua.io.Range
+---@field low number? Absent where no value is finite.
+---@field high number?
+---@field missing integer How many values are NaN or infinite.
+
+---@param a cudalua.Array
+---@return cudalua.io.Range
+function reduce.range(a)
+  local threads = math.min(a.size // (BLOCK * 256) + 1, MOST_THREADS // BLOCK) * BLOCK
+  local parts <close> = core.empty(threads, "double3")
+  run(RANGE, threads, a, dtypes[a.dtype].number, a.size, parts)
+  local range, bytes = { missing = a.size }, parts:tobytes()
+  for at = 1, #bytes, 24 do
+    local low, high, count = string.unpack("ddd", bytes, at)
+    if count > 0 then
+      range.low, range.high = math.min(low, range.low or low), math.max(high, range.high or high)
+      range.missing = range.missing - math.floor(count)
+    end
+  end
+  return range
+end
+
+---Draws the line through the points. It gives a string for each column from the left, with a byte
+---for each dot from the bottom: 1 on the line, else 0.
+---@param graph cudalua.io.Graph
+---@param width integer
+---@param height integer
+---@return string[]
+function reduce.trace(graph, width, height)
+  local x, y, across, up = graph.x, graph.y, graph.across, graph.up
+  local dots <close> = core.zeros({ width, height }, "int8")
+  local run_length = math.max(y.size // MOST_THREADS + 1, 256)
+  -- stylua: ignore
+  run(TRACE, y.size // run_length + 1,
+    x, x and dtypes[x.dtype].number or 0, y, dtypes[y.dtype].number, y.size, run_length,
+    across.low + 0.0, across.high + 0.0, up.low + 0.0, up.high + 0.0, dots, width, height)
+  local bytes, columns = dots:tobytes(), {}
+  for column = 1, width do
+    columns[column] = bytes:sub((column - 1) * height + 1, column * height)
+  end
+  return columns
+end
+
+---Averages an array of rows × columns × channels down to a flat list of a size that is no larger.
+---@param a cudalua.Array
+---@param height integer
+---@param width integer
+---@return number[]
+function reduce.shrink(a, height, width)
+  local rows, columns, channels = table.unpack(a.shape)
+  local cells <close> = core.empty(height * width * channels, "float64")
+  run(SHRINK, cells.size, a, dtypes[a.dtype].number, rows, columns, channels, cells, height, width)
+  return cells:totable()
+end
+
+return reduce

@@ -1,0 +1,59 @@
+-- Axes around a picture made of characters.
+local axis = require "cudalua.plot.axis"
+local core = require "cudalua.core"
+
+local frame = {}
+
+---The characters that a picture may take, apart from its axes and captions.
+---@return integer columns
+---@return integer rows
+function frame.room()
+  local columns, rows = core.terminal_size()
+  columns, rows = columns or 80, rows or 24
+  return math.min(math.max(columns - 14, 16), 160), math.min(math.max(rows - 7, 6), 50)
+end
+
+---A ruler, and the labels beneath it. A label that would touch the one before is left out.
+---@param ticks cudalua.io.Tick[]
+---@param width integer
+---@param margin integer
+---@return string ruler
+---@return string labels
+local function ruler(ticks, width, margin)
+  local marks, labels = {}, ""
+  for column = 1, width do
+    marks[column] = "─"
+  end
+  for _, tick in ipairs(ticks) do
+    local column = math.min(math.floor(tick.fraction * width) + 1, width)
+    local gap = margin + column - (#tick.label + 1) // 2 - #labels
+    if gap > 0 or labels == "" then
+      marks[column], labels = "┬", labels .. (" "):rep(gap) .. tick.label
+    end
+  end
+  return table.concat(marks), labels
+end
+
+---@param lines string[] From the top, each `width` characters wide.
+---@param width integer
+---@param across cudalua.io.Axis
+---@param side cudalua.io.Tick[] With fraction 0 at the top.
+---@return string text
+---@return string indent The spaces that lead up to the picture.
+function frame.around(lines, width, across, side)
+  local labels, widest = {}, axis.widest(side)
+  for _, tick in ipairs(side) do
+    labels[math.min(math.floor(tick.fraction * #lines) + 1, #lines)] = tick.label
+  end
+  local text = {}
+  for row, line in ipairs(lines) do
+    local label = labels[row]
+    text[row] = (" "):rep(widest - #(label or "")) .. (label and label .. " ┤" or " │") .. line
+  end
+  local marks, numbers = ruler(axis.ticks_across(across, width), width, widest + 2)
+  text[#text + 1] = (" "):rep(widest) .. " └" .. marks
+  text[#text + 1] = numbers
+  return table.concat(text, "\n") .. "\n", (" "):rep(widest + 2)
+end
+
+return frame

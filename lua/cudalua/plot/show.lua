@@ -1,0 +1,136 @@
+-- cuda.show: an image or a heat map, in the terminal or as PNG.
+local Scene = require "cudalua.plot.scene"
+local axis = require "cudalua.plot.axis"
+local colormap = require "cudalua.plot.colormaps"
+local core = require "cudalua.core"
+local draw_figure = require "cudalua.plot.show_png"
+local files = require "cudalua.io.files"
+local find_codecs = require "cudalua.io.codecs"
+local frame = require "cudalua.plot.frame"
+local reduce = require "cudalua.plot.downsample"
+
+local WHAT = "cuda.show"
+local SHADES = " .:-=+*#%@"
+local SCALE_LENGTH = 30
+
+---A painter gives the character for two cells, one above the other.
+---@alias cudalua.io.Painter fun(upper: string, lower: string): string
+
+---@param colour string
+---@return string
+local function true_colour(colour)
+  return ("2;%d;%d;%d"):format(colour:byte(1, 3))
+end
+
+---The nearest in the 6 × 6 × 6 cube, or the ramp of greys, that every colour terminal has.
+---@param colour string
+---@return string
+local function cube_colour(colour)
+  local red, green, blue = colour:byte(1, 3)
+  if red == green and green == blue and red > 4 and red < 243 then
+    return "5;" .. 232 + (red - 3) // 10
+  end
+  local function step(byte)
+    return byte < 48 and 0 or math.max((byte - 35) // 40, 1)
+  end
+  return "5;" .. 16 + 36 * step(red) + 6 * step(green) + step(blue)
+end
+
+---@type cudalua.io.Painter
+local function paint_shade(upper, lower)
+  if upper == Scene.MISSING or lower == Scene.MISSING then
+    return "?"
+  end
+  local sum = 0
+  for _, colour in ipairs { upper, lower } do
+    local red, green, blue = colour:byte(1, 3)
+    sum = sum + 299 * red + 587 * green + 114 * blue
+  end
+  local shade = sum * #SHADES // (2 * 1000 * 256) + 1
+  return SHADES:sub(shade, shade)
+end
+
+---@return cudalua.io.Painter? # nil where the output takes no colour.
+local function colour_painter()
+  if
+    not core.terminal_size()
+    or (os.getenv "NO_COLOR" or "") ~= ""
+    or os.getenv "TERM" == "dumb"
+  then
+    return nil
+  end
+  local depth = os.getenv "COLORTERM"
+  local code = (depth == "truecolor" or depth == "24bit") and true_colour or cube_colour
+  return function(upper, lower)
+    return ("\27[38;%s;48;%sm▀"):format(code(upper), code(lower))
+  end
+end
+
+---@param scene cudalua.io.Scene
+---@param painter cudalua.io.Painter?
+---@return string
+local function draw_text(scene, painter)
+  local paint, reset = painter or paint_shade, painter and "\27[0m" or ""
+  local columns, rows = frame.room()
+  local height, width = scene:fit(2 * rows, columns)
+  height = height + height % 2
+  local colours, lines = scene:colours(height, width), {}
+  for row = 1, height // 2 do
+    local cells, start = {}, (row - 1) * 2 * width
+    for i = 1, width do
+      cells[i] = paint(colours[start + i], colours[start + width + i])
+    end
+    lines[row] = table.concat(cells) .. reset
+  end
+  local side = axis.ticks(scene.down, math.max(#lines // 3, 2))
+  local text, indent = frame.around(lines, width, scene.across, side)
+  if scene.palette and scene.range.low then
+    local cells = {}
+    for i = 1, SCALE_LENGTH do
+      local colour = scene.palette[(i - 1) * 255 // (SCALE_LENGTH - 1)]
+      cells[i] = paint(colour, colour)
+    end
+    local low, high = axis.ends(scene.scale)
+    text = text .. ("%s%s [%s%s] %s\n"):format(indent, low, table.concat(cells), reset, high)
+  end
+  return text .. indent
+end
+
+---@param a cudalua.Array
+---@return integer[] # Rows, columns and channels.
+local function picture_shape(a)
+  local rows, columns, channels = table.unpack(a.shape)
+  if a.ndim == 0 or a.ndim > 3 or a.size == 0 or (channels or 1) > 4 then
+    local message = "%s: expected rows x columns (x 1 to 4 channels), got shape {%s}"
+    core.raise(message:format(WHAT, table.concat(a.shape, ", ")))
+  end
+  return columns and { rows, columns, channels or 1 } or { 1, rows, 1 }
+end
+
+---@param value any
+---@param options any
+return function(value, options)
+  local given = files.array_or_table(WHAT, value)
+  options = core.check_options(WHAT, options, { "colormap", "file" })
+  local job = options.file ~= nil and files.job(WHAT, options.file)
+  if job then
+    job:check(job:extension() == "png", "a figure is saved as PNG, so the name must end in .png")
+  end
+  local a = files.lanes_as_axis(given)
+  local values <close> = reduce.prepare(WHAT, a, picture_shape(a))
+  if options.colormap ~= nil and values.shape[3] > 1 then
+    core.raise(WHAT .. ": a colormap is for one channel; :slice({}, {}, 1) picks the first")
+  end
+  local scene = Scene.new(values, options.colormap)
+  if job then
+    job:save((job:check(find_codecs(WHAT).encode(draw_figure(scene), "png"))))
+    return
+  end
+  local painter = colour_painter()
+  if scene.palette and not painter then -- shades have only one order
+    scene.palette = colormap "gray"
+  end
+  local shape = table.concat(given.shape, ", ")
+  local caption = ("%s {%s} %s\n"):format(given.dtype, shape, axis.describe(scene.range))
+  io.write(draw_text(scene, painter), caption)
+end

@@ -1,0 +1,112 @@
+-- A family caches the translations of one function's bytecode, one variant for each combination of
+-- input types. All closures of the function share it, and src/bindings/specialize picks the variant.
+
+local core = require "cudalua.core"
+local values = require "cudalua.translate.infer.values"
+
+---@class cudalua.translate.Family
+---@field [integer] userdata the variants, most recently used first
+---@field name string
+---@field translate fun(self, form: integer, fn: function, combiner: function?, ...): userdata
+
+local MAX_VARIANTS = 64
+local KEPT_FAMILIES = 256
+local MAX_PARAMETERS, MAX_ARRAYS = 256, 63
+
+local family = {}
+
+-- When `young` is full it becomes `old`, and the families that were only in `old` are dropped.
+local young, old, young_count = {}, {}, 0
+
+---The family known by `key`, or else a new one from `make(...)`.
+---@param key string
+---@param make fun(...): cudalua.translate.Family
+---@return cudalua.translate.Family
+function family.find(key, make, ...)
+  local found = young[key]
+  if not found then
+    found = old[key] or make(...)
+    if young_count == KEPT_FAMILIES then
+      young, old, young_count = {}, young, 0
+    end
+    young[key], young_count = found, young_count + 1
+  end
+  return found
+end
+
+---Raises unless `fn` is written in Lua.
+---@param what string
+---@param fn any
+---@return string code
+function family.code_of(what, fn)
+  local got = type(fn) == "function" and "a C function; wrap it: function(x) return f(x) end"
+  return core.translated.code(fn)
+    or core.raise(("%s: needs a Lua function, got %s"):format(what, got or core.describe(fn)))
+end
+
+---Raises the error that stopped the translation, if there was one.
+---@param title string
+---@param b cudalua.translate.Builder
+---@param note string?
+function family.check(title, b, note)
+  if b.refusal then
+    core.raise(values.located(title, b.refusal.place, b.refusal.message .. (note or "")))
+  end
+end
+
+---Raises if the generated kernel has more parameters or arrays than a launch can pass.
+---@param unit cudalua.translate.Unit
+function family.check_size(unit)
+  local arrays = values.filter(unit.parameters, function(node)
+    return node.role == "memory"
+  end)
+  if #arrays > MAX_ARRAYS or #unit.parameters > MAX_PARAMETERS then
+    local message = "%s: it takes %d values from outside, %d of them arrays, and the limits "
+      .. "are %d and %d; gather them in an array"
+    core.raise(message:format(unit.title, #unit.parameters, #arrays, MAX_PARAMETERS, MAX_ARRAYS))
+  end
+end
+
+---Adds a variant to a family, and gives it.
+---@param variants cudalua.translate.Family
+---@param unit cudalua.translate.Unit
+---@param product userdata the compiled kernel or program
+---@param arguments integer how many the call has
+---@param traits table? for a kernel
+---@return userdata
+function family.add(variants, unit, product, arguments, traits)
+  local variant = core.translated.variant({
+    title = unit.title,
+    arguments = arguments,
+    inputs = unit.inputs.list,
+    parameters = values.map(unit.parameters, function(node)
+      return { role = node.role, input = node.input and node.input.position, axis = node.axis }
+    end),
+    messages = unit.messages,
+    traits = traits,
+  }, product)
+  table.insert(variants, 1, variant)
+  variants[MAX_VARIANTS + 1] = nil
+  return variant
+end
+
+---Compiles generated code. A compile error is reported as a bug in cudalua, because its text would
+---mean nothing to the user.
+---@param title string
+---@param compile function
+---@return userdata
+function family.compile(title, compile, ...)
+  local ok, result = pcall(compile, ...)
+  if ok then
+    return result
+  elseif type(result) == "string" and result:find "%([0-9]+%): [a-z ]*error" then
+    core.raise(
+      title
+        .. ": its translation to CUDA C++ is faulty, which is a bug in cudalua; "
+        .. "please report it with the function"
+    )
+  end
+  error(result, 0)
+end
+
+return family

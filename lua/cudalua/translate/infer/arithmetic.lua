@@ -1,0 +1,272 @@
+-- Stage 3, types: Lua's operators on scalars, with its conversions and its run-time errors.
+
+local either = require "cudalua.translate.infer.either"
+local values = require "cudalua.translate.infer.values"
+
+local constant, is_constant = values.constant, values.is_constant
+
+local arithmetic = {}
+
+local ARITHMETIC, BITWISE = "perform arithmetic on", "perform a bitwise operation on"
+
+---The value as a scalar number. `action` completes "attempt to ... nil".
+---@param b cudalua.translate.Builder
+function arithmetic.number(b, value, action)
+  value = either.take(b, value, action)
+  if not values.is_number(value) then
+    values.cannot(action, value)
+  end
+  return value
+end
+
+---@param type_name cudalua.translate.Type at least as wide as the number's, or float32
+function arithmetic.convert(b, number, type_name)
+  if number.type == type_name then
+    return number
+  elseif number.rounded then
+    return arithmetic.convert(b, number.rounded, type_name)
+  elseif is_constant(number) then
+    local float = number.value * 1.0
+    return constant(
+      type_name == "float32" and string.unpack("f", string.pack("f", float)) or float,
+      type_name
+    )
+  elseif number.op == "parameter" and number.type == "number" and type_name == "float32" then
+    return b.inputs:as_float32(number)
+  end
+  return b:add { op = "convert", type = type_name, number }
+end
+
+---The numbers of a list in their common type, and that type.
+function arithmetic.unify(b, numbers, at_least)
+  local common = values.common_type(numbers, at_least)
+  return values.map(numbers, function(number)
+    return arithmetic.convert(b, number, common)
+  end),
+    common
+end
+
+---True where a float has an integer's value.
+function arithmetic.is_whole(b, float)
+  return b:code("boolean", "lua_is_integer($1)", float)
+end
+
+---A float's integer value; `message` is the error where it has none, with {f1} for the float.
+function arithmetic.integer(b, number, message)
+  if number.type == "integer" then
+    return number
+  elseif is_constant(number) and math.tointeger(number.value) then
+    return constant(math.tointeger(number.value))
+  end
+  b:check(arithmetic.is_whole(b, number), message, number)
+  return b:code("integer", "(long long)$1", number)
+end
+
+---The integer that math.floor gives. Lua keeps the float where no integer holds it, so a use as a
+---float takes `rounded`, and only a use as an integer can fail.
+function arithmetic.round(b, number, c_function)
+  if number.type == "integer" then
+    return number
+  end
+  local whole = b:code(number.type, c_function .. "($1)", number)
+  local integer = b:code("integer", "ops::saturate<long long>($1)", whole)
+  local message = "number {f1} has no integer representation"
+  integer.premise =
+    { op = "check", message = message, place = b.place, arithmetic.is_whole(b, whole), whole }
+  -- Adding zero turns -0.0 into the 0.0 that the integer 0 becomes.
+  integer.rounded = b:add { op = "add", type = number.type, whole, constant(0.0, number.type) }
+  return integer
+end
+
+function arithmetic.negate(b, condition)
+  if is_constant(condition) then
+    return constant(not condition.value)
+  elseif condition.op == "not" then
+    return condition[1]
+  end
+  return b:add { op = "not", type = "boolean", condition }
+end
+
+---`condition and yes or no`, for scalars that have a common type.
+function arithmetic.select(b, condition, yes, no)
+  local type_name = values.join(yes.type, no.type)
+  if is_constant(condition) then
+    return condition.value and yes or no
+  elseif values.same(yes, no) then
+    return yes
+  elseif yes.value == true and no.value == false then
+    return condition
+  elseif no.value == false then
+    return b:add { op = "and", type = "boolean", condition, yes }
+  end
+  yes, no = arithmetic.convert(b, yes, type_name), arithmetic.convert(b, no, type_name)
+  return b:add { op = "select", type = type_name, pointee = yes.pointee, condition, yes, no }
+end
+
+---False only for nil and false: 0 is true.
+function arithmetic.truth(b, value)
+  if value.kind == "either" then
+    local present, absent = arithmetic.truth(b, value.value), arithmetic.truth(b, value.other)
+    return arithmetic.select(b, value.present, present, absent)
+  elseif value.kind == "conflict" then
+    values.cannot("test", value)
+  elseif value.type == "boolean" then
+    return value
+  end
+  return constant(value.kind ~= "nil")
+end
+
+-- stylua: ignore
+local FOLDS = {
+  add = function(x, y) return x + y end,
+  sub = function(x, y) return x - y end,
+  mul = function(x, y) return x * y end,
+  div = function(x, y) return x / y end,
+  pow = function(x, y) return x ^ y end,
+  idiv = function(x, y) return x // y end,
+  mod = function(x, y) return x % y end,
+  band = function(x, y) return x & y end,
+  bor = function(x, y) return x | y end,
+  bxor = function(x, y) return x ~ y end,
+  shl = function(x, y) return x << y end,
+  shr = function(x, y) return x >> y end,
+  neg = function(x) return -x end,
+  bnot = function(x) return ~x end,
+  eq = function(x, y) return x == y end,
+  lt = function(x, y) return x < y end,
+  le = function(x, y) return x <= y end,
+}
+
+---Computes `fn` now, if every operand is a constant that Lua holds as it is.
+function arithmetic.fold(fn, operands)
+  local plain = {}
+  for i, operand in ipairs(operands) do
+    if not is_constant(operand) or operand.type ~= "integer" and operand.type ~= "number" then
+      return nil
+    end
+    plain[i] = operand.value
+  end
+  local ok, result = pcall(fn, table.unpack(plain))
+  return ok and constant(result) or nil
+end
+
+local function operation(b, op, type_name, operands)
+  return arithmetic.fold(FOLDS[op], operands)
+    or b:add { op = op, type = type_name, table.unpack(operands) }
+end
+
+local function bits(b, value)
+  local number = arithmetic.number(b, value, BITWISE)
+  return arithmetic.integer(b, number, "number {f1} has no integer representation")
+end
+
+---An elementwise function of the array library, on numbers of one type.
+function arithmetic.library(b, name, type_name, operands)
+  return b:add { op = "library", type = type_name, code = name, table.unpack(operands) }
+end
+
+local function power(b, base, exponent)
+  local operands, type_name = arithmetic.unify(b, { base, exponent }, "number")
+  if exponent.value == 2 and not is_constant(base) then
+    return b:add { op = "mul", type = type_name, operands[1], operands[1] }
+  end
+  return arithmetic.fold(FOLDS.pow, operands) or arithmetic.library(b, "pow", type_name, operands)
+end
+
+local function divide(b, op, operands, type_name)
+  if type_name == "integer" then
+    local is_zero = arithmetic.compare(b, "eq", operands[2], values.ZERO)
+    b:check(
+      arithmetic.negate(b, is_zero),
+      op == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
+    )
+    return operation(b, op, type_name, operands)
+  end
+  return arithmetic.fold(FOLDS[op], operands) or arithmetic.library(b, op, type_name, operands)
+end
+
+local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true }
+
+function arithmetic.binary(b, op, left, right)
+  if IS_BITWISE[op] then
+    left, right = bits(b, left), bits(b, right)
+    if
+      (op == "shl" or op == "shr")
+      and is_constant(right)
+      and right.value < 0
+      and right.value > -64
+    then
+      op, right = op == "shl" and "shr" or "shl", constant(-right.value)
+    end
+    return operation(b, op, "integer", { left, right })
+  end
+  left, right = arithmetic.number(b, left, ARITHMETIC), arithmetic.number(b, right, ARITHMETIC)
+  if op == "pow" then
+    return power(b, left, right)
+  end
+  local operands, type_name = arithmetic.unify(b, { left, right }, op == "div" and "number" or nil)
+  if op == "idiv" or op == "mod" then
+    return divide(b, op, operands, type_name)
+  end
+  return operation(b, op, type_name, operands)
+end
+
+function arithmetic.unary(b, op, value)
+  if op == "not" then
+    return arithmetic.negate(b, arithmetic.truth(b, value))
+  end
+  local number = op == "bnot" and bits(b, value) or arithmetic.number(b, value, ARITHMETIC)
+  return operation(b, op, number.type, { number })
+end
+
+-- An integer and a float stay as they are: Lua compares them exactly, and how to do that cheaply
+-- depends on the integer's range.
+local function compare_numbers(b, op, left, right)
+  local operands = { left.rounded or left, right.rounded or right }
+  if operands[1].type ~= "integer" and operands[2].type ~= "integer" then
+    operands = arithmetic.unify(b, operands)
+  end
+  return operation(b, op, "boolean", operands)
+end
+
+local function equal(b, left, right)
+  if right.kind == "either" and left.kind ~= "either" then
+    left, right = right, left
+  end
+  if left.kind == "either" then
+    local present, absent = equal(b, left.value, right), equal(b, left.other, right)
+    return arithmetic.select(b, left.present, present, absent)
+  elseif values.is_number(left) and values.is_number(right) then
+    return compare_numbers(b, "eq", left, right)
+  elseif left.type == "boolean" and right.type == "boolean" then
+    return is_constant(left) and is_constant(right) and constant(left.value == right.value)
+      or b:code("boolean", "$1 == $2", left, right)
+  elseif left.kind == "conflict" or right.kind == "conflict" then
+    values.cannot("compare", left.kind == "conflict" and left or right)
+  elseif left.kind == "scalar" or right.kind == "scalar" then
+    return values.FALSE
+  elseif
+    left.kind == "nil"
+    or right.kind == "nil"
+    or left.kind == "string"
+    or right.kind == "string"
+  then
+    return constant(left.kind == right.kind and left.value == right.value)
+  end
+  values.refuse(
+    "a kernel cannot tell whether %s and %s are the same one; compare indices or fields",
+    values.describe(left),
+    values.describe(right)
+  )
+end
+
+---@param op "eq"|"lt"|"le"
+function arithmetic.compare(b, op, left, right)
+  if op == "eq" then
+    return equal(b, left, right)
+  end
+  left, right = arithmetic.number(b, left, "compare"), arithmetic.number(b, right, "compare")
+  return compare_numbers(b, op, left, right)
+end
+
+return arithmetic

@@ -1,0 +1,93 @@
+-- Stage 3, types: the tests of Lua's numeric `for`, which never overflows.
+
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local values = require "cudalua.translate.infer.values"
+
+local compare, select = arithmetic.compare, arithmetic.select
+
+local loops = {}
+
+-- Gives `upwards()` for a positive step and `downwards()` otherwise. Unless the sign is a constant,
+-- both are emitted and the kernel selects one.
+local function by_direction(b, step, upwards, downwards)
+  local rises = compare(b, "lt", values.ZERO, step)
+  if values.is_constant(rises) then
+    return rises.value and upwards() or downwards()
+  end
+  return select(b, rises, upwards(), downwards())
+end
+
+-- A float limit is rounded towards the start and clipped to the integers.
+local function integer_limit(b, limit, step)
+  if limit.type == "integer" then
+    return limit
+  elseif values.is_constant(limit) and math.tointeger(limit.value) then
+    return values.constant(math.tointeger(limit.value))
+  end
+  return by_direction(b, step, function()
+    return b:code("integer", "lua_clip(floor($1))", limit)
+  end, function()
+    return b:code("integer", "lua_clip(ceil($1))", limit)
+  end)
+end
+
+---@return table runs whether the body runs at all
+---@return fun(): table, table enter gives the first index and the loop's state, if the body runs
+function loops.start(b, start, limit, step)
+  start = arithmetic.number(b, start, "start a 'for' loop at")
+  limit = arithmetic.number(b, limit, "end a 'for' loop at")
+  step = arithmetic.number(b, step, "step a 'for' loop by")
+  b:check(arithmetic.negate(b, compare(b, "eq", step, values.ZERO)), "'for' step is zero")
+  local counts = start.type == "integer" and step.type == "integer"
+  if not counts then
+    start, limit, step = table.unpack((arithmetic.unify(b, { start, limit, step })))
+  end
+  -- `a <= b` and `not (b < a)` differ only for a NaN limit. Each case uses the test that Lua does.
+  local runs = by_direction(b, step, function()
+    return counts and compare(b, "le", start, limit)
+      or arithmetic.negate(b, compare(b, "lt", limit, start))
+  end, function()
+    return limit.type == "integer" and compare(b, "le", limit, start)
+      or arithmetic.negate(b, compare(b, "lt", start, limit))
+  end)
+  return runs,
+    function()
+      local last = counts and integer_limit(b, limit, step) or limit
+      local state = { limit = last, step = step, left = values.ZERO }
+      if counts and not values.is_constant(step) then
+        state.left = b:add { op = "turns", type = "integer", start, step, last }
+      end
+      return start, b:new_table(state)
+    end
+end
+
+---A loop whose step is not a constant counts the iterations `left`, so that NVRTC can unroll it.
+---@return table continues
+---@return fun(): table advance gives the next index, on the path that continues
+function loops.step(b, index, state)
+  local fields = b:contents(state).fields
+  local limit, step, left = fields.limit, fields.step, fields.left
+  if values.common_type { index, limit, step } ~= "integer" then
+    local following = arithmetic.binary(b, "add", index, step)
+    local continues = by_direction(b, step, function()
+      return compare(b, "le", following, limit)
+    end, function()
+      return compare(b, "le", limit, following)
+    end)
+    return continues, function()
+      return following
+    end
+  end
+  local function advance()
+    if not values.is_constant(step) then
+      b:write_field(state, "left", b:add { op = "count_down", type = "integer", left })
+    end
+    return b:add { op = "advance", type = "integer", index, step, limit }
+  end
+  if values.is_constant(step) then
+    return b:add { op = "continues", type = "boolean", index, step, limit }, advance
+  end
+  return arithmetic.negate(b, compare(b, "eq", left, values.ZERO)), advance
+end
+
+return loops

@@ -1,0 +1,248 @@
+-- Stage 3, types: indexing arrays and structs, and loading and storing their elements.
+
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local values = require "cudalua.translate.infer.values"
+
+local constant, refuse = values.constant, values.refuse
+
+local views = {}
+
+---A view of `shape` elements that lie side by side from `pointer`.
+function views.dense(pointer, shape, name)
+  local view = { kind = "view", name = name, dtype = pointer.pointee, extents = {}, strides = {} }
+  view.pointer, view.offset = pointer, values.ZERO
+  local stride = 1
+  for axis = #shape, 1, -1 do
+    view.extents[axis], view.strides[axis] = constant(shape[axis]), constant(stride)
+    stride = stride * shape[axis]
+  end
+  return view
+end
+
+local function row(b, view, key)
+  local number = arithmetic.number(b, key, ("index '%s' with"):format(view.name))
+  local index =
+    arithmetic.integer(b, number, ("index {f1} of '%s' is not an integer"):format(view.name))
+  local axis, extent = view.axis or 1, view.extents[1]
+  if b.lead and view.pointer.input == b.lead and axis == 1 and key == b.indices[b.traits.rank] then
+    b.traits.follows_lead = true
+  end
+  if view.pointer.input then
+    b.subscripts[#b.subscripts + 1] = { input = view.pointer.input, axis = axis, index = index }
+  end
+  if b.options.bounds then
+    local where = (axis > 1 or #view.extents > 1) and " on axis " .. axis or ""
+    local message = ("index {1} is out of range for '%s', which has {2} elements"):format(view.name)
+      .. where
+    b:check(b:add { op = "within", type = "boolean", index, extent }, message, index, extent)
+  end
+  local inner = values.copy(view)
+  inner.axis = axis + 1
+  inner.extents = table.move(view.extents, 2, #view.extents, 1, {})
+  inner.strides = table.move(view.strides, 2, #view.strides, 1, {})
+  inner.offset =
+    b:add { op = "offset", type = "integer", far = view.wide, view.offset, index, view.strides[1] }
+  return inner
+end
+
+---@return any
+local function field_of(view, key)
+  local fields = view.dtype.fields
+  return key.kind == "string" and fields[key.value]
+    or view.dtype.is_vector and values.is_constant(key) and fields[key.value]
+end
+
+local function field_names(dtype)
+  return table.concat(
+    values.map(dtype.fields, function(field)
+      return field.name
+    end),
+    ", "
+  )
+end
+
+---The address of the one element that a view without axes stands for.
+function views.address(b, view)
+  local op = view.in_bytes and "byte_address" or "address"
+  return b:add { op = op, type = "pointer", pointee = view.dtype, view.pointer, view.offset }
+end
+
+local function member(b, view, key)
+  local field = field_of(view, key)
+  if not field then
+    local wanted = key.kind == "string" and ("field '%s'"):format(key.value) or "such field"
+    refuse("%s has no %s; its fields are %s", view.dtype.name, wanted, field_names(view.dtype))
+  end
+  local pointer = b:add {
+    op = "member",
+    type = "pointer",
+    pointee = field.dtype,
+    field = field,
+    views.address(b, view),
+  }
+  return views.dense(pointer, field.shape, view.name .. "." .. field.name)
+end
+
+---`view[key]` as a view, even where it is one number.
+function views.part(b, view, key)
+  if #view.extents > 0 then
+    return row(b, view, key)
+  elseif not view.dtype.fields then
+    refuse("attempt to index an element of '%s', which is a number; it has fewer axes", view.name)
+  end
+  return member(b, view, key)
+end
+
+function views.is_scalar(view)
+  return #view.extents == 0 and not view.dtype.fields
+end
+
+---Marks an operation as giving an element of `dtype`.
+function views.typed(node, dtype)
+  node.type, node.dtype, node.low, node.high = dtype.type, dtype, dtype.low, dtype.high
+  return node
+end
+
+---The number that a view stands for, or else the view.
+function views.load(b, view)
+  if not views.is_scalar(view) then
+    return view
+  end
+  return views.typed(b:add { op = "load", reads = true, views.address(b, view) }, view.dtype)
+end
+
+local PROPERTIES = {}
+
+function PROPERTIES.shape(b, view)
+  return b:new_table(values.copy(view.extents), #view.extents)
+end
+
+function PROPERTIES.ndim(_, view)
+  return constant(#view.extents)
+end
+
+function PROPERTIES.size(b, view)
+  local size = view.extents[1]
+  for axis = 2, #view.extents do
+    size = arithmetic.binary(b, "mul", size, view.extents[axis])
+  end
+  return size
+end
+
+function PROPERTIES.dtype(_, view)
+  return view.dtype.fields and { kind = "dtype", dtype = view.dtype } or constant(view.dtype.name)
+end
+
+function views.get(b, view, key)
+  if key.kind ~= "string" or #view.extents == 0 then
+    return views.load(b, views.part(b, view, key))
+  elseif PROPERTIES[key.value] then
+    return PROPERTIES[key.value](b, view)
+  end
+  refuse(
+    "inside a kernel an array has only shape, size, ndim and dtype, not '%s'; work on its "
+      .. "elements, or use it outside and pass the result",
+    key.value
+  )
+end
+
+function views.length(view)
+  return view.extents[1] or values.cannot("get the length of", view)
+end
+
+---Calls `visit` with each parameter that a pointer may come from.
+function views.each_origin(pointer, visit, seen)
+  seen = seen or {}
+  if pointer.op == "parameter" then
+    visit(pointer)
+  end
+  for _, operand in ipairs(pointer) do
+    if operand.type == "pointer" and not seen[operand] then
+      seen[operand] = true
+      views.each_origin(operand, visit, seen)
+    end
+  end
+end
+
+-- A table of integers that is given a float becomes a table of floats, as a variable does.
+local function admit_floats(b, view)
+  views.each_origin(view.pointer, function(origin)
+    if origin.input.upload == "int64" then
+      b.inputs:decide(origin.input, "holds_floats")
+    end
+  end)
+end
+
+local function fit_boolean(value, target)
+  if value.type ~= "boolean" then
+    local message = "%s holds bool, which needs a boolean, got %s; compare it, as in x ~= 0"
+    refuse(message, target, values.describe(value))
+  end
+  return value
+end
+
+local function fit_integer(b, number, dtype, holds)
+  local message = holds .. ", which needs an integer, got {f1}; round it first, as with math.floor"
+  local integer = arithmetic.integer(b, number, message)
+  if dtype.size < 8 then
+    message = ("%s, and {1} does not fit it; cuda.%s(x) wraps"):format(holds, dtype.name)
+    b:check(b:add { op = "fits", type = "boolean", into = dtype, integer }, message, integer)
+  end
+  return integer
+end
+
+---What to round to a float dtype of 16 bits, so that it is rounded only once. A float32 holds every
+---integer that fits float16, but not every one that fits bfloat16.
+function views.before_half(b, number, dtype)
+  number = number.rounded or number
+  local converts = number.type == "integer" and dtype.overflow < 1 << 24
+  return converts and arithmetic.convert(b, number, "float32") or number
+end
+
+local function fit_float(b, number, dtype, holds)
+  local is_half = dtype.is_half
+  local exact = is_half and views.before_half(b, number, dtype) or number.rounded or number
+  local is_wider = is_half and exact.type == "float32" and exact.dtype ~= dtype
+    or exact.type == "number"
+    or exact.type == "float64"
+  local is_small = values.is_constant(exact) and math.abs(exact.value) < (dtype.overflow or 0)
+  if dtype.overflow and is_wider and not is_small then
+    local message = holds .. (", and {f1} does not fit it; cuda.%s(x) gives inf"):format(dtype.name)
+    local overflow = constant(dtype.overflow, exact.type)
+    b:check(b:code("boolean", "lua_stays_finite($1, $2)", exact, overflow), message, exact)
+  end
+  return is_half and exact or arithmetic.convert(b, number, dtype.type)
+end
+
+---The value as one that `dtype` holds. As on the host, only rounding a float goes in silence.
+---@param target string what is being written, for messages
+function views.fit(b, value, dtype, target)
+  local holds = ("%s holds %s"):format(target, dtype.name)
+  if dtype.type == "boolean" then
+    return fit_boolean(value, target)
+  elseif value.type == "boolean" then
+    refuse("%s, which needs a number, got a boolean; write `x and 1 or 0`", holds)
+  end
+  local number = arithmetic.number(b, value, ("set an element of %s to"):format(target))
+  return (dtype.type == "integer" and fit_integer or fit_float)(b, number, dtype, holds)
+end
+
+---What views.before_half or views.fit gave, rounded to a float dtype of 16 bits.
+function views.to_half(b, number, dtype)
+  return views.typed(b:code(nil, ("ops::round_to<%s>($1)"):format(dtype.c), number), dtype)
+end
+
+---As views.fit, for the element of a view.
+function views.fit_element(b, view, value)
+  if values.is_number(value) and value.type ~= "integer" then
+    admit_floats(b, view)
+  end
+  return views.fit(b, value, view.dtype, ("'%s'"):format(view.name))
+end
+
+function views.store(b, view, value)
+  local fitted = views.fit_element(b, view, value)
+  b:add { op = "store", effect = true, writes = true, views.address(b, view), fitted }
+end
+
+return views

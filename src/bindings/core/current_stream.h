@@ -1,0 +1,23 @@
+/* Where work goes while `s:run` or `cuda.graph` is in progress; see scoped_stream. */
+#ifndef CUDALUA_BINDINGS_CORE_CURRENT_STREAM_H
+#define CUDALUA_BINDINGS_CORE_CURRENT_STREAM_H
+
+#include "bindings/core/resource.h"
+#include "runtime/stream/graph.h"
+
+/* Pushes a value to be closed. Until it is closed or collected, the running coroutine's work goes
+   to the stream at `stream_index`. */
+void push_scope(lua_State *L, State *state, int stream_index);
+
+/* Sends the work of every coroutine into the graph, until it is set to NULL. It never
+   raises. */
+void set_recording_graph(lua_State *L, State *state, Holder *graph);
+Stream *recording_stream(lua_State *L, const State *state);
+
+/* Raises, while a graph is being recorded, that `what` cannot be. */
+void refuse_while_recording(lua_State *L, const State *state, const char *what);
+
+/* Raises unless the value can be called. */
+void check_callable(lua_State *L, int index, const char *what);
+
+#endif

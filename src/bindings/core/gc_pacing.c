@@ -1,0 +1,77 @@
+/* A collection is considered only when the pool would need new memory. A step comes first: in
+   generational mode it frees young arrays for almost nothing. A full collection, the only sure way
+   in incremental mode, costs as much as the Lua heap is large, so garbage may pile up until the
+   work that made it outweighs that cost, or until room runs short. */
+#include "bindings/core/gc_pacing.h"
+
+#include "base/clock.h"
+
+static const size_t least_garbage = (size_t)16 << 20;
+static const double work_per_collection = 40;      /* so collecting takes 2.5% of the time */
+static const double seconds_per_heap_kib = 0.5e-6; /* for a full collection */
+static const double seconds_per_new_byte = 1e-12;  /* what even the fastest GPU takes to use it */
+
+static size_t bytes_in_use(const State *state) {
+  size_t bytes = 0;
+  for (const Context *context = state->runtime.contexts; context; context = context->next)
+    bytes += context->pool.used + context->pool.pinned_used;
+  return bytes;
+}
+
+/* Launches return before their work is done, so the clock alone understates it. */
+static bool is_due(Effort *effort, size_t in_use, double cost, size_t room) {
+  if (in_use < effort->settled) effort->settled = in_use;
+  size_t grown = in_use - effort->settled;
+  if (grown < least_garbage) return false;
+  double work = clock_seconds() - effort->ended + (double)grown * seconds_per_new_byte;
+  return grown >= room || work >= cost * work_per_collection;
+}
+
+void step_collector(lua_State *L, int kib) {
+#if LUA_VERSION_NUM >= 505
+  lua_gc(L, LUA_GCSTEP, (size_t)kib * 1024);
+#else
+  lua_gc(L, LUA_GCSTEP, kib);
+#endif
+}
+
+static double collect(lua_State *L, State *state, int what) {
+  Pacing *pacing = &state->pacing;
+  double start = clock_seconds();
+  if (what == LUA_GCSTEP)
+    step_collector(L, 0);
+  else
+    lua_gc(L, LUA_GCCOLLECT);
+  pacing->step = (Effort){bytes_in_use(state), clock_seconds()};
+  if (what == LUA_GCCOLLECT) pacing->full = pacing->step;
+  pacing->seconds += pacing->step.ended - start;
+  return pacing->step.ended - start;
+}
+
+void pace_collector_slowly(lua_State *L, State *state, Context *context, MemoryKind kind,
+                           size_t size) {
+  const Pool *pool = &context->pool;
+  if (lua_gc(L, LUA_GCISRUNNING) != 1) return;
+  Pacing *pacing = &state->pacing;
+  size_t limit = kind == MEMORY_PINNED ? 0 : state->runtime.settings.memory_limit;
+  size_t total = context->device->total_memory, room = total > pool->used ? total - pool->used : 0;
+  double full_cost = lua_gc(L, LUA_GCCOUNT) * seconds_per_heap_kib;
+  double step_cost = pacing->step_cost < full_cost ? pacing->step_cost : full_cost;
+  bool cramped = limit && pool->used + size > limit;
+  if (!cramped && !is_due(&pacing->step, bytes_in_use(state), step_cost, room)) return;
+  pacing->step_cost = collect(L, state, LUA_GCSTEP);
+  if (pool_has(pool, kind, size)) return;
+  if ((limit && pool->used + size > limit) ||
+      is_due(&pacing->full, bytes_in_use(state), full_cost, room))
+    collect(L, state, LUA_GCCOLLECT);
+}
+
+/* The second collection frees what the first one's finalizers let go. */
+bool reclaim_memory(lua_State *L, int attempt) {
+  if (attempt > 1) return false;
+  State *state = get_state(L);
+  collect(L, state, LUA_GCCOLLECT);
+  for (Context *context = state->runtime.contexts; attempt == 1 && context; context = context->next)
+    (void)pool_trim(context);
+  return true;
+}

@@ -1,0 +1,32 @@
+/* Lua's collector sees a small userdata where a gigabyte stands, so allocations drive it. */
+#ifndef CUDALUA_BINDINGS_CORE_GC_PACING_H
+#define CUDALUA_BINDINGS_CORE_GC_PACING_H
+
+#include "bindings/core/error.h"
+
+/* Call this before allocating `size` bytes for a value that the collector will own. */
+void pace_collector_slowly(lua_State *L, State *state, Context *context, MemoryKind kind,
+                           size_t size);
+static inline void pace_collector(lua_State *L, State *state, Context *context, MemoryKind kind,
+                                  size_t size) {
+  if (!pool_has(&context->pool, kind, size)) pace_collector_slowly(L, state, context, kind, size);
+}
+
+/* Runs the collector as if Lua had allocated `kib` more KiB. With 0 it takes one step. */
+void step_collector(lua_State *L, int kib);
+
+/* Frees garbage after a failed allocation. False when there is nothing more to try. */
+bool reclaim_memory(lua_State *L, int attempt);
+
+/* check_status for a call that may need device memory: it collects and repeats the call before it
+   raises. Finalizers run in between, so the call must cope with arrays that have been freed. */
+#define CHECK_WITH_MEMORY(L, call)                                                                 \
+  do {                                                                                             \
+    Status memory_status;                                                                          \
+    int memory_attempt = 0;                                                                        \
+    do memory_status = (call);                                                                     \
+    while (memory_status == ERR_DEVICE_MEMORY && reclaim_memory((L), memory_attempt++));           \
+    check_status((L), memory_status);                                                              \
+  } while (0)
+
+#endif

@@ -1,0 +1,74 @@
+/* The userdata classes: one way to make, check, index and free them all. */
+#ifndef CUDALUA_BINDINGS_CORE_OBJECT_H
+#define CUDALUA_BINDINGS_CORE_OBJECT_H
+
+#include "bindings/core/call_slots.h"
+#include "bindings/core/error.h"
+
+/* The first member of every userdata. */
+typedef struct Object {
+  const struct Class *class;
+  State *state;
+  bool closed;
+} Object;
+
+typedef struct Class {
+  const char *name; /* "array" */
+  size_t size;
+  int user_values;
+  /* Runs once, on an object that may still be all zeros. `asked` is true for :free() and <close>,
+     false for the collector. With it, the class gets `free`, `__close` and `__gc`. */
+  void (*close)(Object *object, bool asked);
+  const luaL_Reg *methods;
+  const luaL_Reg *properties;  /* called with the object at index 1; they push one value */
+  const luaL_Reg *metamethods; /* these win over the default `__index` and `__newindex` */
+} Class;
+
+/* A class gets its tables when it is first used, since every full collection goes over them. */
+void define_class(lua_State *L, const Class *class);
+
+/* For other parts to add to a class. `extend` finds the metatable on top, and leaves it there. */
+void extend_metatable(lua_State *L, const Class *class, void (*extend)(lua_State *L));
+void push_methods(lua_State *L, const Class *class);
+
+/* A table from each class's metatable to its `name`, `methods` and `properties`. */
+void push_classes(lua_State *L);
+
+/* The default `__index`, for a class's own to end in: the method or property that index 2 names
+   of the object at index 1. An unknown name is an error that suggests the nearest. */
+int index_object(lua_State *L);
+
+/* From a metamethod, pushes index_object as a function that can be called in protected mode. */
+void push_index_object(lua_State *L);
+
+/* A zeroed object, owned by Lua before it holds anything. Like any allocation, it may run
+   finalizers, which may free objects that were checked before. */
+void *push_object(lua_State *L, State *state, const Class *class);
+
+/* What :free() does. */
+void close_object(Object *object);
+
+/* The value as an object of any of our classes, or NULL. It never raises. */
+Object *test_any_object(lua_State *L, int index);
+
+/* NULL if the value is not of this class. It may be closed. */
+static inline void *slot_object(const ValueSlot *slot, const Class *class) {
+  Object *object = slot_userdata(slot, class->size, class->user_values);
+  return object && object->class == class ? object : NULL;
+}
+
+void *test_object_slowly(lua_State *L, int index, const Class *class);
+static inline void *test_object(lua_State *L, int index, const Class *class) {
+  const ValueSlot *slot = argument_slot(L, index);
+  return slot ? slot_object(slot, class) : test_object_slowly(L, index, class);
+}
+
+/* Raises unless the value is an open object of this class. The inline form is for hot paths. */
+void *check_object(lua_State *L, int index, const Class *class);
+static inline void *check_object_inline(lua_State *L, int index, const Class *class) {
+  Object *object = test_object(L, index, class);
+  bool is_open = object && !object->closed && !object->state->closed;
+  return is_open ? object : check_object(L, index, class);
+}
+
+#endif

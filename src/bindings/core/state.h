@@ -1,0 +1,84 @@
+/* What the module keeps for one Lua state. */
+#ifndef CUDALUA_BINDINGS_CORE_STATE_H
+#define CUDALUA_BINDINGS_CORE_STATE_H
+
+#include "runtime/stream/stream.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+
+/* What paces the collector; see collect.c. */
+typedef struct Effort {
+  size_t settled; /* the fewest bytes in use since it last ran */
+  double ended;   /* when that was */
+} Effort;
+
+typedef struct Pacing {
+  Effort step, full;
+  double step_cost;
+  double seconds; /* spent collecting, in all */
+} Pacing;
+
+/* Where the registry holds a class's tables. An integer key is the quickest to look up. */
+typedef struct ClassTables {
+  const struct Class *class;
+  int metatable, methods, properties; /* 0 until the class is first used */
+  int freed_metatable;
+} ClassTables;
+
+enum { MAX_CLASSES = 32, KNOWN_SITES = 32 };
+
+/* The line of a call instruction. */
+typedef struct KnownSite {
+  const void *place;
+  Site site;
+} KnownSite;
+
+/* An entry holds while its function is in `table`. That is weak, so Lua empties the slot before it
+   can put other code at the same place. */
+typedef struct KnownSites {
+  const struct ValueSlot *functions; /* the table's slots; NULL if they cannot be read */
+  int table;                         /* in the registry */
+  KnownSite entries[KNOWN_SITES];
+} KnownSites;
+
+typedef struct State {
+  Runtime runtime;
+  bool closed;
+  atomic_bool interrupted; /* a waiting call has seen Ctrl-C */
+  int stream_scopes;       /* how many `s:run` and `cuda.graph` calls are in progress */
+  KnownSites known_sites;
+  lua_State *main;
+  char *library_root; /* how the chunk names of our own Lua files start */
+  size_t library_root_length;
+  Pacing pacing;
+  size_t open_objects;      /* of the classes that need closing */
+  struct Holding *holdings; /* see holder.h */
+  int class_count;
+  ClassTables classes[MAX_CLASSES];
+} State;
+
+/* Makes the State, once, and ties its end to the Lua state's. */
+State *open_state(lua_State *L);
+
+/* Call this before raising: the error answers Ctrl-C, so the interpreter must not raise another. */
+void consume_interrupt(State *state);
+
+/* NULL before open_state. */
+State *find_state(lua_State *L);
+
+/* These raise once the Lua state has begun to close the module. */
+State *get_state(lua_State *L);
+State *check_state(lua_State *L, State *state);
+COLD Context *check_context_slowly(lua_State *L, State *state);
+static inline Context *check_context(lua_State *L, State *state) {
+  return state->runtime.context ? state->runtime.context : check_context_slowly(L, state);
+}
+
+/* The stream that the running coroutine's work in `context` goes to. */
+COLD Stream *scoped_stream(lua_State *L, Context *context);
+static inline Stream *current_stream(lua_State *L, const State *state, Context *context) {
+  return state->stream_scopes ? scoped_stream(L, context) : context->stream;
+}
+
+#endif

@@ -1,0 +1,10 @@
+/* The facts behind cuda.info. */
+#ifndef CUDALUA_BINDINGS_DEVICE_LINFO_H
+#define CUDALUA_BINDINGS_DEVICE_LINFO_H
+
+#include <lua.h>
+
+/* Adds `libraries` and `cache_usage` to the table on top of the stack. */
+void open_info(lua_State *L);
+
+#endif

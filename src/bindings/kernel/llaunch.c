@@ -1,0 +1,103 @@
+#include "bindings/kernel/llaunch.h"
+
+#include "bindings/core/caller.h"
+#include "bindings/core/table_tostring.h"
+#include "bindings/core/warning.h"
+
+static Status explain_choice(const BoundLaunch *bound, Text *reason, Text *advice) {
+  return launch_explain(&bound->launch, bound->settings, &bound->workload, reason, advice);
+}
+
+void choose_launch(lua_State *L, BoundLaunch *bound) {
+  bound->explain = explain_choice;
+  if (launch_choose(&bound->launch, bound->settings, &bound->workload, &bound->choice) != OK)
+    raise_error(L, "%s: %s", bound->launch.kernel->info->name, failure_text());
+}
+
+/* Leaves the reason, or with `warns` the whole warning, as the failure message. */
+static void explain(lua_State *L, const BoundLaunch *bound, bool warns) {
+  Text reason = {0}, advice = {0};
+  Status status = bound->explain(bound, &reason, &advice);
+  if (status == OK) status = reason.failed ? text_status(&reason) : text_status(&advice);
+  if (status == OK && !warns) failure_set("%s", text_string(&reason));
+  if (status == OK && warns)
+    failure_set("%s: its launch may be wrong: %s; write k:with{ %s }, with the sizes that it needs",
+                bound->launch.kernel->info->name, text_string(&reason), text_string(&advice));
+  text_free(&reason);
+  text_free(&advice);
+  check_status(L, status);
+}
+
+bool warn_of_guess(lua_State *L, const BoundLaunch *bound) {
+  const char *name = bound->launch.kernel->info->name;
+  if (bound->choice.proved || !warning_is_due(L, bound->state, name)) return false;
+  explain(L, bound, true);
+  give_warning(L, bound->state, name);
+  return true;
+}
+
+/* The global setting does not apply to code without PTX, which cannot be checked. */
+static bool is_checked(const State *state, const LaunchSettings *settings, const Launch *launch) {
+  return settings->has_checked ? settings->checked
+                               : state->runtime.settings.checked && launch->kernel->info->has_ptx;
+}
+
+void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
+                          Launch *launch, const Choice *limited) {
+  Site site;
+  find_site(L, state, &site);
+  launch->site = &site;
+  launch->cooperative = settings->cooperative;
+  launch->timeout = settings->timeout;
+  launch->checked = is_checked(state, settings, launch);
+  Status status = limited ? launch_run_limited(launch, limited) : launch_run(launch);
+  launch->site = NULL;
+  check_status(L, status);
+}
+
+void run_choice(lua_State *L, BoundLaunch *bound) {
+  const Choice *choice = &bound->choice;
+  if (geometry_is_empty(&choice->geometry)) return;
+  /* Checked mode tests every access itself, and its error also names the thread. */
+  if (choice->words && !bound->settings->skips_bounds &&
+      !is_checked(bound->state, bound->settings, &bound->launch))
+    check_status(L, bounds_check(&bound->launch, choice->words, choice->footprints));
+  bound->launch.geometry = choice->geometry;
+  launch_with_settings(L, bound->state, bound->settings, &bound->launch,
+                       choice->is_limited ? choice : NULL);
+}
+
+void warn_of_kernels(lua_State *L, State *state, Context *context) {
+  if (!atomic_load(&context->warning.full)) return;
+  char text[sizeof context->warning.text];
+  memcpy(text, context->warning.text, sizeof text);
+  atomic_store(&context->warning.full, false);
+  failure_set("%s", text);
+  text[strcspn(text, ":")] = '\0';
+  give_warning(L, state, text);
+}
+
+static void set_dimensions(lua_State *L, const char *key, const unsigned sizes[3]) {
+  lua_createtable(L, 3, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_pushinteger(L, sizes[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  make_printable(L);
+  lua_setfield(L, -2, key);
+}
+
+void push_config(lua_State *L, const BoundLaunch *bound) {
+  explain(L, bound, false);
+  lua_pushstring(L, failure_text());
+  lua_createtable(L, 0, 5);
+  lua_insert(L, -2);
+  lua_setfield(L, -2, "reason");
+  set_dimensions(L, "grid", bound->choice.geometry.grid);
+  set_dimensions(L, "block", bound->choice.geometry.block);
+  lua_pushinteger(L, bound->choice.geometry.shared);
+  lua_setfield(L, -2, "shared");
+  lua_pushboolean(L, bound->choice.proved);
+  lua_setfield(L, -2, "proved");
+  make_printable(L);
+}

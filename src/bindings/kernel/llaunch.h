@@ -1,0 +1,40 @@
+/* The end of every kernel's call: its launch, its warnings, and what `k:config` gives. */
+#ifndef CUDALUA_BINDINGS_KERNEL_LLAUNCH_H
+#define CUDALUA_BINDINGS_KERNEL_LLAUNCH_H
+
+#include "bindings/core/error.h"
+#include "runtime/launch/choice.h"
+
+/* A launch whose arguments are bound. */
+typedef struct BoundLaunch {
+  State *state;
+  const LaunchSettings *settings;
+  Launch launch;
+  Workload workload;
+  Choice choice;
+  /* launch_explain, or the like for a kernel whose choice is made in another way. */
+  Status (*explain)(const struct BoundLaunch *bound, Text *reason, Text *advice);
+  const void *data;
+} BoundLaunch;
+
+/* Fills in `choice` and `explain`. */
+void choose_launch(lua_State *L, BoundLaunch *bound);
+
+/* True if it warned that the choice is a guess. The call must then start again. */
+bool warn_of_guess(lua_State *L, const BoundLaunch *bound);
+
+/* Checks the bounds and launches, unless the choice is empty. */
+void run_choice(lua_State *L, BoundLaunch *bound);
+
+/* Completes a launch with the caller's line and the settings beyond its geometry, and runs it.
+   `limited` is its choice if that is limited, and else NULL. */
+void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
+                          Launch *launch, const Choice *limited);
+
+/* Gives what the emulator has found doubtful in the kernels that it ran. It comes last in a call.
+ */
+void warn_of_kernels(lua_State *L, State *state, Context *context);
+
+void push_config(lua_State *L, const BoundLaunch *bound);
+
+#endif

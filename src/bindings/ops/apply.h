@@ -1,0 +1,25 @@
+/* Runs the programs that the elementwise and reduce generators make from other parts' code. */
+#ifndef CUDALUA_BINDINGS_OPS_APPLY_H
+#define CUDALUA_BINDINGS_OPS_APPLY_H
+
+#include "bindings/core/state.h"
+#include "runtime/ops/program.h"
+
+typedef struct FusedCall {
+  const char *what; /* starts each message: "cuda.map" */
+  int program;      /* the stack index of the generator's program */
+  int first, count; /* the operands on the stack: arrays, numbers and booleans */
+  int out;          /* the stack index of the array to write, or 0 */
+  /* Runs just before the launch, and again if a collection has to make room for it. It may raise,
+     and may be NULL. */
+  void (*fill)(lua_State *L, const struct FusedCall *call, Stream *stream, Extra *extra);
+  void *data;
+} FusedCall;
+
+/* Broadcasts the operands, queues the kernel, and pushes the result (or `out`). */
+void run_map(lua_State *L, State *state, const FusedCall *call);
+
+/* Reduces all the elements. It waits and pushes a Lua value, or pushes `out` and does not wait. */
+void run_mapreduce(lua_State *L, State *state, const FusedCall *call);
+
+#endif

@@ -1,0 +1,112 @@
+/* Checks the arguments of operations, and broadcasts them against each other. */
+#include "bindings/array/element.h"
+#include "bindings/core/options.h"
+#include "bindings/ops/ops.h"
+
+#include <string.h>
+
+static void blame(Argument argument) {
+  if (argument.name)
+    failure_set("%s: %s ", argument.what, argument.name);
+  else
+    failure_set("%s: argument %d ", argument.what, argument.position);
+}
+
+#define raise_about(L, argument, ...)                                                              \
+  (blame(argument), failure_append(__VA_ARGS__), raise_failure(L))
+
+Array *check_operand(lua_State *L, int index, Argument argument, const Array *like, bool numeric) {
+  Array *array = test_array(L, index);
+  if (!array)
+    raise_about(L, argument, "needs an array, got %s%s", describe_value(L, index).text,
+                lua_istable(L, index) ? "; cuda.array makes one" : "");
+  check_state(L, array_state(array));
+  if (array_is_freed(array)) raise_about(L, argument, "is an array that has been freed");
+  if (numeric && !dtype_is_scalar(array->dtype))
+    raise_about(L, argument, "needs an array of numbers or booleans, got one of %s; use :field%s",
+                array->dtype->name, array->dtype->kind == DTYPE_VECTOR ? " or :reinterpret" : "");
+  if (like && like->buffer->context != array->buffer->context) {
+    int wanted = like->buffer->context->device->id, own = array->buffer->context->device->id;
+    if (wanted == own)
+      raise_about(L, argument, "is in another CUDA context than the other arrays; use :copy");
+    raise_about(L, argument,
+                "is on device %d, but the other arrays are on device %d; use :copy{device = %d}",
+                own, wanted, wanted);
+  }
+  return array;
+}
+
+int check_axis(lua_State *L, int index, const char *what, int ndim) {
+  lua_Integer axis;
+  if (ndim == 0) raise_error(L, "%s: the array has no axes, so none can be given", what);
+  if (!to_integer(L, index, &axis) || axis == 0 || axis > ndim || axis < -ndim)
+    raise_error(L, "%s: the axis needs an integer from 1 to %d (or -%d to -1), got %s", what, ndim,
+                ndim, describe_value(L, index).text);
+  return (int)(axis > 0 ? axis - 1 : ndim + axis);
+}
+
+static void broadcast(lua_State *L, const char *what, Work *work, const Array *array) {
+  int ndim = work->ndim > array->ndim ? work->ndim : array->ndim;
+  int64_t shape[ARRAY_MAX_AXES];
+  for (int back = 1; back <= ndim; back++) {
+    int64_t old = back <= work->ndim ? work->shape[work->ndim - back] : 1;
+    int64_t own = back <= array->ndim ? array->shape[array->ndim - back] : 1;
+    if (old != own && old != 1 && own != 1)
+      raise_error(L,
+                  "%s: shapes %s and %s do not broadcast; from the last axis back, extents must "
+                  "be equal or 1",
+                  what, shape_text(work->ndim, work->shape).text,
+                  shape_text(array->ndim, array->shape).text);
+    shape[ndim - back] = old == 1 ? own : old;
+  }
+  work->ndim = ndim;
+  for (int axis = 0; axis < ndim; axis++) work->shape[axis] = shape[axis];
+}
+
+static uint64_t read_scalar(lua_State *L, int index, Argument argument,
+                            const ProgramOperand *operand) {
+  uint64_t bits = 0;
+  if (operand->fits && element_store(L, index, operand->fits, &bits, NULL) != OK)
+    raise_error(L, "%s: argument %d %s; a Lua number takes the array's dtype, so use :astype first",
+                argument.what, argument.position, failure_text());
+  if (element_store(L, index, operand->dtype, &bits, NULL) != OK)
+    raise_error(L, "%s: argument %d %s", argument.what, argument.position, failure_text());
+  return bits;
+}
+
+static const Array *read_array(lua_State *L, int index, Argument argument, const Array *like,
+                               const Dtype *dtype) {
+  const Array *array = check_operand(L, index, argument, like, true);
+  if (array->dtype != dtype)
+    raise_about(L, argument, "needs an array of %s, got one of %s", dtype->name,
+                array->dtype->name);
+  return array;
+}
+
+void read_work(lua_State *L, State *state, const FusedCall *call, Work *work) {
+  Program *program = work->program = check_program(L, call->program);
+  const Array *like = NULL;
+  if (call->count != program->operand_count)
+    raise_error(L, "%s: needs %d arguments, got %d", call->what, program->operand_count,
+                call->count);
+  work->ndim = 0;
+  work->extra = NULL;
+  for (int slot = 1; slot <= call->count; slot++) {
+    const ProgramOperand *operand = &program->operands[slot - 1];
+    Argument argument = {call->what, NULL, slot};
+    int index = call->first + slot - 1;
+    work->arrays[slot] = NULL;
+    if (operand->scalar) {
+      work->scalars[slot] = read_scalar(L, index, argument, operand);
+    } else {
+      like = work->arrays[slot] = read_array(L, index, argument, like, operand->dtype);
+      broadcast(L, call->what, work, like);
+    }
+  }
+  work->arrays[0] = NULL;
+  if (call->out)
+    like = work->arrays[0] =
+        read_array(L, call->out, (Argument){call->what, "out", 0}, like, program->out);
+  if (!like) raise_error(L, "%s: needs at least one array", call->what);
+  work->stream = current_stream(L, state, like->buffer->context);
+}

@@ -1,0 +1,86 @@
+/* `core.ops`, and the way from an array's methods to lua/cudalua/ops, which loads on first use. */
+#include "base/embedded.h"
+#include "bindings/core/open.h"
+#include "bindings/ops/ops.h"
+
+#include <math.h>
+
+static const char require_key;
+
+void push_library_module(lua_State *L, const char *name) {
+  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &require_key) == LUA_TNIL)
+    raise_error(L, "array operations need Lua's package library, to load %s", name);
+  lua_pushstring(L, name);
+  lua_call(L, 1, 1);
+}
+
+/* The `__index` of the table of methods. Loading the library fills that table. */
+static int find_method(lua_State *L) {
+  lua_settop(L, 2);
+  push_library_module(L, "cudalua.ops");
+  lua_pop(L, 1);
+  lua_rawget(L, 1);
+  return 1;
+}
+
+/* ops.define_method(name, function) */
+static int define_method(lua_State *L) {
+  lua_settop(L, 2);
+  push_methods(L, &array_class);
+  lua_insert(L, 1);
+  lua_rawset(L, 1);
+  return 0;
+}
+
+/* ops.kernel_file("kernels/map.cuh") -> its text */
+static int get_kernel_file(lua_State *L) {
+  lua_pushstring(L, kernel_file(luaL_checkstring(L, 1)));
+  return 1;
+}
+
+/* What Lua's math library lacks, or gives as an integer. */
+static const struct {
+  const char *name;
+  double (*function)(double);
+} libm[] = {{"sinh", sinh},   {"cosh", cosh}, {"tanh", tanh}, {"erf", erf},
+            {"floor", floor}, {"ceil", ceil}, {"rint", rint}, {"trunc", trunc}};
+
+static int call_libm(lua_State *L) {
+  lua_pushnumber(L, libm[lua_tointeger(L, lua_upvalueindex(1))].function(luaL_checknumber(L, 1)));
+  return 1;
+}
+
+static void push_libm(lua_State *L) {
+  lua_newtable(L);
+  for (size_t i = 0; i < COUNT_OF(libm); i++) {
+    lua_pushinteger(L, (lua_Integer)i);
+    lua_pushcclosure(L, call_libm, 1);
+    lua_setfield(L, -2, libm[i].name);
+  }
+}
+
+static void hook_methods(lua_State *L) {
+  push_methods(L, &array_class);
+  lua_createtable(L, 0, 1);
+  lua_pushcfunction(L, find_method);
+  lua_setfield(L, -2, "__index");
+  lua_setmetatable(L, -2);
+  lua_pop(L, 1);
+}
+
+void open_operations(lua_State *L) {
+  lua_getglobal(L, "require"); /* a host may clear it once it has loaded its libraries */
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);
+  hook_methods(L);
+  lua_newtable(L);
+  open_programs(L);
+  open_dispatch(L);
+  open_steps(L);
+  lua_pushcfunction(L, define_method);
+  lua_setfield(L, -2, "define_method");
+  lua_pushcfunction(L, get_kernel_file);
+  lua_setfield(L, -2, "kernel_file");
+  push_libm(L);
+  lua_setfield(L, -2, "libm");
+  lua_setfield(L, -2, "ops");
+}

@@ -1,0 +1,213 @@
+/* Programs as userdata. Only the library's own Lua files make and launch them. */
+#include "bindings/core/caller.h"
+#include "bindings/core/gc_pacing.h"
+#include "bindings/core/options.h"
+#include "bindings/ops/ops.h"
+#include "runtime/launch/device_errors.h"
+#include "runtime/launch/rng_state.h"
+
+#include <string.h>
+
+typedef struct ProgramObject {
+  Object object;
+  Program program;
+} ProgramObject;
+
+/* Their addresses stand, among a kernel's arguments, for values that the runtime provides. */
+static const char ticket_mark, mailbox_mark;
+
+static void close_program(Object *object, bool asked) {
+  (void)asked;
+  module_release(((ProgramObject *)object)->program.module);
+}
+
+static const Class program_class = {
+    .name = "program", .size = sizeof(ProgramObject), .close = close_program};
+
+Program *check_program(lua_State *L, int index) {
+  return &((ProgramObject *)check_object(L, index, &program_class))->program;
+}
+
+/* The dtype that a field of the table on top names, or NULL. */
+static const Dtype *dtype_field(lua_State *L, const char *key) {
+  if (!push_option(L, -1, key)) return NULL;
+  const Dtype *dtype = check_dtype(L, -1);
+  lua_pop(L, 1);
+  return dtype;
+}
+
+static void read_operands(lua_State *L, Program *program) {
+  if (!push_option(L, 1, "operands")) return;
+  lua_Unsigned count = lua_rawlen(L, -1);
+  if (count > PROGRAM_MAX_OPERANDS)
+    raise_error(L, "one kernel takes at most %d operands, got %llu", PROGRAM_MAX_OPERANDS,
+                (unsigned long long)count);
+  for (program->operand_count = 0; program->operand_count < (int)count; lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, program->operand_count + 1);
+    program->operands[program->operand_count++] =
+        (ProgramOperand){dtype_field(L, "dtype"), dtype_field(L, "fits"),
+                         option_boolean(L, -1, "program", "scalar", false)};
+  }
+  lua_pop(L, 1);
+}
+
+static int number_field(lua_State *L, const char *key) {
+  return (int)option_integer(L, 1, "program", key, 1, INT32_MAX, 1);
+}
+
+static void compile(lua_State *L, State *state, Program *program) {
+  lua_getfield(L, 1, "source");
+  check_status(L,
+               module_compile_builtin(&state->runtime, luaL_checkstring(L, -1), &program->module));
+  luaL_argcheck(L, lua_getfield(L, 1, "kernels") == LUA_TTABLE, 1, "needs a list of kernels");
+  for (int i = 0; i < PROGRAM_MAX_KERNELS && i < (int)lua_rawlen(L, -1); i++) {
+    lua_rawgeti(L, -1, i + 1);
+    check_status(L,
+                 module_kernel(program->module, lua_tostring(L, -1), NULL, &program->kernels[i]));
+    program->kernel_count++;
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 2);
+}
+
+/* ops.program{source=, kernels=, and the fields of a Program} -> program */
+static int program_new(lua_State *L) {
+  State *state = get_state(L);
+  luaL_checktype(L, 1, LUA_TTABLE);
+  lua_settop(L, 1);
+  const Dtype *out = dtype_field(L, "out");
+  Program *program = &((ProgramObject *)push_object(L, state, &program_class))->program;
+  *program = (Program){.out = out,
+                       .threads = number_field(L, "threads"),
+                       .long_threads = number_field(L, "long_threads"),
+                       .vector = number_field(L, "vector"),
+                       .across_vector = number_field(L, "across_vector"),
+                       .unroll = number_field(L, "unroll"),
+                       .strided_unroll = number_field(L, "strided_unroll"),
+                       .blocks_per_sm = number_field(L, "blocks_per_sm"),
+                       .ordered = option_boolean(L, 1, "program", "ordered", false),
+                       .needs_elements = option_boolean(L, 1, "program", "needs_elements", false)};
+  read_operands(L, program);
+  compile(L, state, program);
+  return 1;
+}
+
+static Status bind_ticket(Job *job, void *parameter) {
+  RandomTicket ticket;
+  Access replay;
+  TRY(random_ticket(job->launch.stream, &ticket, &replay));
+  if (ticket.replay) job_access(job, replay);
+  memcpy(parameter, &ticket, sizeof ticket);
+  return OK;
+}
+
+/* A Lua integer goes to an integer of any size, a float to a double, and nil is a null pointer. */
+static Status bind(lua_State *L, int index, Job *job, int position) {
+  const Param *param = &job->launch.kernel->info->params[position];
+  const void *mark = lua_touserdata(L, index);
+  const Array *array = test_array(L, index);
+  union {
+    lua_Integer integer;
+    double number;
+    CUdeviceptr address;
+  } value = {0};
+  if (mark == &ticket_mark) return bind_ticket(job, job_parameter(job, position));
+  if (mark == &mailbox_mark) {
+    TRY(mailbox_address(job->launch.stream->context, &value.address));
+  } else if (array) {
+    TRY(array_check_live(array));
+    job_access(job, array_access(array, !param->type || !param->type->points_to_const));
+    value.address = array->address;
+  } else if (lua_isinteger(L, index)) {
+    value.integer = lua_tointeger(L, index);
+  } else if (lua_isnumber(L, index)) {
+    value.number = lua_tonumber(L, index);
+  }
+  memcpy(job_parameter(job, position), &value, param->size < 8 ? param->size : 8);
+  return OK;
+}
+
+enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_ARGUMENT };
+
+static Status launch(lua_State *L, Program *program, int kernel, Stream *stream, const Site *site) {
+  Job job;
+  TRY(job_begin(&job, program, kernel, stream, site));
+  for (int position = 0; position < job.launch.kernel->info->param_count; position++)
+    TRY(bind(L, FIRST_ARGUMENT + position, &job, position));
+  return job_run(&job, lua_tointeger(L, BLOCKS), (int)lua_tointeger(L, THREADS));
+}
+
+/* ops.launch(program, kernel, blocks, threads, ...) runs on the device of the first array */
+static int program_launch(lua_State *L) {
+  Program *program = check_program(L, PROGRAM);
+  int kernel = (int)check_integer(L, KERNEL, "launch", "the kernel", 1, program->kernel_count) - 1;
+  int count = lua_gettop(L) - THREADS, first = FIRST_ARGUMENT;
+  luaL_argcheck(L, count == program->kernels[kernel]->info->param_count && count <= MAX_SLOTS,
+                FIRST_ARGUMENT, "wrong number of arguments");
+  while (first < lua_gettop(L) && !test_array(L, first)) first++;
+  const Array *array = check_array(L, first);
+  Stream *stream = array_stream(L, array);
+  Site site;
+  find_site(L, array_state(array), &site);
+  CHECK_WITH_MEMORY(L, launch(L, program, kernel, stream, &site));
+  return 0;
+}
+
+/* ops.message(text, later) -> what a kernel posts to ops.mailbox to raise that text. One that a
+   later call will raise gets the user's present line. */
+static int program_message(lua_State *L) {
+  State *state = get_state(L);
+  const char *text = luaL_checkstring(L, 1);
+  Site site;
+  find_site(L, state, &site);
+  if (site.line && lua_toboolean(L, 2))
+    text = lua_pushfstring(L, "%s:%d: %s", site.source, site.line, text);
+  uint32_t id;
+  check_status(L, mailbox_register(&state->runtime, &text, 1, &id));
+  lua_pushinteger(L, id);
+  return 1;
+}
+
+/* ops.map(what, program, out, ...) and ops.reduce(what, program, out, ...); `out` may be nil */
+static FusedCall read_call(lua_State *L) {
+  return (FusedCall){.what = luaL_checkstring(L, 1),
+                     .program = 2,
+                     .out = lua_isnoneornil(L, 3) ? 0 : 3,
+                     .first = 4,
+                     .count = lua_gettop(L) - 3};
+}
+
+static int program_map(lua_State *L) {
+  FusedCall call = read_call(L);
+  run_map(L, get_state(L), &call);
+  return 1;
+}
+
+static int program_reduce(lua_State *L) {
+  FusedCall call = read_call(L);
+  run_mapreduce(L, get_state(L), &call);
+  return 1;
+}
+
+/* ops.reduce_rows(what, program, out, ...) reduces the one axis more that the operands have */
+static int program_reduce_rows(lua_State *L) {
+  FusedCall call = read_call(L);
+  run_reduction(L, get_state(L), &call, &(Reduction){check_array(L, call.out)->ndim, 1}, false);
+  return 1;
+}
+
+void open_programs(lua_State *L) {
+  static const luaL_Reg functions[] = {{"program", program_new},
+                                       {"launch", program_launch},
+                                       {"message", program_message},
+                                       {"map", program_map},
+                                       {"reduce", program_reduce},
+                                       {"reduce_rows", program_reduce_rows},
+                                       {NULL, NULL}};
+  define_class(L, &program_class);
+  luaL_setfuncs(L, functions, 0);
+  lua_pushlightuserdata(L, (void *)&ticket_mark);
+  lua_setfield(L, -2, "ticket");
+  lua_pushlightuserdata(L, (void *)&mailbox_mark);
+  lua_setfield(L, -2, "mailbox");
+}

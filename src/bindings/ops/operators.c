@@ -1,0 +1,199 @@
+/* Operators, elementwise functions and reductions. Each is a closure with a table from the types of
+   its arguments to a program, and it calls Lua only to generate one that is missing. */
+#include "bindings/core/options.h"
+#include "bindings/ops/ops.h"
+
+/* The upvalues. ARITY and HOST belong to elementwise functions, and HAS_BASE to reductions. */
+enum { PROGRAMS = 1, NAME, WHAT, ARITY, HOST, HAS_BASE = WHAT };
+
+/* An argument's kind is its DtypeKind or one of these. */
+enum { INTEGER_VALUE = DTYPE_SCALAR_KINDS, FLOAT_VALUE, BOOLEAN_VALUE, ABSENT, KINDS };
+enum { MAX_ARITY = 3 };
+
+static const char *upvalue_text(lua_State *L, int upvalue) {
+  return lua_tostring(L, lua_upvalueindex(upvalue));
+}
+
+static void push_kind(lua_State *L, int kind) {
+  static const char *const values[] = {"integer", "float", "boolean", NULL};
+  lua_pushstring(L, kind < INTEGER_VALUE ? dtype_scalar((DtypeKind)kind)->name
+                                         : values[kind - INTEGER_VALUE]);
+}
+
+static int array_kind(lua_State *L, int index, Argument argument, State **state) {
+  const Array *array = check_operand(L, index, argument, NULL, true);
+  *state = array_state(array);
+  return (int)array->dtype->kind;
+}
+
+static int operand_kind(lua_State *L, int index, const char *what, State **state) {
+  int type = lua_type(L, index);
+  if (type == LUA_TNUMBER) return lua_isinteger(L, index) ? INTEGER_VALUE : FLOAT_VALUE;
+  if (type == LUA_TBOOLEAN) return BOOLEAN_VALUE;
+  if (type != LUA_TTABLE && !test_array(L, index))
+    raise_error(L, "%s: argument %d needs an array or a number, got %s", what, index,
+                describe_value(L, index).text);
+  return array_kind(L, index, (Argument){what, NULL, index}, state);
+}
+
+/* Pushes the option `out`, if it is there, and notes its place in the call. */
+static int out_kind(lua_State *L, int options, FusedCall *call, State **state) {
+  if (!push_option(L, options, "out")) return ABSENT;
+  call->out = lua_gettop(L);
+  return array_kind(L, call->out, (Argument){call->what, "out", 0}, state);
+}
+
+/* Pushes the program for these kinds. A missing one is `module.builtin(what, name, kinds...)`. */
+static int push_program(lua_State *L, const char *module, const char *what, const int *kinds,
+                        int count) {
+  lua_Integer key = 0;
+  for (int i = 0; i < count; i++) key = key * KINDS + kinds[i];
+  if (lua_rawgeti(L, lua_upvalueindex(PROGRAMS), key) != LUA_TNIL) return lua_gettop(L);
+  push_library_module(L, module);
+  lua_getfield(L, -1, "builtin");
+  lua_pushstring(L, what);
+  lua_pushvalue(L, lua_upvalueindex(NAME));
+  for (int i = 0; i < count; i++) push_kind(L, kinds[i]);
+  lua_call(L, 2 + count, 1);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, lua_upvalueindex(PROGRAMS), key);
+  return lua_gettop(L);
+}
+
+static void refuse_beyond(lua_State *L, int last, const char *what) {
+  for (int index = last + 1; index <= lua_gettop(L); index++)
+    if (!lua_isnil(L, index))
+      raise_error(L, "%s: argument %d is one too many, got %s", what, index,
+                  describe_value(L, index).text);
+}
+
+static int call_host(lua_State *L, const char *what, int arity) {
+  lua_settop(L, arity);
+  lua_pushvalue(L, lua_upvalueindex(HOST));
+  lua_insert(L, 1);
+  lua_pushstring(L, what);
+  lua_insert(L, 2);
+  lua_call(L, arity + 1, 1);
+  return 1;
+}
+
+static int apply(lua_State *L, int arity, int options) {
+  FusedCall call = {.what = upvalue_text(L, WHAT), .first = 1, .count = arity};
+  State *state = NULL;
+  int kinds[1 + MAX_ARITY];
+  for (int index = 1; index <= arity; index++)
+    kinds[index] = operand_kind(L, index, call.what, &state);
+  kinds[0] = options ? out_kind(L, options, &call, &state) : ABSENT;
+  if (!state) return call_host(L, call.what, arity);
+  call.program = push_program(L, "cudalua.ops.elementwise", call.what, kinds, 1 + arity);
+  run_map(L, state, &call);
+  return 1;
+}
+
+static int own_arity(lua_State *L) { return (int)lua_tointeger(L, lua_upvalueindex(ARITY)); }
+
+/* a + b, -a */
+static int call_operator(lua_State *L) { return apply(L, own_arity(L), 0); }
+
+/* cuda.add(a, b [, options]) -> array or number */
+static int call_elementwise(lua_State *L) {
+  static const char *const keys[] = {"out", NULL};
+  int arity = own_arity(L);
+  if (lua_gettop(L) <= arity) return apply(L, arity, 0);
+  const char *what = upvalue_text(L, WHAT);
+  bool has_options = lua_istable(L, arity + 1) && check_options(L, arity + 1, what, keys);
+  refuse_beyond(L, arity + has_options, what);
+  return apply(L, arity, has_options ? arity + 1 : 0);
+}
+
+/* cuda.sum(a [, axis] [, options]) -> array or Lua value */
+static int call_reduction(lua_State *L) {
+  static const char *const keys[] = {"base", "out", "keepdims", NULL};
+  FusedCall call = {.what = upvalue_text(L, NAME), .first = 1, .count = 1};
+  Reduction reduction = {ALL_AXES, 1};
+  State *state = NULL;
+  int kinds[3] = {ABSENT, array_kind(L, 1, (Argument){call.what, NULL, 1}, &state), ABSENT};
+  int options = lua_istable(L, 2) ? 2 : 3;
+  bool keepdims = false;
+  refuse_beyond(L, options, call.what);
+  if (options == 3 && !lua_isnoneornil(L, 2))
+    reduction.axis = check_axis(L, 2, call.what, test_array(L, 1)->ndim);
+  if (check_options(L, options, call.what, keys + !lua_toboolean(L, lua_upvalueindex(HAS_BASE)))) {
+    keepdims = option_boolean(L, options, call.what, "keepdims", false);
+    reduction.base = (int)option_integer(L, options, call.what, "base", 0, 1, 1);
+    kinds[0] = out_kind(L, options, &call, &state);
+  }
+  /* The generator only asks whether there is a third kind: it means that a Lua value comes out. */
+  if (!call.out && !keepdims && reduction.axis == ALL_AXES) kinds[2] = BOOLEAN_VALUE;
+  call.program = push_program(L, "cudalua.ops.reduce", call.what, kinds, 3);
+  run_reduction(L, state, &call, &reduction, keepdims);
+  return 1;
+}
+
+/* Pushes a closure over a new table of programs and the `count` values on top. */
+static int push_dispatcher(lua_State *L, lua_CFunction function, int count) {
+  lua_newtable(L);
+  lua_insert(L, -1 - count);
+  lua_pushcclosure(L, function, count + 1);
+  return 1;
+}
+
+/* ops.elementwise(name, what, arity, host) -> function; host(what, ...) takes plain numbers */
+static int new_elementwise(lua_State *L) {
+  luaL_checkstring(L, 1);
+  luaL_checkstring(L, 2);
+  check_integer(L, 3, "elementwise", "the arity", 1, MAX_ARITY);
+  lua_settop(L, 4);
+  return push_dispatcher(L, call_elementwise, 4);
+}
+
+/* ops.reduction(name, has_base) -> function */
+static int new_reduction(lua_State *L) {
+  luaL_checkstring(L, 1);
+  lua_settop(L, 2);
+  return push_dispatcher(L, call_reduction, 2);
+}
+
+static int refuse_plain_operands(lua_State *L) {
+  raise_error(L, "%s: needs an array", lua_tostring(L, 1));
+}
+
+static void define_operators(lua_State *L) {
+  static const struct {
+    const char *event, *what;
+    int arity;
+  } operators[] = {
+      {"__add", "a + b", 2},   {"__sub", "a - b", 2},  {"__mul", "a * b", 2},
+      {"__div", "a / b", 2},   {"__mod", "a % b", 2},  {"__pow", "a ^ b", 2},
+      {"__idiv", "a // b", 2}, {"__band", "a & b", 2}, {"__bor", "a | b", 2},
+      {"__bxor", "a ~ b", 2},  {"__shl", "a << b", 2}, {"__shr", "a >> b", 2},
+      {"__unm", "-a", 1},      {"__bnot", "~a", 1},
+  };
+  for (size_t i = 0; i < COUNT_OF(operators); i++) {
+    lua_pushstring(L, operators[i].event + 2);
+    lua_pushstring(L, operators[i].what);
+    lua_pushinteger(L, operators[i].arity);
+    lua_pushcfunction(L, refuse_plain_operands);
+    push_dispatcher(L, call_operator, 4);
+    lua_setfield(L, -2, operators[i].event);
+  }
+}
+
+static int refuse_order(lua_State *L) {
+  raise_error(L, "Lua's <, <=, > and >= can only give one boolean; compare arrays with :lt, :le, "
+                 ":gt and :ge");
+}
+
+static void define_metamethods(lua_State *L) {
+  static const luaL_Reg comparisons[] = {
+      {"__lt", refuse_order}, {"__le", refuse_order}, {NULL, NULL}};
+  define_operators(L);
+  luaL_setfuncs(L, comparisons, 0);
+}
+
+void open_dispatch(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"elementwise", new_elementwise}, {"reduction", new_reduction}, {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+  extend_metatable(L, &array_class, define_metamethods);
+}

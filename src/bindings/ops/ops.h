@@ -1,0 +1,39 @@
+/* What the files of the array library's bindings share. */
+#ifndef CUDALUA_BINDINGS_OPS_OPS_H
+#define CUDALUA_BINDINGS_OPS_OPS_H
+
+#include "bindings/array/larray.h"
+#include "bindings/ops/apply.h"
+#include "runtime/ops/reduce.h"
+
+/* Each of these adds its functions to the table on top, `core.ops`. */
+void open_programs(lua_State *L);
+void open_dispatch(lua_State *L);
+void open_steps(lua_State *L);
+
+/* program.c */
+Program *check_program(lua_State *L, int index);
+
+/* open.c: pushes a module of the library, loading it on first need. */
+void push_library_module(lua_State *L, const char *name);
+
+/* operands.c. `name` says which argument it is, or is NULL for the one at `position`. */
+typedef struct Argument {
+  const char *what, *name;
+  int position;
+} Argument;
+
+/* A live array; on the device of `like` unless that is NULL; of numbers or booleans if asked. */
+Array *check_operand(lua_State *L, int index, Argument argument, const Array *like, bool numeric);
+
+/* An axis as users give it, from 1 or from the end. The result counts from 0. */
+int check_axis(lua_State *L, int index, const char *what, int ndim);
+
+/* Fills in the work's program, operands, shape and stream, and its result if the call has `out`. */
+void read_work(lua_State *L, State *state, const FusedCall *call, Work *work);
+
+/* fused.c: reduces one axis or all; with `keepdims`, the result keeps them with one element. */
+void run_reduction(lua_State *L, State *state, const FusedCall *call, const Reduction *reduction,
+                   bool keepdims);
+
+#endif

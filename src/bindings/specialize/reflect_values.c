@@ -1,0 +1,101 @@
+/* What the translator asks about values, beyond what Lua's libraries (which a host may leave out)
+   can tell it. */
+#include "bindings/array/element.h"
+#include "bindings/specialize/type_key.h"
+
+static void set_integer(lua_State *L, const char *key, size_t value) {
+  lua_pushinteger(L, (lua_Integer)value);
+  lua_setfield(L, -2, key);
+}
+
+static void set_boolean(lua_State *L, const char *key, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, key);
+}
+
+static void set_string(lua_State *L, const char *key, const char *value) {
+  lua_pushstring(L, value);
+  lua_setfield(L, -2, key);
+}
+
+static void push_layout(lua_State *L, const Dtype *dtype) {
+  if (dtype->kind == DTYPE_POINTER) dtype = dtype_scalar(DTYPE_UINT64);
+  luaL_checkstack(L, 4, "nested structs");
+  lua_newtable(L);
+  set_string(L, "name", dtype->name);
+  set_integer(L, "size", dtype->size);
+  set_integer(L, "alignment", dtype->alignment);
+  set_boolean(L, "is_vector", dtype->kind == DTYPE_VECTOR);
+  set_boolean(L, "opaque", dtype->kind == DTYPE_OPAQUE);
+  if (dtype_is_scalar(dtype)) return;
+  lua_newtable(L);
+  for (int i = 0; i < dtype_member_count(dtype); i++) {
+    DtypeField field = dtype_member(dtype, i);
+    lua_newtable(L);
+    set_string(L, "name", field.name);
+    set_integer(L, "offset", field.offset);
+    push_integers(L, field.ndim, field.shape);
+    lua_setfield(L, -2, "shape");
+    push_layout(L, field.type);
+    lua_setfield(L, -2, "dtype");
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "fields");
+}
+
+/* layout(dtype) -> { name, size, alignment, is_vector, opaque, fields } or nil */
+static int describe_layout(lua_State *L) {
+  const Dtype *dtype = lua_type(L, 1) == LUA_TSTRING ? dtype_named(lua_tostring(L, 1))
+                       : is_struct_dtype(L, 1)       ? check_dtype(L, 1)
+                                                     : NULL;
+  if (dtype) push_layout(L, dtype);
+  return dtype != NULL;
+}
+
+/* classify(value, finds_lists) -> { kind, ndim, wide, dense_axes, in_bytes, dtype } */
+static int describe_class(lua_State *L) {
+  static const char *const kinds[] = {"integer", "float", "boolean",  "array", "texture",
+                                      "list",    "table", "function", "other"};
+  ValueClass class =
+      classify(L, 1, lua_toboolean(L, 2) ? SCRUTINY_LISTS : SCRUTINY_USUAL, &(Value){0});
+  lua_newtable(L);
+  set_string(L, "kind", kinds[class.kind]);
+  set_integer(L, "ndim", (size_t) class.ndim);
+  set_boolean(L, "wide", class.wide);
+  set_integer(L, "dense_axes", (size_t) class.dense_axes);
+  set_boolean(L, "in_bytes", class.in_bytes);
+  if (!class.dtype) return 1;
+  push_layout(L, class.dtype);
+  lua_setfield(L, -2, "dtype");
+  return 1;
+}
+
+/* code(value) -> the bytecode of a Lua function, or nil */
+static int describe_code(lua_State *L) {
+  if (lua_type(L, 1) != LUA_TFUNCTION || lua_iscfunction(L, 1)) return 0;
+  push_code(L, 1);
+  return 1;
+}
+
+/* upvalue(fn, position) -> value */
+static int describe_upvalue(lua_State *L) {
+  luaL_checktype(L, 1, LUA_TFUNCTION);
+  return lua_getupvalue(L, 1, (int)luaL_checkinteger(L, 2)) != NULL;
+}
+
+/* rounded(number, dtype) -> the nearest value of a float dtype, which may be infinite */
+static int describe_rounded(lua_State *L) {
+  const Dtype *dtype = check_dtype(L, 2);
+  char bytes[sizeof(double)];
+  luaL_argcheck(L, dtype_is_float(dtype), 2, "no float");
+  element_round(L, 1, dtype, bytes);
+  element_push(L, dtype, bytes);
+  return 1;
+}
+
+void add_descriptions(lua_State *L) {
+  static const luaL_Reg functions[] = {{"layout", describe_layout},   {"classify", describe_class},
+                                       {"code", describe_code},       {"upvalue", describe_upvalue},
+                                       {"rounded", describe_rounded}, {NULL, NULL}};
+  luaL_setfuncs(L, functions, 0);
+}

@@ -1,0 +1,75 @@
+/* Graphs as callable userdata. */
+#include "runtime/stream/graph.h"
+
+#include "bindings/core/caller.h"
+#include "bindings/core/current_stream.h"
+#include "bindings/core/resource.h"
+#include "bindings/stream/lstream.h"
+
+static const Class graph_class;
+
+static void close_graph(void *graph) { graph_close(graph); }
+
+/* Ends the capture before raising, so that nothing waits for the collector. */
+static void check_stage(lua_State *L, Holder *self, Status status) {
+  if (status == OK) return;
+  close_object(&self->object);
+  raise_failure(L);
+}
+
+/* cuda.graph(fn) -> graph. The whole state records, so that a coroutine which `fn` resumes cannot
+   run its work by mistake; for that reason `fn` cannot yield. */
+static int new_graph(lua_State *L) {
+  State *state = get_state(L);
+  check_callable(L, 1, "cuda.graph");
+  Holder *self = push_holder(L, state, &graph_class, sizeof(Graph), close_graph);
+  lua_insert(L, 1);
+  refuse_while_recording(L, state, "another graph");
+  check_stage(L, self, graph_begin(self->body, check_context(L, state)));
+  set_recording_graph(L, state, self);
+  int result = lua_pcall(L, lua_gettop(L) - 2, 0, 0);
+  set_recording_graph(L, state, NULL);
+  if (result != LUA_OK) {
+    close_object(&self->object);
+    return lua_error(L);
+  }
+  check_stage(L, self, graph_end(check_body(L, 1, &graph_class)));
+  return 1;
+}
+
+static int replay(lua_State *L) {
+  const Holder *self = check_object(L, 1, &graph_class);
+  if (lua_gettop(L) > 1)
+    raise_error(L, "a graph takes no arguments: its Lua values were fixed when it was recorded; "
+                   "to change an input, assign to an array that it uses");
+  State *state = self->object.state;
+  const Graph *graph = self->body;
+  Site site;
+  find_site(L, state, &site);
+  check_status(L, graph_replay(graph, current_stream(L, state, graph->context), &site));
+  return 0;
+}
+
+static int to_string(lua_State *L) {
+  const Object *self = test_object(L, 1, &graph_class);
+  if (self && self->closed) {
+    lua_pushliteral(L, "graph (freed)");
+    return 1;
+  }
+  const Graph *graph = check_body(L, 1, &graph_class);
+  lua_pushfstring(L, "graph on device %d", graph->context->device->id);
+  return 1;
+}
+
+static const Class graph_class = {
+    .name = "graph",
+    .size = sizeof(Holder),
+    .close = close_holder,
+    .metamethods = (const luaL_Reg[]){{"__call", replay}, {"__tostring", to_string}, {NULL, NULL}},
+};
+
+void open_graphs(lua_State *L) {
+  define_class(L, &graph_class);
+  lua_pushcfunction(L, new_graph);
+  lua_setfield(L, -2, "graph");
+}

@@ -1,0 +1,18 @@
+/* Turns a source into the texts and flags that NVRTC gets. */
+#ifndef CUDALUA_COMPILER_SOURCE_PREPARE_H
+#define CUDALUA_COMPILER_SOURCE_PREPARE_H
+
+#include "compiler/source/declarations.h"
+
+typedef struct Prepared {
+  CompileJob job; /* without a target or expressions */
+  Outline outline;
+  Arena arena;
+} Prepared;
+
+/* `wanted` is a name that must survive pruning, or NULL. `arch` is the device's: 90 for sm_90.
+   `prepared` starts as {0}, and must be freed even after a failure. */
+Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared);
+void prepared_free(Prepared *prepared);
+
+#endif

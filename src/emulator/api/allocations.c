@@ -1,0 +1,201 @@
+#include "emulator/api/allocations.h"
+
+#include "base/memory.h"
+#include "emulator/api/queue.h"
+
+#include <string.h>
+
+enum { ALIGNMENT = 512 };
+
+/* Every allocation, sorted by address. */
+static struct {
+  Allocation **items;
+  size_t count, capacity;
+} known;
+
+/* How many allocations start at or below `address`. */
+static size_t count_up_to(CUdeviceptr address) {
+  size_t low = 0, high = known.count;
+  while (low < high) {
+    size_t middle = low + (high - low) / 2;
+    if (known.items[middle]->address <= address)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  return low;
+}
+
+static Allocation *find(CUdeviceptr address) {
+  size_t place = count_up_to(address);
+  Allocation *allocation = place ? known.items[place - 1] : NULL;
+  return allocation && address - allocation->address < allocation->size ? allocation : NULL;
+}
+
+const Allocation *allocation_at(CUdeviceptr address) { return find(address); }
+
+bool allocation_is_reachable(const Allocation *allocation, CUcontext context) {
+  return allocation->placement != PLACE_DEVICE || allocation->owned.context == context ||
+         (context->peers >> allocation->device & 1);
+}
+
+static size_t free_memory(CUdevice device) {
+  return machine.memory > machine.used[device] ? machine.memory - machine.used[device] : 0;
+}
+
+bool device_memory_take(CUdevice device, size_t size) {
+  if (size > free_memory(device)) return false;
+  machine.used[device] += size;
+  machine.census.bytes += size;
+  return true;
+}
+
+void device_memory_give(CUdevice device, size_t size) {
+  machine.used[device] -= size;
+  machine.census.bytes -= size;
+}
+
+static void destroy_allocation(Owned *owned) {
+  Allocation *allocation = (Allocation *)owned;
+  size_t place = count_up_to(allocation->address);
+  memmove(known.items + place - 1, known.items + place,
+          (known.count - place) * sizeof(Allocation *));
+  if (--known.count == 0) {
+    mem_free(known.items);
+    known.items = NULL;
+    known.capacity = 0;
+  }
+  if (allocation->placement != PLACE_PINNED)
+    device_memory_give(allocation->device, allocation->size);
+  mem_free(allocation);
+}
+
+/* The record and the memory that it describes are one host allocation. */
+static Allocation *new_allocation(CUcontext context, Placement placement, size_t size) {
+  if (mem_reserve(&known.items, &known.capacity, known.count + 1, sizeof(Allocation *)) != OK)
+    return NULL;
+  Allocation *allocation = mem_alloc(sizeof *allocation + ALIGNMENT + size);
+  if (!allocation) return NULL;
+  CUdeviceptr address = ((uintptr_t)(allocation + 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+  *allocation = (Allocation){
+      .device = context->device, .placement = placement, .address = address, .size = size};
+  memset(host_pointer(address), FRESH_BYTE, size);
+  size_t place = count_up_to(address);
+  memmove(known.items + place + 1, known.items + place,
+          (known.count++ - place) * sizeof(Allocation *));
+  known.items[place] = allocation;
+  owned_add(&allocation->owned, context, RESOURCE_ALLOCATION, destroy_allocation);
+  return allocation;
+}
+
+/* Pinned memory is not counted as device memory, but one allocation is limited to the same size. */
+static CUresult allocate(CUcontext context, Placement placement, size_t size, CUdeviceptr *out) {
+  if (!size) return CUDA_ERROR_INVALID_VALUE;
+  size_t counted = placement == PLACE_PINNED ? 0 : size;
+  if (size > machine.memory || !device_memory_take(context->device, counted))
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  const Allocation *allocation = new_allocation(context, placement, size);
+  if (!allocation) {
+    device_memory_give(context->device, counted);
+    return CUDA_ERROR_OUT_OF_MEMORY;
+  }
+  *out = allocation->address;
+  return CUDA_SUCCESS;
+}
+
+/* As on a GPU, freeing waits for all the work of the memory's context. */
+static CUresult deallocate(CUdeviceptr address, bool pinned) {
+  if (!address) return CUDA_SUCCESS;
+  Allocation *allocation = find(address);
+  if (!allocation || allocation->address != address ||
+      (allocation->placement == PLACE_PINNED) != pinned)
+    return CUDA_ERROR_INVALID_VALUE;
+  queue_run_context(allocation->owned.context);
+  owned_destroy(&allocation->owned);
+  return CUDA_SUCCESS;
+}
+
+static CUresult alloc_device(CUdeviceptr *address, size_t size) {
+  ENTER("cuMemAlloc");
+  return allocate(call.context, PLACE_DEVICE, size, address);
+}
+
+static CUresult alloc_managed(CUdeviceptr *address, size_t size, unsigned flags) {
+  ENTER("cuMemAllocManaged");
+  if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST) return CUDA_ERROR_INVALID_VALUE;
+  return allocate(call.context, PLACE_MANAGED, size, address);
+}
+
+static CUresult alloc_pinned(void **pointer, size_t size, unsigned flags) {
+  (void)flags;
+  ENTER("cuMemHostAlloc");
+  CUdeviceptr address;
+  CHECK(allocate(call.context, PLACE_PINNED, size, &address));
+  *pointer = host_pointer(address);
+  return CUDA_SUCCESS;
+}
+
+static CUresult free_device(CUdeviceptr address) {
+  ENTER_TO_RELEASE("cuMemFree");
+  CHECK(deallocate(address, false));
+  return call.result;
+}
+
+static CUresult free_pinned(void *pointer) {
+  ENTER_TO_RELEASE("cuMemFreeHost");
+  CHECK(deallocate((uintptr_t)pointer, true));
+  return call.result;
+}
+
+static CUresult get_info(size_t *available, size_t *total) {
+  ENTER("cuMemGetInfo");
+  *available = free_memory(call.context->device);
+  *total = machine.memory;
+  return CUDA_SUCCESS;
+}
+
+static CUresult get_pointer_attribute(void *data, CUpointer_attribute attribute,
+                                      CUdeviceptr address) {
+  ENTER_WITHOUT_CONTEXT("cuPointerGetAttribute");
+  const Allocation *allocation = find(address);
+  if (!allocation) return CUDA_ERROR_INVALID_VALUE;
+  switch (attribute) {
+  case CU_POINTER_ATTRIBUTE_CONTEXT: *(CUcontext *)data = allocation->owned.context; break;
+  case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+    *(unsigned *)data =
+        allocation->placement == PLACE_PINNED ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    break;
+  case CU_POINTER_ATTRIBUTE_IS_MANAGED:
+    *(unsigned *)data = allocation->placement == PLACE_MANAGED;
+    break;
+  case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: *(int *)data = allocation->device; break;
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: *(CUdeviceptr *)data = allocation->address; break;
+  case CU_POINTER_ATTRIBUTE_RANGE_SIZE: *(size_t *)data = allocation->size; break;
+  default: return CUDA_ERROR_NOT_SUPPORTED;
+  }
+  return CUDA_SUCCESS;
+}
+
+static CUresult prefetch(CUdeviceptr address, size_t size, CUdevice device, CUstream handle) {
+  ENTER("cuMemPrefetchAsync");
+  CUstream stream;
+  CHECK(queue_resolve(call.context, handle, &stream));
+  CHECK(queue_refuse_capture(stream));
+  if (device != CU_DEVICE_CPU && !is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
+  const Allocation *allocation = find(address);
+  if (!size || !allocation || allocation->placement != PLACE_MANAGED ||
+      size > allocation->address + allocation->size - address)
+    return CUDA_ERROR_INVALID_VALUE;
+  return CUDA_SUCCESS;
+}
+
+void emulate_allocations(Driver *driver) {
+  driver->cuMemAlloc = alloc_device;
+  driver->cuMemAllocManaged = alloc_managed;
+  driver->cuMemHostAlloc = alloc_pinned;
+  driver->cuMemFree = free_device;
+  driver->cuMemFreeHost = free_pinned;
+  driver->cuMemGetInfo = get_info;
+  driver->cuPointerGetAttribute = get_pointer_attribute;
+  driver->prefetch = prefetch;
+}

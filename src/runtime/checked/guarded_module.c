@@ -1,0 +1,214 @@
+#include "runtime/checked/guarded_module.h"
+
+#include "runtime/stream/capture.h"
+
+#include <string.h>
+
+static void close_code(Attachment *attachment) {
+  GuardedCode *code = (GuardedCode *)attachment;
+  if (code->handle) (void)DRIVER_CALL(code->context, cuModuleUnload, code->handle);
+  guard_free(&code->guarded);
+  ptx_free(code->module);
+  mem_free(code->kernels);
+  mem_free(code->table);
+  mem_free(code->sent);
+  *code = (GuardedCode){.attachment = code->attachment};
+}
+
+/* The window is empty for a variable that the assembler has dropped. */
+static Status find_variable(Context *context, CUmodule module, const char *name, Window *window) {
+  CUdeviceptr address = 0;
+  size_t size = 0;
+  CUresult result = context_enter(context)
+                        ? context->driver->cuModuleGetGlobal(&address, &size, module, name)
+                        : context->refusal;
+  *window = result == CUDA_SUCCESS ? (Window){address, address + size} : (Window){0};
+  return context_leave(context, "cuModuleGetGlobal",
+                       result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result);
+}
+
+/* What the rewriter needs to know of the plain code. */
+typedef struct Survey {
+  Window *variables;
+  bool *borrowed;
+  uint32_t *registers;
+} Survey;
+
+static Status take_survey(const GuardedCode *code, CUmodule plain, const Survey *survey) {
+  const PtxModule *module = code->module;
+  for (uint32_t i = 0; i < module->variable_count; i++) {
+    if (!guard_can_borrow(module->variables[i])) continue;
+    TRY(find_variable(code->context, plain, module->variables[i]->name, &survey->variables[i]));
+    survey->borrowed[i] = survey->variables[i].high != 0;
+  }
+  for (uint32_t i = 0; i < module->function_count; i++) {
+    if (!module->functions[i]->is_entry || !module->functions[i]->defined) continue;
+    CUfunction kernel = NULL;
+    int count = 0;
+    TRY(DRIVER_CALL(code->context, cuModuleGetFunction, &kernel, plain,
+                    module->functions[i]->name));
+    TRY(DRIVER_CALL(code->context, cuFuncGetAttribute, &count, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel));
+    survey->registers[i] = (uint32_t)count;
+  }
+  return OK;
+}
+
+static Status make_table(GuardedCode *code, const Survey *survey) {
+  const PtxModule *module = code->module;
+  code->table = mem_zalloc(1, guard_table_size(&code->guarded));
+  code->sent = mem_alloc(guard_table_size(&code->guarded));
+  if (!code->table || !code->sent) return ERR_HOST_MEMORY;
+  Window *window = code->table->windows + code->guarded.first_variable;
+  for (uint32_t i = 0; i < module->variable_count; i++) {
+    if (!guard_has_window(module->variables[i])) continue;
+    *window = survey->variables[i];
+    if (!survey->borrowed[i])
+      TRY(find_variable(code->context, code->handle, module->variables[i]->name, window));
+    window++;
+  }
+  TRY(DRIVER_CALL(code->context, cuModuleGetGlobal, &code->table_address, NULL, code->handle,
+                  GUARD_TABLE));
+  return DRIVER_CALL(code->context, cuModuleGetGlobal, &code->frames_address, NULL, code->handle,
+                     GUARD_FRAMES);
+}
+
+static Status load(GuardedCode *code, CUmodule plain, const Survey *survey) {
+  TRY(take_survey(code, plain, survey));
+  TRY(guard_module(code->module, &(GuardOptions){survey->borrowed, survey->registers},
+                   &code->guarded));
+  TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
+  text_free(&code->guarded.ptx);
+  return make_table(code, survey);
+}
+
+static Status build(GuardedCode *code, const Launch *launch) {
+  const char *ptx = function_ptx(launch->function);
+  code->context = launch->function->context;
+  TRY(ptx_parse(ptx, strlen(ptx), &code->module));
+  const PtxModule *module = code->module;
+  code->kernels = mem_zalloc(module->function_count, sizeof(Function));
+  Survey survey = {mem_zalloc(module->variable_count, sizeof(Window)),
+                   mem_zalloc(module->variable_count, sizeof(bool)),
+                   mem_zalloc(module->function_count, sizeof(uint32_t))};
+  Status status = code->kernels && survey.variables && survey.borrowed && survey.registers
+                      ? load(code, launch->function->code, &survey)
+                      : ERR_HOST_MEMORY;
+  mem_free(survey.variables);
+  mem_free(survey.borrowed);
+  mem_free(survey.registers);
+  return status;
+}
+
+static Status find_kernel(GuardedCode *code, const Launch *launch, Function **out) {
+  const char *name = launch->kernel->info->entry;
+  const PtxFunction *entry = ptx_function(code->module, name);
+  if (!entry) return fail(ERR_USAGE, "%s is not in its module's PTX", launch->kernel->label);
+  Function *kernel = *out = &code->kernels[entry->index];
+  if (kernel->handle) return OK;
+  CUfunction handle = NULL;
+  TRY(DRIVER_CALL(code->context, cuModuleGetFunction, &handle, code->handle, name));
+  *kernel = (Function){.handle = handle, .code = code->handle, .context = code->context};
+  return OK;
+}
+
+Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kernel) {
+  GuardedCode *code = *out =
+      attachment_get(function_code_attachments(launch->function), close_code, sizeof *code);
+  if (!code) return ERR_HOST_MEMORY;
+  Status status = code->ready ? OK : build(code, launch);
+  if (status != OK) {
+    close_code(&code->attachment);
+    return fail(status, "%s cannot be checked: %s", launch->kernel->label, failure_text());
+  }
+  code->ready = true;
+  return find_kernel(code, launch, kernel);
+}
+
+/* The array that was given for the parameter, or else all those that hold the address: views of
+   one array may overlap. */
+static Window window_around(uint64_t address, const char *parameter, const Launch *launch,
+                            const Region *regions, size_t count) {
+  Window window = {0};
+  for (size_t i = 0; i < count; i++) {
+    Window array = {regions[i].address, regions[i].address + regions[i].size};
+    if (address < array.low || address >= array.high) continue;
+    if (*parameter && i < (size_t)launch->access_count && launch->accesses[i].name == parameter)
+      return array;
+    if (!window.high || array.low < window.low) window.low = array.low;
+    if (array.high > window.high) window.high = array.high;
+  }
+  return window;
+}
+
+static void describe_parameters(GuardedCode *code, const Launch *launch, const Region *regions,
+                                size_t count) {
+  const KernelInfo *info = launch->kernel->info;
+  for (const Param *param = info->params; param < info->params + info->param_count; param++) {
+    size_t first = (param->offset + GUARD_POINTER_SIZE - 1) / GUARD_POINTER_SIZE;
+    size_t end = (param->offset + param->size) / GUARD_POINTER_SIZE;
+    const char *name = param->type->kind == DTYPE_POINTER ? param->name : "";
+    for (size_t slot = first; slot < end && slot < code->guarded.first_array; slot++) {
+      uint64_t address;
+      memcpy(&address, (const char *)launch->params + slot * GUARD_POINTER_SIZE, sizeof address);
+      code->table->windows[slot] = window_around(address, name, launch, regions, count);
+    }
+  }
+}
+
+void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch *watch) {
+  GuardTable *table = code->table;
+  const Guarded *guarded = &code->guarded;
+  size_t count = (size_t)launch->access_count + (code->context->mailbox != NULL);
+  memset(table->windows, 0, guarded->first_variable * sizeof(Window));
+  describe_parameters(code, launch, watch->regions, count);
+  /* Arrays can outnumber the pointers among the parameters only where memory leads to them. */
+  table->any_array =
+      launch_reaches_any_array(launch) || count > guarded->first_variable - guarded->first_array;
+  table->first_array = guarded->first_variable;
+  while (count-- && table->first_array > guarded->first_array) {
+    const Region *region = &watch->regions[count];
+    table->windows[--table->first_array] =
+        (Window){region->address, region->address + region->size};
+  }
+}
+
+/* Between two tests of the stack, each function is entered at most once. Their variables are known;
+   the registers that they save, and the frames of printf and malloc, can only be allowed for. */
+Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel) {
+  enum { ALLOWANCE = 2048 };
+  if (!code->guarded.recurses) return OK;
+  int own = 0;
+  TRY(DRIVER_CALL(code->context, cuFuncGetAttribute, &own, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES,
+                  kernel->handle));
+  code->table->stack_reserve = (uint32_t)own + code->guarded.recursive_locals + ALLOWANCE;
+  return OK;
+}
+
+static void release_buffer(void *buffer) { buffer_release(buffer); }
+
+/* A graph reads its source at each replay, so it gets a copy of its own. */
+static Status record_table(GuardedCode *code, Stream *stream, size_t size) {
+  Buffer *copy = NULL;
+  TRY(buffer_create(code->context, MEMORY_PINNED, size, NULL, &copy));
+  TRY(recording_hold(stream->recording, copy, release_buffer));
+  Access access = {.buffer = copy, .address = copy->address, .size = size, .writes = true};
+  TRY(buffer_wait(&access));
+  void *bytes = memcpy((void *)(uintptr_t)copy->address, code->table, size);
+  code->recorded = true;
+  return DRIVER_CALL(code->context, cuMemcpyHtoDAsync, code->table_address, bytes, size,
+                     stream->handle);
+}
+
+Status guarded_code_prepare(GuardedCode *code, Stream *stream) {
+  size_t size = guard_table_size(&code->guarded);
+  if (code->guarded.frame_bytes)
+    TRY(DRIVER_CALL(code->context, cuMemsetD8Async, code->frames_address, 0,
+                    code->guarded.frame_bytes, stream->handle));
+  if (stream->recording) return record_table(code, stream, size);
+  if (code->is_sent && !code->recorded && memcmp(code->sent, code->table, size) == 0) return OK;
+  memcpy(code->sent, code->table, size);
+  Status status = DRIVER_CALL(code->context, cuMemcpyHtoDAsync, code->table_address, code->sent,
+                              size, stream->handle);
+  code->is_sent = status == OK;
+  return status;
+}

@@ -1,0 +1,36 @@
+/* The guarded twin of a loaded module. It is made on first need and goes with the plain one. All
+   of the module's kernels share it, so a function pointer that one stores serves the others. */
+#ifndef CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
+#define CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
+
+#include "ptx/guard/guard.h"
+#include "runtime/launch/launch.h"
+
+typedef struct GuardedCode {
+  Attachment attachment;
+  Context *context;
+  PtxModule *module;
+  Guarded guarded;
+  CUmodule handle;
+  bool ready;
+  Function *kernels; /* by function; each is looked up on first need */
+  CUdeviceptr table_address, frames_address;
+  GuardTable *table; /* its variables' windows are always filled in */
+  GuardTable *sent;  /* what the device holds, if `is_sent` */
+  bool is_sent;
+  bool recorded; /* a graph may rewrite the device's table at any time */
+} GuardedCode;
+
+/* Gives the guarded code and kernel for a launch. */
+Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kernel);
+
+/* Fills the windows of code->table that depend on the launch, from its Watch. */
+void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch *watch);
+
+/* Sets code->table->stack_reserve, which stays 0 for code that cannot recurse. */
+Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel);
+
+/* Queues what must come before the launch: code->table, and clean frames. */
+Status guarded_code_prepare(GuardedCode *code, Stream *stream);
+
+#endif

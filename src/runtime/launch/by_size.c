@@ -1,0 +1,161 @@
+#include "runtime/launch/by_size.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+int kernel_rank(const KernelInfo *info) {
+  int axes = info->traits.thread_axes | info->traits.block_axes;
+  return axes & 4 ? 3 : axes & 2 ? 2 : 1;
+}
+
+void workload_add_shaped(Workload *workload, int rank, const Array *array, int lanes) {
+  if (array->ndim < rank) return;
+  int64_t channels = 1;
+  for (int axis = rank; axis < array->ndim; axis++) channels *= array->shape[axis];
+  for (int axis = 0; axis < rank; axis++) {
+    int64_t threads = array->shape[rank - 1 - axis];
+    if (axis == 0 && channels % lanes) threads = threads * channels / lanes;
+    if (threads > workload->threads[axis]) workload->threads[axis] = threads;
+  }
+  workload->shaped++;
+  workload->pitched |= array->pitched;
+}
+
+static bool holds_integer(const Dtype *type) {
+  if (type->kind == DTYPE_VECTOR) return holds_integer(type->element);
+  for (int i = 0; i < type->field_count; i++)
+    if (holds_integer(type->fields[i].type)) return true;
+  return dtype_is_integer(type);
+}
+
+bool may_lack_guard(const KernelInfo *info) {
+  for (int i = 0; info->traits.compares && !info->tests_indices && i < info->param_count; i++) {
+    const Param *param = &info->params[i];
+    const Dtype *type = param->is_reference ? param->type->element : param->type;
+    if (type && holds_integer(type)) return false;
+  }
+  return true;
+}
+
+typedef struct Example {
+  char text[96];
+} Example;
+
+/* Threads as a user would write them for `extent`, or names where nothing is known. */
+static Example extent_example(int rank, const Workload *workload) {
+  static const char *const names[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
+  const int64_t *threads = workload->threads;
+  Example example;
+  if (rank == 1 && workload->arrays)
+    snprintf(example.text, sizeof example.text, "%" PRId64, workload->most_size);
+  else if (rank == 2 && workload->shaped)
+    snprintf(example.text, sizeof example.text, "{%" PRId64 ", %" PRId64 "}", threads[1],
+             threads[0]);
+  else
+    snprintf(example.text, sizeof example.text, "%s", names[rank - 1]);
+  return example;
+}
+
+static const char *block_example(int rank) {
+  static const char *const blocks[] = {"256", "{16, 16}", "{8, 8, 4}"};
+  return blocks[rank - 1];
+}
+
+/* Code that we cannot read, and threads that work together, need the launch they were made for. */
+static Status check_explicit(const KernelInfo *info, const LaunchSettings *settings,
+                             const Workload *workload) {
+  const PtxTraits *traits = &info->traits;
+  if (info->has_ptx && !traits->cooperates && !traits->dynamic_shared) return OK;
+  bool wants_blocks = traits->block_axes || !info->has_ptx;
+  bool lacks_blocks = wants_blocks && !settings->has_grid && !settings->extent.ndim;
+  bool lacks_shared = traits->dynamic_shared && !settings->has_shared;
+  if (settings->has_block && !lacks_blocks && !lacks_shared) return OK;
+  int rank = kernel_rank(info);
+  failure_set("%s, so its launch cannot be guessed; write k:with{ ",
+              info->has_ptx ? "its threads cooperate (shared memory, barriers or warp intrinsics)"
+                            : "its code has no PTX to read");
+  if (wants_blocks) failure_append("grid = blocks, ");
+  failure_append("block = %s%s } with the sizes that it was written for", block_example(rank),
+                 traits->dynamic_shared ? ", shared = bytes" : "");
+  if (wants_blocks)
+    failure_append(" (or, for one thread an element, extent = %s in place of grid)",
+                   extent_example(rank, workload).text);
+  return ERR_USAGE;
+}
+
+static Status threads_from_arguments(const KernelInfo *info, const Workload *workload,
+                                     int64_t threads[3]) {
+  int rank = kernel_rank(info);
+  if (!workload->arrays)
+    failure_set("no array argument says how many threads to run");
+  else if (rank > 1 && !workload->shaped)
+    failure_set("it is a %d-D kernel, but no argument has %d axes", rank, rank);
+  else if (workload->least_size != workload->most_size && may_lack_guard(info))
+    failure_set("it may have no bounds guard, and its arguments have unequal sizes, from %" PRId64
+                " to %" PRId64 " elements",
+                workload->least_size, workload->most_size);
+  else {
+    for (int axis = 0; axis < 3; axis++)
+      threads[axis] = axis >= rank ? 1 : rank == 1 ? workload->most_size : workload->threads[axis];
+    return OK;
+  }
+  failure_append("; write k:with{ extent = %s }", extent_example(rank, &(Workload){0}).text);
+  return ERR_USAGE;
+}
+
+/* Each axis follows what the kernel reads of it. With no threadIdx, a block is one thread wide;
+   with no blockIdx, one block must hold it all; with neither, one thread is enough. */
+static void fix_by_axis(const KernelInfo *info, bool has_extent, Demand *demand) {
+  const PtxTraits *traits = &info->traits;
+  for (int axis = 0; axis < 3; axis++) {
+    bool reads_thread = traits->thread_axes >> axis & 1,
+         reads_block = traits->block_axes >> axis & 1;
+    int64_t *threads = &demand->threads[axis];
+    if (!reads_thread && !reads_block && *threads && !has_extent) *threads = 1;
+    if (!reads_thread || !reads_block)
+      demand->fixed[axis] = reads_thread && *threads ? *threads : 1;
+  }
+}
+
+/* With the user's block: one thread (or, without threadIdx, one block) for each element. */
+static void scale_to_block(const KernelInfo *info, Demand *demand) {
+  for (int axis = 0; axis < 3; axis++) {
+    int64_t *threads = &demand->threads[axis];
+    bool reads_block = info->traits.block_axes >> axis & 1;
+    if (!reads_block) *threads = *threads > 0;
+    if ((!reads_block || !(info->traits.thread_axes >> axis & 1)) &&
+        __builtin_mul_overflow(*threads, demand->fixed[axis], threads))
+      *threads = INT64_MAX;
+  }
+}
+
+Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
+                      const Workload *workload, Demand *out) {
+  const PtxTraits *traits = &info->traits;
+  int extent_axes = settings->extent.ndim > 3 ? 3 : settings->extent.ndim;
+  bool indexes = traits->thread_axes || traits->block_axes,
+       is_given = settings->has_grid || extent_axes;
+  TRY(check_explicit(info, settings, workload));
+  *out =
+      demand_of_settings(settings, info->has_ptx || !extent_axes ? kernel_rank(info) : extent_axes);
+  if (settings->has_block && is_given) return OK;
+  if (settings->has_grid) {
+    for (int axis = 0; axis < 3 && !traits->thread_axes; axis++) out->fixed[axis] = 1;
+    if (!traits->thread_axes ||
+        (traits->thread_axes == traits->block_axes && !may_lack_guard(info)))
+      return OK;
+    return fail(ERR_USAGE, "it was given a grid, and its block cannot be guessed; write k:with{ "
+                           "grid = blocks, block = threads }");
+  }
+  if (!is_given && (settings->has_block ? traits->block_axes : indexes))
+    TRY(threads_from_arguments(info, workload, out->threads));
+  else if (!is_given)
+    out->threads[0] = !workload->arrays || workload->most_size;
+  out->exact = may_lack_guard(info) ? 7 : 0;
+  if (settings->has_block)
+    scale_to_block(info, out);
+  else if (indexes)
+    fix_by_axis(info, is_given, out);
+  return OK;
+}

@@ -1,0 +1,60 @@
+/* Turns launch settings into a grid and a block that the device accepts. */
+#ifndef CUDALUA_RUNTIME_LAUNCH_GEOMETRY_H
+#define CUDALUA_RUNTIME_LAUNCH_GEOMETRY_H
+
+#include "runtime/launch/launch.h"
+
+enum { EXTENT_MAX_AXES = 8 };
+
+/* A shape of threads, in array order: the last axis is x. */
+typedef struct Extent {
+  int ndim; /* 0 if there is none */
+  int64_t shape[EXTENT_MAX_AXES];
+} Extent;
+
+/* What `with` sets. */
+typedef struct LaunchSettings {
+  bool has_grid, has_block, has_shared;
+  int64_t grid[3], block[3], shared;
+  Extent extent;
+  bool cooperative;
+  bool skips_bounds;
+  bool has_checked, checked;
+  double timeout;
+  Stream *stream;               /* NULL for the caller's; whoever stores the settings retains it */
+  char name[KERNEL_LABEL_SIZE]; /* empty for the kernel's own */
+} LaunchSettings;
+
+static inline bool geometry_is_empty(const Geometry *geometry) {
+  return !geometry->grid[0] || !geometry->grid[1] || !geometry->grid[2];
+}
+
+/* The threads that a launch needs, as {x, y, z}. */
+typedef struct Demand {
+  int rank; /* how many axes the usual block has */
+  int64_t threads[3];
+  int64_t fixed[3];    /* the block's sizes; 0 where any will do */
+  unsigned exact;      /* bit n: no thread may run past `threads[n]` */
+  const int64_t *grid; /* wins over `threads`; may be NULL */
+  int64_t shared;
+  bool cooperative;
+} Demand;
+
+/* What the settings say of a kernel with so many axes. */
+Demand demand_of_settings(const LaunchSettings *settings, int rank);
+
+/* Chooses the block's free sizes. On an exact axis, a free size divides the threads. */
+void geometry_block(const Function *function, const Demand *demand, int64_t block[3]);
+
+/* Covers the threads with such blocks. The result is within the limits, or the error names one. */
+Status geometry_fit(const Function *function, const Demand *demand, Geometry *out);
+
+/* An extent as {x, y, z} for a kernel of this rank. Beyond rank 1, where all elements count, the
+   leading axes are taken. */
+void extent_threads(const Extent *extent, int rank, int64_t threads[3]);
+
+/* Checks a given grid, block and shared size against the device's and the kernel's limits. */
+Status geometry_make(const Function *function, const int64_t grid[3], const int64_t block[3],
+                     int64_t shared, Geometry *out);
+
+#endif

@@ -1,0 +1,83 @@
+/* The memory under arrays, and the order in which streams may touch it. */
+#ifndef CUDALUA_RUNTIME_MEMORY_BUFFER_H
+#define CUDALUA_RUNTIME_MEMORY_BUFFER_H
+
+#include "runtime/stream/stream.h"
+
+struct Buffer {
+  Order order;
+  Context *context;
+  CUdeviceptr address; /* also a host pointer, for pinned and managed memory; 0 if size is 0 */
+  size_t size;
+  MemoryKind kind;
+  bool freed;   /* it may no longer be used */
+  bool emptied; /* and no pin keeps its memory */
+  int references, pins;
+  Block *block; /* NULL for borrowed memory */
+  void (*release)(void *data);
+  void *release_data;
+  Buffer *previous, *next; /* in one of the pool's two lists */
+};
+
+/* One piece of queued work touches these bytes of a buffer. */
+typedef struct Access {
+  Buffer *buffer;
+  CUdeviceptr address;
+  size_t size;
+  bool writes;
+  uint32_t element_size; /* this and `name` serve messages; they may be 0 and NULL */
+  const char *name;
+  uint32_t pointer_end; /* in a kernel's parameters: where its address ends; 0 if it is not there */
+} Access;
+
+/* Which 8 bytes of the parameters hold its address; past all of them if none do. */
+static inline uint32_t access_word(const Access *access) { return access->pointer_end / 8 - 1; }
+
+/* A new buffer has one reference. `stream` is only a hint of who will use it first. */
+Status buffer_create(Context *context, MemoryKind kind, size_t size, const Stream *stream,
+                     Buffer **out);
+
+/* Wraps memory that another owns. `release` (or NULL) runs once, when no queued work uses the
+   memory any more; it does not run if this call fails. */
+Status buffer_borrow(Context *context, MemoryKind kind, CUdeviceptr address, size_t size,
+                     void (*release)(void *data), void *data, Buffer **out);
+
+void buffer_retain(Buffer *buffer);
+void buffer_release(Buffer *buffer); /* accepts NULL; safe while queued work still uses it */
+
+/* Gives up the memory now, whoever else holds a reference. They see `freed`. */
+void buffer_free(Buffer *buffer);
+
+/* A pin is a reference that also keeps the memory through buffer_free: graphs hold these. */
+void buffer_pin(Buffer *buffer);
+void buffer_unpin(Buffer *buffer);
+
+/* The usual case of buffer_order: false unless the buffer is live and only `stream` has used it. */
+static inline bool buffer_order_quickly(Buffer *buffer, const Stream *stream) {
+  if (UNLIKELY(buffer->order.stream != stream || buffer->freed)) return false;
+  buffer->order.epoch = stream->epoch;
+  return true;
+}
+
+/* Call this before queueing work on `stream`: it makes the stream wait for earlier work that
+   conflicts with `access`. It fails for a NULL or freed buffer. A wait for the stream, which an
+   allocation may also make, ends its effect: call it again before queueing more. */
+COLD Status buffer_order_slowly(const Access *access, Stream *stream);
+static inline Status buffer_order(const Access *access, Stream *stream) {
+  if (access->buffer && buffer_order_quickly(access->buffer, stream)) return OK;
+  return buffer_order_slowly(access, stream);
+}
+
+/* The same for a pinned buffer, which may have been freed since. */
+Status buffer_order_pinned(const Access *access, Stream *stream);
+
+/* Makes the host wait for the queued work that conflicts with `access`. */
+Status buffer_wait(const Access *access);
+
+/* Gives up the memory of every buffer, as the context closes. */
+void buffers_close(Context *context);
+
+/* After that, frees the buffers themselves, whatever still refers to them. */
+void buffers_discard(Context *context);
+
+#endif

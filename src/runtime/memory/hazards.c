@@ -1,0 +1,129 @@
+#include "runtime/memory/hazards.h"
+
+#include "base/memory.h"
+#include "runtime/stream/stream.h"
+
+enum { MAX_USES = 64 };
+
+typedef struct Use {
+  Stream *stream; /* retained */
+  uint64_t epoch;
+  Span span;
+} Use;
+
+typedef struct Uses {
+  int count;
+  Use items[MAX_USES];
+} Uses;
+
+static const Span everything = {0, UINT64_MAX, true};
+
+static bool conflict(Span a, Span b) {
+  return (a.writes || b.writes) && a.begin < b.end && b.begin < a.end;
+}
+
+static bool covers(Span a, Span b) {
+  return (a.writes || !b.writes) && a.begin <= b.begin && b.end <= a.end;
+}
+
+static bool is_pending(const Use *use) { return use->epoch > use->stream->finished; }
+
+/* Both forms of an Order as a list; `sole` is room for the one that is not. */
+static const Use *list_uses(const Order *order, Use *sole, int *count) {
+  *sole = (Use){order->stream, order->epoch, everything};
+  *count = order->uses ? order->uses->count : order->stream != NULL;
+  return order->uses ? order->uses->items : sole;
+}
+
+static void forget(Order *order) {
+  Order old = *order;
+  *order = (Order){0};
+  stream_release(old.stream);
+  for (int i = 0; old.uses && i < old.uses->count; i++) stream_release(old.uses->items[i].stream);
+  mem_free(old.uses);
+}
+
+static Status follow_conflicts(const Order *order, Span span, Stream *stream) {
+  Use sole;
+  int count;
+  const Use *uses = list_uses(order, &sole, &count);
+  for (int i = 0; i < count; i++)
+    if (conflict(uses[i].span, span))
+      TRY(stream_follow_epoch(stream, uses[i].stream, uses[i].epoch));
+  return OK;
+}
+
+static Status take_over(Order *order, Stream *stream) {
+  TRY(follow_conflicts(order, everything, stream));
+  stream_retain(stream);
+  forget(order);
+  *order = (Order){stream, stream->epoch, NULL};
+  return OK;
+}
+
+static Uses *start_list(Order *order) {
+  Uses *uses = mem_alloc(sizeof *uses);
+  if (!uses) return NULL;
+  uses->count = order->stream != NULL;
+  uses->items[0] = (Use){order->stream, order->epoch, everything};
+  *order = (Order){.uses = uses};
+  return uses;
+}
+
+/* Whoever must wait for a use that `latest` covers will wait for `latest`, which comes after it. */
+static void drop_outdated(Uses *uses, const Use *latest) {
+  for (int i = uses->count - 1; i >= 0; i--) {
+    Use use = uses->items[i];
+    bool comes_after = use.stream == latest->stream || latest->span.writes;
+    if (is_pending(&use) && !(comes_after && covers(latest->span, use.span))) continue;
+    uses->items[i] = uses->items[--uses->count];
+    stream_release(use.stream);
+  }
+}
+
+Status order_add(Order *order, Span span, bool whole, Stream *stream) {
+  if (span.begin == span.end) return OK;
+  bool is_default = stream == stream->context->stream;
+  if (order->stream == stream || (whole && span.writes) ||
+      (is_default && order_is_free_for(order, stream, false)))
+    return take_over(order, stream);
+  Uses *uses = order->uses ? order->uses : start_list(order);
+  if (!uses) return ERR_HOST_MEMORY;
+  TRY(follow_conflicts(order, span, stream));
+  Use use = {stream, stream->epoch, span};
+  drop_outdated(uses, &use);
+  if (uses->count == MAX_USES) return take_over(order, stream);
+  stream_retain(stream);
+  uses->items[uses->count++] = use;
+  return OK;
+}
+
+Status order_wait(Order *order, Span span) {
+  Use sole;
+  int count;
+  const Use *uses = list_uses(order, &sole, &count);
+  for (int i = 0; i < count; i++)
+    if (is_pending(&uses[i]) && conflict(uses[i].span, span))
+      TRY(stream_synchronize(uses[i].stream));
+  return OK;
+}
+
+void order_finish(Order *order) {
+  Use sole;
+  int count;
+  const Use *uses = list_uses(order, &sole, &count);
+  for (int i = 0; i < count; i++)
+    if (is_pending(&uses[i])) (void)stream_drain(uses[i].stream);
+  forget(order);
+}
+
+bool order_is_free_for(Order *order, const Stream *stream, bool ask) {
+  Use sole;
+  int count;
+  const Use *uses = list_uses(order, &sole, &count);
+  for (int i = 0; i < count; i++) {
+    if (uses[i].stream == stream || !is_pending(&uses[i])) continue;
+    if (!ask || !stream_is_idle(uses[i].stream)) return false;
+  }
+  return true;
+}

@@ -1,0 +1,42 @@
+/* Which queued work may still touch a piece of memory, so that conflicting work waits for it. */
+#ifndef CUDALUA_RUNTIME_MEMORY_HAZARDS_H
+#define CUDALUA_RUNTIME_MEMORY_HAZARDS_H
+
+#include "base/status.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct Stream Stream;
+
+/* Most memory meets one stream, which then counts as writing all of it. Memory that meets several
+   has a list of byte ranges instead, so that readers, and users of separate parts, can overlap. */
+typedef struct Order {
+  Stream *stream; /* retained; NULL with no users, or with a list */
+  uint64_t epoch;
+  struct Uses *uses;
+} Order;
+
+typedef struct Span {
+  uint64_t begin, end;
+  bool writes;
+} Span;
+
+/* Makes `stream` wait for conflicting work, and notes its own. `whole` says that the span covers
+   all of the memory. */
+Status order_add(Order *order, Span span, bool whole, Stream *stream);
+
+/* Makes the host wait for conflicting work. */
+Status order_wait(Order *order, Span span);
+
+/* Waits for all the work, reporting nothing, and forgets it. */
+void order_finish(Order *order);
+
+static inline bool order_is_only_on(const Order *order, const Stream *stream) {
+  return order->stream ? order->stream == stream : !order->uses;
+}
+
+/* True if `stream` could write the memory without waiting. With `ask`, it queries the driver. */
+bool order_is_free_for(Order *order, const Stream *stream, bool ask);
+
+#endif

@@ -1,0 +1,194 @@
+#include "runtime/memory/pool.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "runtime/device/context.h"
+
+enum { SEARCH_DEPTH = 16 };
+
+static const size_t largest_request = (size_t)1 << 60;
+
+/* Pinned memory cannot be swapped, so only this much of it waits in the cache. */
+static const size_t pinned_cache_limit = (size_t)2 << 30;
+
+/* The largest size of the class of `size`. */
+static size_t class_capacity(size_t size) {
+  int class = pool_class(size), shift = class < 16 ? 0 : class / 8 - 1;
+  return ((size_t)(class - shift * 8 + 1) << shift) * POOL_UNIT;
+}
+
+static Block **list_for(Pool *pool, MemoryKind kind, size_t size) {
+  return &pool->free[kind][pool_class(size)];
+}
+
+static size_t *used_of(Pool *pool, MemoryKind kind) {
+  return kind == MEMORY_PINNED ? &pool->pinned_used : &pool->used;
+}
+
+static size_t *cached_of(Pool *pool, MemoryKind kind) {
+  return kind == MEMORY_PINNED ? &pool->pinned_cached : &pool->cached;
+}
+
+static Block *unlink_block(Pool *pool, Block **link) {
+  Block *block = *link;
+  *link = block->next;
+  *cached_of(pool, block->kind) -= block->capacity;
+  return block;
+}
+
+static inline Block *use_block(Pool *pool, Block *block) {
+  *used_of(pool, block->kind) += block->capacity;
+  if (pool->used > pool->peak) pool->peak = pool->used;
+  return block;
+}
+
+static Status destroy_block(Context *context, Block *block) {
+  order_finish(&block->order);
+  Status status = block->kind == MEMORY_PINNED
+                      ? DRIVER_CALL(context, cuMemFreeHost, (void *)(uintptr_t)block->address)
+                      : DRIVER_CALL(context, cuMemFree, block->address);
+  mem_free(block);
+  return status;
+}
+
+/* Hands back blocks of this kind, the largest first, until `keep` bytes at most are cached. */
+static Status shrink_cache(Context *context, MemoryKind kind, size_t keep) {
+  Pool *pool = &context->pool;
+  Status status = OK;
+  for (int class = POOL_CLASSES - 1; class >= 0; class --) {
+    Block **list = &pool->free[kind][class];
+    while (*list && *cached_of(pool, kind) > keep) {
+      Status destroyed = destroy_block(context, unlink_block(pool, list));
+      if (destroyed != OK) status = destroyed;
+    }
+  }
+  return status;
+}
+
+Status pool_trim(Context *context) {
+  Status status = OK;
+  for (int kind = 0; kind < MEMORY_KINDS; kind++) {
+    Status shrunk = shrink_cache(context, (MemoryKind)kind, 0);
+    if (shrunk != OK) status = shrunk;
+  }
+  return status;
+}
+
+static Status allocate(Context *context, Block *block) {
+  if (block->kind == MEMORY_DEVICE)
+    return DRIVER_CALL(context, cuMemAlloc, &block->address, block->capacity);
+  if (block->kind == MEMORY_MANAGED)
+    return DRIVER_CALL(context, cuMemAllocManaged, &block->address, block->capacity,
+                       CU_MEM_ATTACH_GLOBAL);
+  void *host = NULL;
+  TRY(DRIVER_CALL(context, cuMemHostAlloc, &host, block->capacity,
+                  CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
+  block->address = (uintptr_t)host;
+  return OK;
+}
+
+static Status out_of_memory(Context *context, MemoryKind kind, size_t size) {
+  const Pool *pool = &context->pool;
+  size_t limit = context->runtime->settings.memory_limit, unused = 0, total = 0;
+  if (kind == MEMORY_PINNED)
+    return fail(ERR_DEVICE_MEMORY,
+                "out of pinned host memory (CUDA_ERROR_OUT_OF_MEMORY): asked for %s, with %s used "
+                "and %s cached; free pinned arrays or use device memory",
+                size_text(size).text, size_text(pool->pinned_used).text,
+                size_text(pool->pinned_cached).text);
+  TRY(DRIVER_CALL(context, cuMemGetInfo, &unused, &total));
+  bool over_limit = limit && (size > limit || pool->used + size > limit);
+  failure_set(
+      "out of memory on device %d%s: asked for %s, with %s used, %s cached, %s free and %s total",
+      context->device->id, over_limit ? "" : " (CUDA_ERROR_OUT_OF_MEMORY)", size_text(size).text,
+      size_text(pool->used).text, size_text(pool->cached).text, size_text(unused).text,
+      size_text(total).text);
+  if (over_limit)
+    failure_append("; free arrays, or raise memory_limit from %s", size_text(limit).text);
+  else
+    failure_append("; free arrays or make smaller ones");
+  return ERR_DEVICE_MEMORY;
+}
+
+/* Makes room under the user's limit, with a block smaller than its class if nothing else fits. */
+static Status respect_limit(Context *context, size_t size, size_t *capacity) {
+  size_t limit = context->runtime->settings.memory_limit, used = context->pool.used;
+  if (!limit) return OK;
+  if (used + *capacity > limit) *capacity = size;
+  if (used + *capacity > limit) return ERR_DEVICE_MEMORY;
+  TRY(shrink_cache(context, MEMORY_DEVICE, limit - used - *capacity));
+  return shrink_cache(context, MEMORY_MANAGED, limit - used - *capacity);
+}
+
+static Status fill_block(Context *context, Block *block, size_t size) {
+  block->capacity = class_capacity(size);
+  if (block->kind == MEMORY_PINNED)
+    TRY(shrink_cache(context, MEMORY_PINNED, pinned_cache_limit));
+  else
+    TRY(respect_limit(context, size, &block->capacity));
+  Status status = allocate(context, block);
+  if (status != ERR_DEVICE_MEMORY) return status;
+  TRY(pool_trim(context));
+  block->capacity = size;
+  return allocate(context, block);
+}
+
+static Status new_block(Context *context, MemoryKind kind, size_t size, Block **out) {
+  Block *block = mem_zalloc(1, sizeof *block);
+  if (!block) return ERR_HOST_MEMORY;
+  block->kind = kind;
+  Status status = fill_block(context, block, size);
+  if (status == OK)
+    *out = use_block(&context->pool, block);
+  else
+    mem_free(block);
+  return status == ERR_DEVICE_MEMORY ? out_of_memory(context, kind, size) : status;
+}
+
+/* A block that another stream is still using would make ours wait for that stream, so new memory
+   is better. Only where no block is known to be free is the driver asked. */
+static Block **find_block(Block **list, size_t size, const Stream *stream) {
+  for (int ask = 0; ask <= 1; ask++) {
+    Block **link = list;
+    for (int depth = 0; *link && depth < SEARCH_DEPTH; depth++, link = &(*link)->next) {
+      if ((*link)->capacity < size) continue;
+      if (!stream || order_is_free_for(&(*link)->order, stream, ask)) return link;
+    }
+  }
+  return NULL;
+}
+
+/* Kept out of line, so that taking the first block of a list stays short. */
+__attribute__((noinline)) static Status search(Context *context, MemoryKind kind, size_t size,
+                                               const Stream *stream, Block **out) {
+  if (size > largest_request) return out_of_memory(context, kind, size);
+  Block **link = find_block(list_for(&context->pool, kind, size), size, stream);
+  if (!link) return new_block(context, kind, size, out);
+  *out = use_block(&context->pool, unlink_block(&context->pool, link));
+  return OK;
+}
+
+Status pool_take(Context *context, MemoryKind kind, size_t size, const Stream *stream,
+                 Block **out) {
+  Pool *pool = &context->pool;
+  Block **list = list_for(pool, kind, size), *block = *list;
+  if (!block || block->capacity < size || !order_is_only_on(&block->order, stream))
+    return search(context, kind, size, stream, out);
+  *out = use_block(pool, unlink_block(pool, list));
+  return OK;
+}
+
+void pool_give(Context *context, Block *block) {
+  Pool *pool = &context->pool;
+  size_t limit = context->runtime->settings.memory_limit;
+  *used_of(pool, block->kind) -= block->capacity;
+  if (limit && block->kind != MEMORY_PINNED &&
+      pool->used + pool->cached + block->capacity > limit) {
+    (void)destroy_block(context, block); /* the limit was lowered while the block was in use */
+    return;
+  }
+  Block **list = list_for(pool, block->kind, block->capacity);
+  *cached_of(pool, block->kind) += block->capacity;
+  block->next = *list;
+  *list = block;
+}

@@ -1,0 +1,83 @@
+/* Compiled code, and its loaded copies in each context. */
+#ifndef CUDALUA_RUNTIME_MODULE_MODULE_H
+#define CUDALUA_RUNTIME_MODULE_MODULE_H
+
+#include "compiler/kernel_info.h"
+#include "runtime/stream/stream.h"
+
+typedef struct Module Module;
+struct Launch;
+
+/* A kernel, loaded in one context. */
+typedef struct Function {
+  CUfunction handle;
+  CUmodule code; /* the loaded module that holds it */
+  Context *context;
+  size_t plain_bytes; /* of its parameters, if the driver's call is all that it needs; or else 0 */
+  struct Image *image;
+  struct Binding *bindings; /* of the variables that it names */
+  size_t binding_count;
+  struct Function *next;
+  int max_threads, registers;
+  int static_shared;
+  int dynamic_shared;      /* the most that it may be launched with, until that is raised */
+  bool has_variables;      /* its launches go between variables_before_launch and _after_launch */
+  Attachment *attachments; /* closed before the code is unloaded */
+  struct Kernel *limited;  /* see function_limited */
+  bool refuses_limits;     /* that has failed */
+} Function;
+
+/* It lives as long as its module. */
+typedef struct Kernel {
+  Module *module;
+  const KernelInfo *info;
+  Function *functions;
+  struct Kernel *original; /* of a renamed kernel, which has no functions of its own */
+  struct Part *part;
+  const struct UnitKernel *code;
+  const char *signature; /* as it was given; NULL if none was */
+  struct Kernel *next;
+  char label[KERNEL_LABEL_SIZE]; /* the name, cut to fit */
+} Kernel;
+
+Module *module_retain(Module *module);
+void module_release(Module *module); /* accepts NULL; safe while its kernels are still queued */
+
+/* Compiles source that the library generated, with default options, through the disk cache. */
+Status module_compile_builtin(Runtime *runtime, const char *source, Module **out);
+
+/* `name` may be NULL where there is one kernel; `signature` is NULL except for prebuilt code. */
+Status module_kernel(Module *module, const char *name, const char *signature, Kernel **out);
+
+/* The kernel `name` of a static `source`, compiled once and kept until the runtime closes. */
+Status builtin_kernel(Runtime *runtime, const char *source, const char *name, Kernel **out);
+
+/* Loads the kernel in `context` on first need. */
+Status kernel_function(Kernel *kernel, Context *context, Function **out);
+
+/* Sets `function->limited` to a copy of the kernel in which threads past a limit end at once. It
+   has three more parameters: the limits along x, y and z, of 64 bits each. */
+Status function_limited(const Kernel *kernel, Function *function);
+
+/* The same kernel under another name. */
+Status kernel_renamed(Kernel *kernel, const char *name, Kernel **out);
+
+/* The PTX of the compile that made the kernel; NULL for prebuilt code that has none. */
+const char *kernel_ptx(const Kernel *kernel);
+
+/* The PTX of the whole compile that made the function, for its own device; NULL for prebuilt code
+   that has none. */
+const char *function_ptx(const Function *function);
+
+/* A list that all the functions of one loaded module share. It is closed before that is unloaded.
+ */
+Attachment **function_code_attachments(Function *function);
+
+/* Loads PTX, through nvJitLink if it is newer than the driver. The caller unloads it. */
+Status code_load_ptx(Context *context, const char *ptx, CUmodule *out);
+
+/* Orders a launch with other uses of the module's variables, and keeps their copies in step. */
+Status variables_before_launch(const struct Launch *launch);
+Status variables_after_launch(const struct Launch *launch);
+
+#endif

@@ -1,0 +1,76 @@
+/* What the files behind module.h share. */
+#ifndef CUDALUA_RUNTIME_MODULE_MODULE_INTERNAL_H
+#define CUDALUA_RUNTIME_MODULE_MODULE_INTERNAL_H
+
+#include "compiler/build.h"
+#include "runtime/memory/buffer.h"
+#include "runtime/module/module.h"
+
+/* One build of a module's source: the first, a later template instance, or either of these for
+   another architecture. Prebuilt code has one. A kernel with limits is one too, with no `arch`. */
+typedef struct Part {
+  BuildRequest request;
+  int arch;
+  Unit *unit;
+  struct Part *next;
+} Part;
+
+/* Code that is loaded in a context. An array over one of its variables outlives the module. */
+typedef struct Image {
+  int references;
+  Context *context;
+  CUmodule handle;
+  const Unit *unit; /* valid while its module holds it */
+  Attachment *attachments;
+  struct Image *next; /* in its module, and then among those that wait to be unloaded */
+} Image;
+
+/* The one copy of a variable that users see in a context: that of the first image to need it. */
+typedef struct Variable {
+  const char *name;
+  Buffer *buffer;
+  struct Variable *next;
+} Variable;
+
+struct Module {
+  int references;
+  Runtime *runtime;
+  const char *name;
+  Source *source; /* NULL for prebuilt code */
+  Part *parts;    /* the first build comes first */
+  Kernel *kernels;
+  Image *images;
+  Variable *variables;
+  struct Answer *answers;
+  Types types;
+  Arena arena;
+  Module **link, *next; /* among its runtime's */
+};
+
+/* How the source is built for a device. Here and below, NULL stands for the current one. */
+Status module_setup(const Module *module, const Device *device, BuildSetup *setup);
+
+/* It takes over the unit, even if it fails. */
+Status module_add_part(Module *module, Part model, Part **out);
+
+/* The build for a request and a device, made on first need. */
+Status module_part(Module *module, BuildRequest request, const Device *device, Part **out);
+
+/* The part's code for the context's device, loaded on first need. */
+Status module_image(Module *module, Part *part, Context *context, Image **out);
+
+/* Closes the module's functions and gives up its variables and images. */
+void module_unload(Module *module);
+
+/* A new image has one reference. */
+Status image_load(Context *context, const Unit *unit, Image **out);
+void image_release(Image *image);
+
+/* Ties a function to the copies that users see of the variables that `code` names. */
+Status variables_bind(Module *module, Function *function, const UnitKernel *code);
+
+/* The variable with this name, which `image` holds under `symbol` if nothing held it before. */
+Status variable_get(Module *module, Image *image, const char *name, const char *symbol,
+                    Variable **out);
+
+#endif

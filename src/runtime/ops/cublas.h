@@ -1,0 +1,24 @@
+/* Matrix products by cuBLAS, which is opened on first need. */
+#ifndef CUDALUA_RUNTIME_OPS_CUBLAS_H
+#define CUDALUA_RUNTIME_OPS_CUBLAS_H
+
+#include "runtime/array/array.h"
+
+/* Matrices within an array, with strides in elements. */
+typedef struct Matrices {
+  const Array *array;
+  int64_t batch_stride, row_stride, column_stride;
+} Matrices;
+
+/* `out` is packed and apart from the factors, and all three have one dtype. None is empty. */
+typedef struct Product {
+  const Array *out;
+  Matrices left, right;
+  int64_t batches, rows, columns, depth;
+} Product;
+
+/* For a real GPU. `done` is false, and nothing is queued, where cuBLAS is missing or cannot take
+ * the product. */
+Status blas_multiply(const Product *product, Stream *stream, bool *done);
+
+#endif

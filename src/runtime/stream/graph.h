@@ -1,0 +1,25 @@
+/* Graphs: work that is recorded once, on a stream of its own, and replayed on any stream. */
+#ifndef CUDALUA_RUNTIME_STREAM_GRAPH_H
+#define CUDALUA_RUNTIME_STREAM_GRAPH_H
+
+#include "runtime/stream/capture.h"
+#include "runtime/stream/stream.h"
+
+/* It starts as {0}. */
+typedef struct Graph {
+  Context *context;
+  Stream *stream; /* takes the work to record, from graph_begin to graph_end */
+  Recording *recording;
+  CUgraphExec instance;
+} Graph;
+
+Status graph_begin(Graph *graph, Context *context);
+Status graph_end(Graph *graph);
+
+/* `stream` is of the graph's context. */
+Status graph_replay(const Graph *graph, Stream *stream, const Site *site);
+
+/* At any stage; safe while replays are queued. */
+void graph_close(Graph *graph);
+
+#endif
