@@ -75,7 +75,7 @@ end
 ---@param traits table? for a kernel
 ---@return userdata
 function family.add(variants, unit, product, arguments, traits)
-  local variant = core.translated.variant({
+  local variant = core.translated.specialization({
     title = unit.title,
     arguments = arguments,
     inputs = unit.inputs.list,

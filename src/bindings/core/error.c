@@ -13,7 +13,7 @@ _Noreturn void raise_failure(lua_State *L) {
   if (!lua_checkstack(L, 4)) lua_settop(L, 0);
   State *state = find_state(L);
   if (state) consume_interrupt(state);
-  search_site(L, state, &site);
+  find_site(L, state, &site);
   if (site.line) failure_set("%s:%d: %s", site.source, site.line, failure_text());
   lua_pushstring(L, failure_text());
   lua_error(L);

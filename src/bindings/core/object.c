@@ -32,11 +32,6 @@ void *push_object(lua_State *L, State *state, const Class *class) {
   return object;
 }
 
-void *test_object_slowly(lua_State *L, int index, const Class *class) {
-  Object *object = lua_touserdata(L, index);
-  return object && lua_rawlen(L, index) == class->size && object->class == class ? object : NULL;
-}
-
 Object *test_any_object(lua_State *L, int index) {
   if (lua_type(L, index) != LUA_TUSERDATA || lua_rawlen(L, index) < sizeof(Object)) return NULL;
   if (!lua_checkstack(L, 2) || !lua_getmetatable(L, index)) return NULL;

@@ -2,7 +2,6 @@
 #ifndef CUDALUA_BINDINGS_CORE_OBJECT_H
 #define CUDALUA_BINDINGS_CORE_OBJECT_H
 
-#include "bindings/core/call_slots.h"
 #include "bindings/core/error.h"
 
 /* The first member of every userdata. */
@@ -52,23 +51,12 @@ void close_object(Object *object);
 Object *test_any_object(lua_State *L, int index);
 
 /* NULL if the value is not of this class. It may be closed. */
-static inline void *slot_object(const ValueSlot *slot, const Class *class) {
-  Object *object = slot_userdata(slot, class->size, class->user_values);
-  return object && object->class == class ? object : NULL;
-}
-
-void *test_object_slowly(lua_State *L, int index, const Class *class);
 static inline void *test_object(lua_State *L, int index, const Class *class) {
-  const ValueSlot *slot = argument_slot(L, index);
-  return slot ? slot_object(slot, class) : test_object_slowly(L, index, class);
+  Object *object = lua_touserdata(L, index);
+  return object && lua_rawlen(L, index) == class->size && object->class == class ? object : NULL;
 }
 
-/* Raises unless the value is an open object of this class. The inline form is for hot paths. */
+/* Raises unless the value is an open object of this class. */
 void *check_object(lua_State *L, int index, const Class *class);
-static inline void *check_object_inline(lua_State *L, int index, const Class *class) {
-  Object *object = test_object(L, index, class);
-  bool is_open = object && !object->closed && !object->state->closed;
-  return is_open ? object : check_object(L, index, class);
-}
 
 #endif

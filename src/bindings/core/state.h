@@ -26,28 +26,13 @@ typedef struct ClassTables {
   int freed_metatable;
 } ClassTables;
 
-enum { MAX_CLASSES = 32, KNOWN_SITES = 32 };
-
-/* The line of a call instruction. */
-typedef struct KnownSite {
-  const void *place;
-  Site site;
-} KnownSite;
-
-/* An entry holds while its function is in `table`. That is weak, so Lua empties the slot before it
-   can put other code at the same place. */
-typedef struct KnownSites {
-  const struct ValueSlot *functions; /* the table's slots; NULL if they cannot be read */
-  int table;                         /* in the registry */
-  KnownSite entries[KNOWN_SITES];
-} KnownSites;
+enum { MAX_CLASSES = 32 };
 
 typedef struct State {
   Runtime runtime;
   bool closed;
   atomic_bool interrupted; /* a waiting call has seen Ctrl-C */
   int stream_scopes;       /* how many `s:run` and `cuda.graph` calls are in progress */
-  KnownSites known_sites;
   lua_State *main;
   char *library_root; /* how the chunk names of our own Lua files start */
   size_t library_root_length;

@@ -27,7 +27,7 @@ static lua_Integer key_of(const Site *site, const char *subject) {
 bool warning_is_due(lua_State *L, State *state, const char *subject) {
   int top = lua_gettop(L);
   Site site;
-  search_site(L, state, &site);
+  find_site(L, state, &site);
   push_warning_handler(L);
   bool is_due =
       lua_toboolean(L, -1) && (lua_rawgetp(L, LUA_REGISTRYINDEX, &given_key) == LUA_TNIL ||
@@ -40,7 +40,7 @@ void give_warning(lua_State *L, State *state, const char *subject) {
   luaL_checkstack(L, 5, NULL);
   if (!warning_is_due(L, state, subject)) return;
   Site site;
-  search_site(L, state, &site);
+  find_site(L, state, &site);
   lua_Integer key = key_of(&site, subject);
   if (site.line) failure_set("%s:%d: %s", site.source, site.line, failure_text());
   int text = (lua_pushstring(L, failure_text()), lua_gettop(L)), given = text + 1;

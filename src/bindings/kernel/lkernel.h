@@ -1,9 +1,39 @@
-/* CUDA C++ kernels as callable userdata. */
+/* Kernels as callable userdata, whether they are written in CUDA C++ or in Lua. */
 #ifndef CUDALUA_BINDINGS_KERNEL_LKERNEL_H
 #define CUDALUA_BINDINGS_KERNEL_LKERNEL_H
 
-#include "bindings/core/object.h"
+#include "bindings/kernel/param_layout.h"
 #include "runtime/launch/geometry.h"
+
+/* Compiled code, ready for calls. */
+typedef struct Compiled {
+  Kernel *kernel;
+  const ParamLayout *layout;
+  Function *function; /* in the context of the last call */
+} Compiled;
+
+typedef struct KernelObject {
+  Object object;
+  Compiled compiled; /* its module is retained. All NULL in Lua, where each call picks its code. */
+  LaunchSettings settings;
+} KernelObject;
+
+/* The user values of a kernel in CUDA C++, and of one in Lua. */
+enum { MODULE_VALUE = 1, LAYOUT_VALUE, KERNEL_VALUES = LAYOUT_VALUE };
+enum { CACHE_VALUE = 1, FUNCTION_VALUE };
+
+extern const Class kernel_class;
+
+/* Pushes a kernel like the one at index 1, which no other code can reach. */
+KernelObject *push_kernel_copy(lua_State *L);
+void set_settings(KernelObject *self, const LaunchSettings *settings);
+
+/* k(...) and k:config(...) */
+int kernel_call(lua_State *L);
+int kernel_config(lua_State *L);
+
+/* kernel(cache, fn, options) -> kernel */
+int new_lua_kernel(lua_State *L);
 
 /* The keys that `with` takes, for lists of option keys. */
 #define LAUNCH_SETTING_KEYS                                                                        \
@@ -17,14 +47,6 @@ void read_launch_settings(lua_State *L, int index, const char *what, LaunchSetti
 /* Reads the number, or the list of at most `most` numbers, on top; gives how many there are. */
 int read_sizes(lua_State *L, const char *what, const char *key, lua_Integer low, int most,
                int64_t *sizes);
-
-/* The stream of a call. While a graph is recorded, all work goes into it, whatever was given. */
-static inline Stream *launch_stream(lua_State *L, State *state, const LaunchSettings *settings) {
-  Stream *given = settings->stream;
-  if (!UNLIKELY(given)) return current_stream(L, state, check_context(L, state));
-  Stream *current = current_stream(L, state, given->context);
-  return current->recording ? current : given;
-}
 
 /* Pushes a kernel that keeps its module alive. `module_index` holds what `k.module` gives. */
 void push_kernel(lua_State *L, State *state, Kernel *kernel, int module_index,

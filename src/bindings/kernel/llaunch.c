@@ -5,12 +5,14 @@
 #include "bindings/core/warning.h"
 
 static Status explain_choice(const BoundLaunch *bound, Text *reason, Text *advice) {
-  return launch_explain(&bound->launch, bound->settings, &bound->workload, reason, advice);
+  return launch_explain(&bound->launch, bound->settings, &bound->arguments.workload, reason,
+                        advice);
 }
 
 void choose_launch(lua_State *L, BoundLaunch *bound) {
   bound->explain = explain_choice;
-  if (launch_choose(&bound->launch, bound->settings, &bound->workload, &bound->choice) != OK)
+  if (launch_choose(&bound->launch, bound->settings, &bound->arguments.workload, &bound->choice) !=
+      OK)
     raise_error(L, "%s: %s", bound->launch.kernel->info->name, failure_text());
 }
 
@@ -36,35 +38,27 @@ bool warn_of_guess(lua_State *L, const BoundLaunch *bound) {
   return true;
 }
 
-/* The global setting does not apply to code without PTX, which cannot be checked. */
-static bool is_checked(const State *state, const LaunchSettings *settings, const Launch *launch) {
-  return settings->has_checked ? settings->checked
-                               : state->runtime.settings.checked && launch->kernel->info->has_ptx;
-}
-
-void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
-                          Launch *launch, const Choice *limited) {
+void run_choice(lua_State *L, BoundLaunch *bound) {
+  const LaunchSettings *settings = bound->settings;
+  const Choice *choice = &bound->choice;
+  Launch *launch = &bound->launch;
+  if (geometry_is_empty(&choice->geometry)) return;
+  /* The global setting does not apply to code without PTX, which cannot be checked. */
+  launch->checked = settings->has_checked
+                        ? settings->checked
+                        : bound->state->runtime.settings.checked && launch->kernel->info->has_ptx;
+  /* Checked mode tests every access itself, and its error also names the thread. */
+  if (choice->words && !settings->skips_bounds && !launch->checked)
+    check_status(L, bounds_check(launch, choice->words, choice->footprints));
   Site site;
-  find_site(L, state, &site);
+  find_site(L, bound->state, &site);
   launch->site = &site;
+  launch->geometry = choice->geometry;
   launch->cooperative = settings->cooperative;
   launch->timeout = settings->timeout;
-  launch->checked = is_checked(state, settings, launch);
-  Status status = limited ? launch_run_limited(launch, limited) : launch_run(launch);
+  Status status = choice->is_limited ? launch_run_limited(launch, choice) : launch_run(launch);
   launch->site = NULL;
   check_status(L, status);
-}
-
-void run_choice(lua_State *L, BoundLaunch *bound) {
-  const Choice *choice = &bound->choice;
-  if (geometry_is_empty(&choice->geometry)) return;
-  /* Checked mode tests every access itself, and its error also names the thread. */
-  if (choice->words && !bound->settings->skips_bounds &&
-      !is_checked(bound->state, bound->settings, &bound->launch))
-    check_status(L, bounds_check(&bound->launch, choice->words, choice->footprints));
-  bound->launch.geometry = choice->geometry;
-  launch_with_settings(L, bound->state, bound->settings, &bound->launch,
-                       choice->is_limited ? choice : NULL);
 }
 
 void warn_of_kernels(lua_State *L, State *state, Context *context) {

@@ -2,15 +2,15 @@
 #ifndef CUDALUA_BINDINGS_KERNEL_LLAUNCH_H
 #define CUDALUA_BINDINGS_KERNEL_LLAUNCH_H
 
-#include "bindings/core/error.h"
+#include "bindings/kernel/parameters.h"
 #include "runtime/launch/choice.h"
 
-/* A launch whose arguments are bound. */
+/* One call of a kernel, on its way to a launch. */
 typedef struct BoundLaunch {
   State *state;
   const LaunchSettings *settings;
   Launch launch;
-  Workload workload;
+  Arguments arguments;
   Choice choice;
   /* launch_explain, or the like for a kernel whose choice is made in another way. */
   Status (*explain)(const struct BoundLaunch *bound, Text *reason, Text *advice);
@@ -25,11 +25,6 @@ bool warn_of_guess(lua_State *L, const BoundLaunch *bound);
 
 /* Checks the bounds and launches, unless the choice is empty. */
 void run_choice(lua_State *L, BoundLaunch *bound);
-
-/* Completes a launch with the caller's line and the settings beyond its geometry, and runs it.
-   `limited` is its choice if that is limited, and else NULL. */
-void launch_with_settings(lua_State *L, State *state, const LaunchSettings *settings,
-                          Launch *launch, const Choice *limited);
 
 /* Gives what the emulator has found doubtful in the kernels that it ran. It comes last in a call.
  */

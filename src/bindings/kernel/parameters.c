@@ -3,7 +3,9 @@
 #include "bindings/array/element.h"
 #include "bindings/device/ltexture.h"
 
+#include "runtime/launch/device_errors.h"
 #include <stdio.h>
+
 #include <string.h>
 
 static int null_tostring(lua_State *L) {
@@ -16,133 +18,88 @@ static const luaL_Reg null_metamethods[] = {{"__tostring", null_tostring}, {NULL
 const Class null_class = {
     .name = "null pointer", .size = sizeof(Object), .metamethods = null_metamethods};
 
-static size_t count_pointers(const Dtype *type) {
-  size_t count = type->kind == DTYPE_POINTER;
-  for (int i = 0; i < type->field_count; i++)
-    count += count_pointers(type->fields[i].type) * (size_t)field_length(&type->fields[i]);
-  return count;
+_Noreturn void raise_argument(lua_State *L, const Arguments *arguments, const Binding *binding) {
+  const ParamLayout *layout = arguments->layout;
+  if (!layout->info)
+    raise_error(L, "%s: cannot use '%s': %s", layout->title, binding->name, failure_text());
+  raise_error(L, "%s: argument %d (%s) %s", layout->title, binding->index - 1,
+              binding_param(layout, binding)->declaration, failure_text());
 }
 
-static Slot plan_slot(const Param *param) {
-  const Dtype *type = param->type;
-  switch (type->kind) {
-  case DTYPE_FLOAT32: return (Slot){.kind = SLOT_FLOAT32};
-  case DTYPE_FLOAT64: return (Slot){.kind = SLOT_FLOAT64};
-  case DTYPE_INT32: return (Slot){.kind = SLOT_INT32, .low = INT32_MIN, .high = INT32_MAX};
-  case DTYPE_UINT32: return (Slot){.kind = SLOT_INT32, .high = UINT32_MAX};
-  case DTYPE_INT64: return (Slot){.kind = SLOT_INT64, .low = INT64_MIN, .high = INT64_MAX};
-  case DTYPE_UINT64: return (Slot){.kind = SLOT_INT64, .high = INT64_MAX};
-  case DTYPE_POINTER:
-    return (Slot){.kind = SLOT_POINTER,
-                  .writes = !type->points_to_const,
-                  .counts = !param->is_reference,
-                  .element = type->element};
-  default:
-    return (Slot){.kind = dtype_is_scalar(dtype_as_numbers(type)) ? SLOT_SCALAR : SLOT_AGGREGATE};
-  }
+static inline void put_word(const Binding *binding, Arguments *arguments, uint64_t word) {
+  memcpy(arguments->params + binding->offset, &word, sizeof word);
 }
 
-Plan *push_plan(lua_State *L, const KernelInfo *info) {
-  Plan *plan = lua_newuserdatauv(L, sizeof *plan + (size_t)info->param_count * sizeof(Slot), 0);
-  *plan = (Plan){.info = info, .rank = kernel_rank(info)};
-  for (int i = 0; i < info->param_count; i++) {
-    const Param *param = &info->params[i];
-    Slot *slot = &plan->slots[i];
-    *slot = plan_slot(param);
-    slot->offset = param->offset;
-    slot->position = i;
-    slot->name = param->name;
-    plan->most_accesses += count_pointers(param->type) + (param->type->kind == DTYPE_UINT64);
-    plan->has_aggregates |= slot->kind == SLOT_AGGREGATE;
-  }
-  return plan;
-}
-
-_Noreturn void raise_argument(lua_State *L, const Plan *plan, int position) {
-  raise_error(L, "%s: argument %d (%s) %s", plan->info->name, position + 1,
-              plan->info->params[position].declaration, failure_text());
-}
-
-static void bind_texture(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
+static void bind_texture(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
   uint64_t handle = 0;
   Access *access = &arguments->accesses[arguments->access_count];
-  if (texture_argument(L, index, arguments->context, &handle, access) != OK)
-    REFUSE(L, arguments, slot, "cannot take this texture: %s", failure_text());
+  if (texture_argument(L, index, arguments->stream->context, &handle, access) != OK)
+    REFUSE(L, arguments, binding, "%s%s",
+           arguments->layout->info ? "cannot take this texture: " : "", failure_text());
   arguments->access_count++;
-  memcpy(arguments->params + slot->offset, &handle, sizeof handle);
+  put_word(binding, arguments, handle);
 }
 
-void warn_of_bits(lua_State *L, int index, const Dtype *type, const Slot *slot,
+void warn_of_bits(lua_State *L, int index, const Dtype *type, const Binding *binding,
                   const Arguments *arguments) {
-  FaultSlot *warning = &arguments->context->warning;
+  FaultSlot *warning = &arguments->stream->context->warning;
   if (!dtype_wraps_float(type) || atomic_load(&warning->full)) return;
   int top = lua_gettop(L);
   luaL_checkstack(L, ARRAY_MAX_AXES + LUA_MINSTACK, NULL);
   lua_pushvalue(L, index);
   while (lua_istable(L, -1) && !element_is_table(L, -1, type)) lua_rawgeti(L, -1, 1);
   if (lua_istable(L, -1) && lua_rawgeti(L, -1, 1) == LUA_TNUMBER) {
-    const KernelInfo *info = arguments->plan->info;
     snprintf(
         warning->text, sizeof warning->text,
         "%s: argument %d (%s) takes {%d} as the bits of a bfloat16, not as its value; pass %s, "
         "or write {__x = bits} where bits are meant",
-        info->name, slot->position + 1, info->params[slot->position].declaration,
-        (int)lua_tointeger(L, -1),
-        slot->kind == SLOT_POINTER ? "cuda.array(t, \"bfloat16\")" : "a number");
+        arguments->layout->title, binding->index - 1,
+        binding_param(arguments->layout, binding)->declaration, (int)lua_tointeger(L, -1),
+        binding->kind == BIND_POINTER ? "cuda.array(t, \"bfloat16\")" : "a number");
     atomic_store(&warning->full, true);
   }
   lua_settop(L, top);
 }
 
-static void bind_any_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
-  const Dtype *type = arguments->plan->info->params[slot->position].type;
+static void bind_element(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
+  const Dtype *type = binding_param(arguments->layout, binding)->type;
   if (type->kind == DTYPE_UINT64 && is_texture(L, index)) {
-    bind_texture(L, index, slot, arguments);
+    bind_texture(L, index, binding, arguments);
     return;
   }
   if (lua_type(L, index) == LUA_TNUMBER && dtype_is_half(dtype_as_numbers(type))) {
     /* A number that is too large becomes an infinity, as in C. */
-    element_round(L, index, dtype_as_numbers(type), arguments->params + slot->offset);
+    element_round(L, index, dtype_as_numbers(type), arguments->params + binding->offset);
     return;
   }
-  if (element_store(L, index, type, arguments->params + slot->offset, NULL) == OK) {
-    warn_of_bits(L, index, type, slot, arguments);
+  if (element_store(L, index, type, arguments->params + binding->offset, NULL) == OK) {
+    warn_of_bits(L, index, type, binding, arguments);
     return;
   }
-  if (test_array(L, index))
+  if (test_array(L, index) && dtype_is_scalar(dtype_as_numbers(type)))
     failure_append("; check the arguments' order, or pass one element, as a[1]");
-  raise_argument(L, arguments->plan, slot->position);
+  raise_argument(L, arguments, binding);
 }
 
-void bind_scalar(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
-  if (!bind_plain_number(L, index, slot, arguments->params))
-    bind_any_scalar(L, index, slot, arguments);
-}
-
-const Dtype *slot_dtype(const Slot *slot) {
-  const Dtype *element = slot->element;
-  if (!element || element->kind == DTYPE_OPAQUE) return NULL;
-  return element->kind == DTYPE_POINTER ? dtype_scalar(DTYPE_UINT64) : element;
-}
-
-static int check_dtype_argument(lua_State *L, const Array *array, const Slot *slot,
+static int check_dtype_argument(lua_State *L, const Array *array, const Binding *binding,
                                 const Arguments *arguments) {
-  const Dtype *wanted = slot_dtype(slot), *given = array->dtype;
-  if (!wanted && slot->element && slot->element->size && slot->element->size != given->size)
-    REFUSE(L, arguments, slot, "needs an array with elements of %zu bytes, got %s",
-           slot->element->size, given->name);
+  const Dtype *wanted = binding_dtype(binding), *given = array->dtype;
+  if (!wanted && binding->element && binding->element->size &&
+      binding->element->size != given->size)
+    REFUSE(L, arguments, binding, "needs an array with elements of %zu bytes, got %s",
+           binding->element->size, given->name);
   if (!wanted || wanted == given || dtype_as_numbers(wanted) == dtype_as_numbers(given)) return 1;
   if (given->kind != DTYPE_STRUCT) wanted = dtype_as_numbers(wanted);
   if (wanted->kind == DTYPE_VECTOR && wanted->element == given) {
     if (array->size % wanted->lanes)
-      REFUSE(L, arguments, slot,
+      REFUSE(L, arguments, binding,
              "needs whole %s elements, got %lld of %s, which is no multiple of %d", wanted->name,
              (long long)array->size, given->name, wanted->lanes);
     return wanted->lanes;
   }
   if (wanted->kind == DTYPE_STRUCT && given->kind == DTYPE_STRUCT) {
     if (dtype_check_layout(wanted, given) == OK) return 1;
-    REFUSE(L, arguments, slot, "needs an array of %s: %s; make it with m:type(\"%s\")",
+    REFUSE(L, arguments, binding, "needs an array of %s: %s; make it with m:type(\"%s\")",
            wanted->name, failure_text(), wanted->name);
   }
   failure_set("needs %s %s array, got %s", article_for(wanted->name), wanted->name, given->name);
@@ -152,40 +109,40 @@ static int check_dtype_argument(lua_State *L, const Array *array, const Slot *sl
     failure_append("; use :%s(\"%s\")",
                    dtype_is_scalar(wanted) && dtype_is_scalar(given) ? "astype" : "reinterpret",
                    wanted->name);
-  raise_argument(L, arguments->plan, slot->position);
+  raise_argument(L, arguments, binding);
 }
 
-int check_array_argument(lua_State *L, const Array *array, const Slot *slot,
+int check_array_argument(lua_State *L, const Array *array, const Binding *binding,
                          const Arguments *arguments) {
-  if (array_is_freed(array)) REFUSE(L, arguments, slot, "got an array that has been freed");
-  const Context *home = array->buffer->context, *here = arguments->context;
+  if (array_is_freed(array)) REFUSE(L, arguments, binding, "got an array that has been freed");
+  const Context *home = array->buffer->context, *here = arguments->stream->context;
   if (home != here && array->buffer->kind == MEMORY_DEVICE) {
     if (home->device == here->device)
-      REFUSE(L, arguments, slot, "got an array of another context; use :copy()");
-    REFUSE(L, arguments, slot,
+      REFUSE(L, arguments, binding, "got an array of another context; use :copy()");
+    REFUSE(L, arguments, binding,
            "is on device %d, but the kernel runs on device %d; use :copy{ device = %d }, or "
            "cuda.device(%d):use()",
            home->device->id, here->device->id, here->device->id, home->device->id);
   }
-  return check_dtype_argument(L, array, slot, arguments);
+  return check_dtype_argument(L, array, binding, arguments);
 }
 
-/* Each of the slot's elements is `lanes` of the array's. */
-static void bind_array(const Array *array, const Slot *slot, Arguments *arguments, int lanes) {
+static inline void bind_array(const Array *array, const Binding *binding, Arguments *arguments,
+                              int lanes) {
   Access *access = &arguments->accesses[arguments->access_count++];
-  *access = array_access(array, slot->writes);
+  *access = array_access(array, binding->writes);
   access->element_size *= (uint32_t)lanes;
-  access->name = slot->name;
-  access->pointer_end = slot->offset + sizeof array->address;
-  memcpy(arguments->params + slot->offset, &array->address, sizeof array->address);
-  if (slot->counts) workload_add(&arguments->workload, arguments->plan->rank, array, lanes);
+  access->name = binding->name;
+  if (binding->kind == BIND_POINTER) access->pointer_end = binding->offset + sizeof array->address;
+  put_word(binding, arguments, array->address);
+  if (binding->counts) workload_add(&arguments->workload, arguments->layout->rank, array, lanes);
 }
 
-static void bind_null(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
-  const Dtype *wanted = slot_dtype(slot);
-  bool is_reference = arguments->plan->info->params[slot->position].is_reference;
+static void bind_null(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
+  const Dtype *wanted = binding_dtype(binding);
+  bool is_reference = binding_param(arguments->layout, binding)->is_reference;
   if (test_object(L, index, &null_class) && !is_reference) {
-    memset(arguments->params + slot->offset, 0, sizeof(CUdeviceptr));
+    put_word(binding, arguments, 0);
     return;
   }
   if (wanted) wanted = dtype_as_numbers(wanted);
@@ -197,42 +154,139 @@ static void bind_null(lua_State *L, int index, const Slot *slot, Arguments *argu
   if (lua_isnil(L, index) && !is_reference) failure_append("; for a null pointer, pass cuda.null");
   if (lua_type(L, index) == LUA_TNUMBER && wanted)
     failure_append("; for one value, pass { %s }", describe_value(L, index).text);
-  raise_argument(L, arguments->plan, slot->position);
+  raise_argument(L, arguments, binding);
 }
 
-void bind_pointer(lua_State *L, int index, const Slot *slot, Arguments *arguments) {
+static void bind_pointer(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
   const Array *array = test_array(L, index);
   if (!array) {
-    bind_null(L, index, slot, arguments);
+    bind_null(L, index, binding, arguments);
     return;
   }
-  int lanes = check_array_argument(L, array, slot, arguments);
-  size_t alignment = slot_alignment(slot);
+  int lanes = check_array_argument(L, array, binding, arguments);
+  size_t alignment = binding->misalignment + 1;
   if (array->size && array->address % alignment)
-    REFUSE(L, arguments, slot,
+    REFUSE(L, arguments, binding,
            "needs an address that is a multiple of %zu, and this view starts %zu bytes past one; "
            "use :copy()",
            alignment, (size_t)(array->address % alignment));
-  if (!array->size && arguments->plan->info->params[slot->position].is_reference)
-    REFUSE(L, arguments, slot, "needs one element to refer to, got none");
-  bind_array(array, slot, arguments, lanes);
+  if (!array->size && binding_param(arguments->layout, binding)->is_reference)
+    REFUSE(L, arguments, binding, "needs one element to refer to, got none");
+  bind_array(array, binding, arguments, lanes);
 }
 
-bool needs_staging(lua_State *L, int index) {
+static void bind_view(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
+  const Array *array = test_array(L, index);
+  if (!array) {
+    bind_texture(L, index, binding, arguments);
+    return;
+  }
+  if (array_is_freed(array)) REFUSE(L, arguments, binding, "it has been freed");
+  const Context *home = array->buffer->context, *here = arguments->stream->context;
+  if (home != here && array->buffer->kind == MEMORY_DEVICE)
+    REFUSE(L, arguments, binding,
+           "it is on device %d, but the kernel runs in another context, on device %d; use "
+           ":copy{ device = %d }",
+           home->device->id, here->device->id, here->device->id);
+  uint64_t bits = array->address;
+  for (int axis = 0; !array->contiguous && axis < array->ndim; axis++)
+    bits |= (uint64_t)array->strides[axis];
+  if (array->size && bits & binding->misalignment)
+    REFUSE(L, arguments, binding, "its elements are not at multiples of %u bytes; use :copy()",
+           binding->misalignment + 1);
+  bind_array(array, binding, arguments, 1);
+}
+
+bool needs_temporary(lua_State *L, int index) {
   const Array *array = test_array(L, index);
   if (array) return !array->contiguous && !array->pitched;
   return lua_istable(L, index) || lua_type(L, index) == LUA_TSTRING;
 }
 
-bool bind_directly(lua_State *L, Arguments *arguments) {
-  const Plan *plan = arguments->plan;
-  for (int i = 0; i < plan->info->param_count; i++) {
-    if (plan->slots[i].kind != SLOT_POINTER)
-      bind_scalar(L, FIRST_ARGUMENT + i, &plan->slots[i], arguments);
-    else if (needs_staging(L, FIRST_ARGUMENT + i))
-      return false;
-    else
-      bind_pointer(L, FIRST_ARGUMENT + i, &plan->slots[i], arguments);
+void bind_random(lua_State *L, Arguments *arguments) {
+  check_status(L, random_ticket(arguments->stream, &arguments->random,
+                                &arguments->accesses[arguments->access_count]));
+  if (arguments->random.replay) arguments->access_count++;
+}
+
+/* Binds any value that bind_parameter does not take at a glance, or says what is wrong with it. */
+COLD static bool bind_carefully(lua_State *L, int index, const Binding *binding,
+                                Arguments *arguments) {
+  if (binding->kind == BIND_POINTER && needs_temporary(L, index)) return false;
+  if (binding->kind == BIND_POINTER)
+    bind_pointer(L, index, binding, arguments);
+  else if (binding->kind == BIND_VIEW)
+    bind_view(L, index, binding, arguments);
+  else
+    bind_element(L, index, binding, arguments);
+  return true;
+}
+
+static inline bool bind_number(lua_State *L, int index, const Binding *binding, char *out) {
+  if (UNLIKELY(lua_type(L, index) != LUA_TNUMBER)) return false;
+  if (binding->kind == BIND_FLOAT32)
+    return memcpy(out, &(float){(float)lua_tonumber(L, index)}, sizeof(float));
+  if (binding->kind == BIND_FLOAT64)
+    return memcpy(out, &(double){lua_tonumber(L, index)}, sizeof(double));
+  int is_exact; /* a float such as 2^20 is exact too */
+  lua_Integer integer = lua_tointegerx(L, index, &is_exact);
+  if (UNLIKELY(!is_exact || integer < binding->low || integer > binding->high)) return false;
+  if (binding->kind == BIND_INT64) return memcpy(out, &integer, sizeof integer);
+  return memcpy(out, &(uint32_t){(uint32_t)integer}, sizeof(uint32_t));
+}
+
+static inline bool bind_usual_array(lua_State *L, int index, const Binding *binding,
+                                    Arguments *arguments) {
+  const Array *array = test_array(L, index);
+  if (UNLIKELY(!array || array->dtype != binding->element || !array->size ||
+               !array_is_plain(array, arguments->stream->context)))
+    return false;
+  bind_array(array, binding, arguments, 1);
+  return true;
+}
+
+/* The value of a parameter that no check can refuse. */
+static inline uint64_t derived_word(lua_State *L, int index, const Binding *binding,
+                                    const Arguments *arguments) {
+  CUdeviceptr word = 0;
+  switch (binding->kind) {
+  case BIND_BOOLEAN: return (uint64_t)lua_toboolean(L, index);
+  case BIND_EXTENT: return (uint64_t)test_array(L, index)->shape[binding->axis];
+  case BIND_BYTE_STRIDE: return (uint64_t)test_array(L, index)->strides[binding->axis];
+  case BIND_STRIDE:
+    return (uint64_t)(test_array(L, index)->strides[binding->axis] /
+                      (int64_t)binding->element->size);
+  case BIND_LIMIT: return (uint64_t)arguments->limits[binding->axis];
+  case BIND_ERROR_BUFFER:
+    check_status(L, mailbox_address(arguments->stream->context, &word));
+    return word;
+  case BIND_RANDOM:
+    memcpy(&word, (const char *)&arguments->random + sizeof word * (size_t)binding->axis,
+           sizeof word);
+    return word;
+  default: return (uint64_t)binding->low;
   }
+}
+
+__attribute__((always_inline)) inline bool
+bind_parameter(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
+  BindingKind kind = binding->kind;
+  if (kind <= BIND_INT64) {
+    if (bind_number(L, index, binding, arguments->params + binding->offset)) return true;
+  } else if (kind == BIND_POINTER || kind == BIND_VIEW) {
+    if (bind_usual_array(L, index, binding, arguments)) return true;
+  } else if (kind != BIND_ELEMENT) {
+    if (kind > BIND_LIST) put_word(binding, arguments, derived_word(L, index, binding, arguments));
+    return true;
+  }
+  return bind_carefully(L, index, binding, arguments);
+}
+
+bool bind_arguments(lua_State *L, Arguments *arguments) {
+  const Binding *first = arguments->layout->bindings, *end = first + arguments->layout->count;
+  for (const Binding *binding = first; binding < end; binding++)
+    if (!(arguments->has_pointers && binding->kind == BIND_POINTER) &&
+        !bind_parameter(L, binding->index, binding, arguments))
+      return false;
   return true;
 }

@@ -7,46 +7,43 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int push_given(lua_State *L, const Staging *staging, int i) {
-  return lua_rawgeti(L, staging->values, 2 * i + 1);
+static int push_given(lua_State *L, const Temporaries *temporaries, int i) {
+  return lua_rawgeti(L, temporaries->values, 2 * i + 1);
 }
 
 /* Nil where the kernel gets the given value itself. */
-static int push_temporary(lua_State *L, const Staging *staging, int i) {
-  return lua_rawgeti(L, staging->values, 2 * i + 2);
+static int push_temporary(lua_State *L, const Temporaries *temporaries, int i) {
+  return lua_rawgeti(L, temporaries->values, 2 * i + 2);
 }
 
-static void add_pointer(lua_State *L, Staging *staging, int index, Slot slot) {
+static void add_pointer(lua_State *L, Temporaries *temporaries, int index, Binding binding) {
   lua_pushvalue(L, index);
-  lua_rawseti(L, staging->values, 2 * staging->count + 1);
-  staging->pointers[staging->count++] = slot;
+  lua_rawseti(L, temporaries->values, 2 * temporaries->count + 1);
+  temporaries->pointers[temporaries->count++] = binding;
 }
 
 static Status read_pointer_field(PointerReader *reader, lua_State *L, int index,
                                  const Dtype *pointer, void *out) {
-  Staging *staging = (Staging *)reader;
-  Slot slot = staging->arguments->plan->slots[staging->position];
-  slot.kind = SLOT_POINTER;
-  slot.offset = (uint32_t)((char *)out - staging->arguments->params);
-  slot.writes = !pointer->points_to_const;
-  slot.counts = true;
-  slot.element = pointer->element;
+  Temporaries *temporaries = (Temporaries *)reader;
+  Binding binding = *temporaries->reading;
+  set_pointer_binding(&binding, pointer);
+  binding.offset = (uint32_t)((char *)out - temporaries->arguments->params);
   if (!lua_checkstack(L, 1)) return fail(ERR_HOST_MEMORY, "is nested too deeply");
-  add_pointer(L, staging, index, slot);
+  add_pointer(L, temporaries, index, binding);
   return OK;
 }
 
-static void read_pointers_and_aggregates(lua_State *L, Staging *staging) {
-  const Plan *plan = staging->arguments->plan;
-  for (int i = 0; i < plan->info->param_count; i++) {
-    const Slot *slot = &plan->slots[i];
-    staging->position = i;
-    if (slot->kind == SLOT_POINTER) add_pointer(L, staging, FIRST_ARGUMENT + i, *slot);
-    if (slot->kind != SLOT_AGGREGATE) continue;
-    char *out = staging->arguments->params + slot->offset;
-    if (element_store(L, FIRST_ARGUMENT + i, plan->info->params[i].type, out, &staging->reader) !=
-        OK)
-      raise_argument(L, plan, i);
+static void find_pointers(lua_State *L, Temporaries *temporaries) {
+  Arguments *arguments = temporaries->arguments;
+  const ParamLayout *layout = arguments->layout;
+  for (const Binding *at = layout->bindings; at < layout->bindings + layout->count; at++) {
+    temporaries->reading = at;
+    if (at->kind == BIND_POINTER || at->kind == BIND_LIST)
+      add_pointer(L, temporaries, at->index, *at);
+    if (at->kind == BIND_STRUCT &&
+        element_store(L, at->index, binding_param(layout, at)->type, arguments->params + at->offset,
+                      &temporaries->reader) != OK)
+      raise_argument(L, arguments, at);
   }
 }
 
@@ -85,26 +82,26 @@ static bool may_overlap(const Array *a, const Array *b) {
 }
 
 /* Unpacking a view would undo what the kernel wrote to the same bytes through another pointer. */
-static void check_writers(lua_State *L, const Staging *staging, int i, const Array *view) {
-  const Slot *slot = &staging->pointers[i];
-  for (int j = 0; slot->writes && j < staging->count; j++) {
-    push_given(L, staging, j);
+static void check_writers(lua_State *L, const Temporaries *temporaries, int i, const Array *view) {
+  const Binding *binding = &temporaries->pointers[i];
+  for (int j = 0; binding->writes && j < temporaries->count; j++) {
+    push_given(L, temporaries, j);
     const Array *other = test_array(L, -1);
     lua_pop(L, 1);
-    if (!other || array_is_freed(other) || !staging->pointers[j].writes) continue;
+    if (!other || array_is_freed(other) || !temporaries->pointers[j].writes) continue;
     if (same_view(view, other) || !may_overlap(view, other)) continue;
-    REFUSE(L, staging->arguments, slot,
+    REFUSE(L, temporaries->arguments, binding,
            "is a strided view that overlaps argument %d, and both may be written; make one "
            "parameter const, or pass a :copy()",
-           staging->pointers[j].position + 1);
+           temporaries->pointers[j].index - 1);
   }
 }
 
 /* An earlier pointer that was given the same table or view as the value on top, or -1. */
-static int find_twin(lua_State *L, const Staging *staging, int i) {
+static int find_twin(lua_State *L, const Temporaries *temporaries, int i) {
   const Array *view = test_array(L, -1);
   for (int j = 0; j < i && lua_type(L, -1) != LUA_TSTRING; j++) {
-    push_given(L, staging, j);
+    push_given(L, temporaries, j);
     const Array *other = test_array(L, -1);
     bool same = lua_rawequal(L, -1, -2) || (view && other && same_view(view, other));
     lua_pop(L, 1);
@@ -113,133 +110,140 @@ static int find_twin(lua_State *L, const Staging *staging, int i) {
   return -1;
 }
 
-static void pack_view(lua_State *L, const Staging *staging, const Array *view) {
+static void pack_view(lua_State *L, const Temporaries *temporaries, const Array *view) {
   Array shape = *view; /* the view may be freed while its copy is made */
-  const Array *packed =
-      push_array(L, staging->state, staging->stream, view->dtype, shape.ndim, shape.shape);
-  CHECK_WITH_MEMORY(L, array_copy(packed, check_array(L, -2), staging->stream));
+  const Array *packed = push_array(L, temporaries->state, temporaries->arguments->stream,
+                                   view->dtype, shape.ndim, shape.shape);
+  CHECK_WITH_MEMORY(L, array_copy(packed, check_array(L, -2), temporaries->arguments->stream));
 }
 
-static void upload_string(lua_State *L, const Staging *staging, Slot *slot) {
-  const Dtype *dtype = slot_dtype(slot);
-  if (!dtype || slot->writes || (dtype->kind != DTYPE_INT8 && dtype->kind != DTYPE_UINT8))
-    REFUSE(L, staging->arguments, slot,
+static void upload_string(lua_State *L, const Temporaries *temporaries, Binding *binding) {
+  const Dtype *dtype = binding_dtype(binding);
+  if (!dtype || binding->writes || (dtype->kind != DTYPE_INT8 && dtype->kind != DTYPE_UINT8))
+    REFUSE(L, temporaries->arguments, binding,
            "needs an array, got %s; only const char * takes a string, so use cuda.frombytes",
            describe_value(L, -1).text);
   const char *text = lua_tostring(L, -1);
   int64_t size = (int64_t)lua_rawlen(L, -1) + 1; /* with its terminator */
-  const Array *copy = push_array(L, staging->state, staging->stream, dtype, 1, &size);
-  CHECK_WITH_MEMORY(L, array_upload(copy, text, staging->stream));
-  slot->counts = false;
+  const Array *copy =
+      push_array(L, temporaries->state, temporaries->arguments->stream, dtype, 1, &size);
+  CHECK_WITH_MEMORY(L, array_upload(copy, text, temporaries->arguments->stream));
+  binding->counts = false;
 }
 
-static void upload_table(lua_State *L, const Staging *staging, const Slot *slot) {
-  const KernelInfo *info = staging->arguments->plan->info;
-  const Dtype *dtype = slot_dtype(slot);
+static void upload_table(lua_State *L, const Temporaries *temporaries, const Binding *binding) {
+  const Arguments *arguments = temporaries->arguments;
+  const ParamLayout *layout = arguments->layout;
+  const Dtype *dtype = binding_dtype(binding);
   if (!dtype)
-    REFUSE(L, staging->arguments, slot,
+    REFUSE(L, arguments, binding,
            "does not say what type a table should become; use cuda.array(t, dtype)");
   char what[256];
-  snprintf(what, sizeof what, "%.100s: argument %d (%.100s)", info->name, slot->position + 1,
-           info->params[slot->position].declaration);
-  push_array_from_table(L, staging->state, staging->stream, lua_gettop(L), dtype, what);
-  warn_of_bits(L, -2, dtype, slot, staging->arguments);
+  if (layout->info)
+    snprintf(what, sizeof what, "%.100s: argument %d (%.100s)", layout->title, binding->index - 1,
+             binding_param(layout, binding)->declaration);
+  else
+    snprintf(what, sizeof what, "%.100s: '%.100s'", layout->title, binding->name);
+  const Array *array =
+      push_array_from_table(L, temporaries->state, arguments->stream, lua_gettop(L), dtype, what);
+  if (binding->kind == BIND_LIST && (array->ndim != binding->axis || array->size > binding->high))
+    raise_error(L, "%s changed its shape during the call", what);
+  warn_of_bits(L, -2, dtype, binding, arguments);
 }
 
 /* Pushes the temporary array for the value on top. */
-static void stage(lua_State *L, Staging *staging, int i) {
-  Slot *slot = &staging->pointers[i];
+static void make_temporary(lua_State *L, Temporaries *temporaries, int i) {
+  Binding *binding = &temporaries->pointers[i];
   const Array *view = test_array(L, -1);
   if (view) {
-    check_array_argument(L, view, slot, staging->arguments);
-    check_writers(L, staging, i, view);
-  } else if (staging->stream->recording) {
-    REFUSE(L, staging->arguments, slot,
+    check_array_argument(L, view, binding, temporaries->arguments);
+    check_writers(L, temporaries, i, view);
+  } else if (temporaries->arguments->stream->recording) {
+    REFUSE(L, temporaries->arguments, binding,
            "got %s, which cannot be recorded in a graph; make an array of it before cuda.graph",
            describe_value(L, -1).text);
   }
-  int twin = find_twin(L, staging, i);
+  int twin = find_twin(L, temporaries, i);
   if (twin >= 0) {
-    push_temporary(L, staging, twin);
+    push_temporary(L, temporaries, twin);
     const Dtype *first = test_array(L, -1)->dtype;
-    if (!view && (!slot_dtype(slot) || dtype_check_layout(slot_dtype(slot), first) != OK))
-      REFUSE(L, staging->arguments, slot,
+    if (binding->kind == BIND_LIST && binding->element != first)
+      raise_error(L,
+                  "%s: '%s' and '%s' are one table of integers, and one of them is given floats; "
+                  "make an array of it",
+                  temporaries->arguments->layout->title, temporaries->pointers[twin].name,
+                  binding->name);
+    if (!view &&
+        (!binding_dtype(binding) || dtype_check_layout(binding_dtype(binding), first) != OK))
+      REFUSE(L, temporaries->arguments, binding,
              "is the same table as argument %d, which holds it as %s; pass separate tables",
-             staging->pointers[twin].position + 1, first->name);
+             temporaries->pointers[twin].index - 1, first->name);
   } else if (view) {
-    pack_view(L, staging, view);
+    pack_view(L, temporaries, view);
   } else if (lua_istable(L, -1)) {
-    upload_table(L, staging, slot);
+    upload_table(L, temporaries, binding);
   } else {
-    upload_string(L, staging, slot);
+    upload_string(L, temporaries, binding);
   }
 }
 
-static void bind_all(lua_State *L, const Staging *staging) {
-  const Plan *plan = staging->arguments->plan;
-  for (int i = 0; i < staging->count; i++) {
-    if (push_temporary(L, staging, i) == LUA_TNIL) {
-      lua_pop(L, 1);
-      push_given(L, staging, i);
-    }
-    bind_pointer(L, -1, &staging->pointers[i], staging->arguments);
-    lua_pop(L, 1);
-  }
-  for (int i = 0; i < plan->info->param_count; i++)
-    if (plan->slots[i].kind < SLOT_POINTER)
-      bind_scalar(L, FIRST_ARGUMENT + i, &plan->slots[i], staging->arguments);
-}
-
-void staging_begin(lua_State *L, Staging *staging, State *state, Stream *stream,
-                   Arguments *arguments) {
-  const Plan *plan = arguments->plan;
-  size_t most = plan->most_accesses,
-         size = most * (sizeof(Access) + sizeof(Slot)) + plan->info->param_bytes;
+void temporaries_begin(lua_State *L, Temporaries *temporaries, State *state, Arguments *arguments) {
+  const ParamLayout *layout = arguments->layout;
+  size_t most = layout->most_accesses,
+         size = most * (sizeof(Access) + sizeof(Binding)) + layout->bytes;
   arguments->accesses = memset(lua_newuserdatauv(L, size, 0), 0, size);
-  Slot *pointers = (Slot *)(arguments->accesses + most);
+  Binding *pointers = (Binding *)(arguments->accesses + most);
   arguments->params = (char *)(pointers + most);
   lua_createtable(L, 2 * (int)most, 0);
-  *staging =
-      (Staging){{read_pointer_field}, arguments, stream, state, lua_gettop(L), pointers, 0, 0};
-  read_pointers_and_aggregates(L, staging);
-  for (int i = 0; i < staging->count; i++) {
-    push_given(L, staging, i);
-    if (needs_staging(L, -1)) {
-      stage(L, staging, i);
-      lua_rawseti(L, staging->values, 2 * i + 2);
-    }
-    lua_settop(L, staging->values);
+  *temporaries =
+      (Temporaries){{read_pointer_field}, arguments, state, lua_gettop(L), .pointers = pointers};
+  find_pointers(L, temporaries);
+  for (int i = 0; i < temporaries->count; i++, lua_settop(L, temporaries->values)) {
+    push_given(L, temporaries, i);
+    if (!needs_temporary(L, -1)) continue;
+    make_temporary(L, temporaries, i);
+    lua_rawseti(L, temporaries->values, 2 * i + 2);
   }
-  bind_all(L, staging);
+  for (int i = 0; i < temporaries->count; i++, lua_settop(L, temporaries->values)) {
+    if (push_temporary(L, temporaries, i) == LUA_TNIL) push_given(L, temporaries, i);
+    if (pointers[i].kind == BIND_LIST)
+      lua_replace(L, pointers[i].index);
+    else
+      bind_parameter(L, -1, &pointers[i], arguments);
+  }
+  arguments->has_pointers = true;
 }
 
-void staging_check_room(lua_State *L, const Staging *staging) {
-  for (int i = 0; i < staging->count; i++) {
-    bool is_empty = push_given(L, staging, i) == LUA_TTABLE && lua_rawlen(L, -1) == 0 &&
-                    push_temporary(L, staging, i) && !test_array(L, -1)->size;
-    if (is_empty && staging->pointers[i].writes)
-      REFUSE(L, staging->arguments, &staging->pointers[i],
+void temporaries_check_room(lua_State *L, const Temporaries *temporaries) {
+  for (int i = 0; i < temporaries->count; i++) {
+    bool is_empty = push_given(L, temporaries, i) == LUA_TTABLE && lua_rawlen(L, -1) == 0 &&
+                    push_temporary(L, temporaries, i) && !test_array(L, -1)->size;
+    if (is_empty && temporaries->pointers[i].writes)
+      REFUSE(L, temporaries->arguments, &temporaries->pointers[i],
              "got an empty table, which has no room for results; fill it first, as { 0 }, or pass "
              "cuda.zeros(n)");
-    lua_settop(L, staging->values);
+    lua_settop(L, temporaries->values);
   }
 }
 
-void staging_finish(lua_State *L, const Staging *staging, bool launched) {
-  for (int i = 0; launched && i < staging->count; i++) {
-    int given = staging->values + 1;
-    push_given(L, staging, i);
-    if (staging->pointers[i].writes && push_temporary(L, staging, i) != LUA_TNIL) {
+void temporaries_finish(lua_State *L, const Temporaries *temporaries, bool launched) {
+  for (int i = 0; launched && i < temporaries->count; i++) {
+    int given = lua_gettop(L) + 1;
+    push_given(L, temporaries, i);
+    if (temporaries->pointers[i].writes && push_temporary(L, temporaries, i) != LUA_TNIL) {
       const Array *temporary = test_array(L, -1);
       if (lua_istable(L, given))
-        table_write_back(L, given, temporary, staging->stream);
+        table_write_back(L, given, temporary, temporaries->arguments->stream);
       else
-        CHECK_WITH_MEMORY(L, array_copy(check_array(L, given), temporary, staging->stream));
+        CHECK_WITH_MEMORY(
+            L, array_copy(check_array(L, given), temporary, temporaries->arguments->stream));
     }
-    lua_settop(L, staging->values);
+    lua_settop(L, given - 1);
   }
-  for (int i = 0; i < staging->count; i++) {
-    if (push_temporary(L, staging, i) != LUA_TNIL) close_object(lua_touserdata(L, -1));
-    lua_pop(L, 1);
+  for (int i = 0; i < temporaries->count; i++) {
+    if (push_temporary(L, temporaries, i) != LUA_TNIL) close_object(lua_touserdata(L, -1));
+    push_given(L, temporaries, i);
+    if (temporaries->pointers[i].kind == BIND_LIST) lua_copy(L, -1, temporaries->pointers[i].index);
+    lua_pop(L, 2);
   }
 }

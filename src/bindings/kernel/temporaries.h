@@ -1,31 +1,30 @@
-/* The calls that need more than binding: tables, strings and strided views travel through
-   temporary arrays, and structs may hold pointers of their own. */
+/* Tables, strings and strided views reach a kernel through temporary arrays. */
 #ifndef CUDALUA_BINDINGS_KERNEL_TEMPORARIES_H
 #define CUDALUA_BINDINGS_KERNEL_TEMPORARIES_H
 
 #include "bindings/array/element.h"
 #include "bindings/kernel/parameters.h"
 
-typedef struct Staging {
+typedef struct Temporaries {
   PointerReader reader;
   Arguments *arguments;
-  Stream *stream;
   State *state;
-  int values; /* the stack index of a table: for pointer i, its value and what the kernel gets */
-  Slot *pointers; /* each pointer of the call */
+  int values; /* the stack index of a table: for pointer i, its value and its temporary array */
+  Binding *pointers; /* each pointer of the call, those in structs too */
   int count;
-  int position; /* of the parameter being read */
-} Staging;
+  const Binding *reading; /* the struct whose fields are being read */
+} Temporaries;
 
-/* Fills in `arguments`, whose plan and context are set. It leaves values on the stack that must
-   stay there until staging_finish. Every allocation comes before the first array is bound. */
-void staging_begin(lua_State *L, Staging *staging, State *state, Stream *stream,
-                   Arguments *arguments);
+/* Gives `arguments` its memory, makes the temporary arrays, and binds the pointers and the structs
+   that hold some. A list's array takes the list's place on the stack. bind_arguments must follow
+   before anything allocates, and what is pushed must stay until temporaries_finish. */
+void temporaries_begin(lua_State *L, Temporaries *temporaries, State *state, Arguments *arguments);
 
 /* Raises if the kernel could write to an empty table, which has no room and will not grow. */
-void staging_check_room(lua_State *L, const Staging *staging);
+void temporaries_check_room(lua_State *L, const Temporaries *temporaries);
 
-/* Frees the temporary arrays; with `launched`, it first brings back what the kernel wrote. */
-void staging_finish(lua_State *L, const Staging *staging, bool launched);
+/* Puts the lists back and frees the temporary arrays. With `launched`, it first copies back what
+   the kernel wrote. */
+void temporaries_finish(lua_State *L, const Temporaries *temporaries, bool launched);
 
 #endif

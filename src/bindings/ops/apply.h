@@ -13,7 +13,7 @@ typedef struct FusedCall {
   /* Runs just before the launch, and again if a collection has to make room for it. It may raise,
      and may be NULL. */
   void (*fill)(lua_State *L, const struct FusedCall *call, Stream *stream, Extra *extra);
-  void *data;
+  const void *data;
 } FusedCall;
 
 /* Broadcasts the operands, queues the kernel, and pushes the result (or `out`). */

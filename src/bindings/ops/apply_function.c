@@ -1,54 +1,55 @@
 /* cuda.map and cuda.mapreduce: a translated function inside the array library's kernels. */
+#include "bindings/kernel/temporaries.h"
+#include "bindings/ops/apply.h"
 #include "bindings/specialize/specialization.h"
 
-enum { FAMILY = 1, OUT, FUNCTION, COMBINER, FIRST_OPERAND };
-
-static void fill(lua_State *L, const FusedCall *fused, Stream *stream, Extra *extra) {
-  static const int64_t no_limits[3] = {0};
-  bind_parameters(L, fused->data, stream, no_limits, true, extra);
+static void fill(lua_State *L, const FusedCall *call, Stream *stream, Extra *extra) {
+  Arguments arguments = {call->data, stream, (char *)extra->bytes, extra->accesses,
+                         .access_count = 0};
+  if (arguments.layout->draws) bind_random(L, &arguments);
+  bind_arguments(L, &arguments);
+  extra->access_count = arguments.access_count;
 }
 
 /* The work goes where the first array is. */
-static Stream *operands_stream(lua_State *L, State *state, const Call *call) {
-  for (int i = 0; i < call->count; i++)
-    if (test_array(L, call->first + i)) return array_stream(L, check_array(L, call->first + i));
+static Stream *operands_stream(lua_State *L, State *state, const CallStack *stack) {
+  for (int i = stack->first; i < stack->first + stack->count; i++)
+    if (test_array(L, i)) return array_stream(L, check_array(L, i));
   return current_stream(L, state, check_context(L, state));
 }
 
 static int run(lua_State *L, void (*run_fused)(lua_State *, State *, const FusedCall *)) {
   State *state = get_state(L);
-  luaL_checktype(L, FAMILY, LUA_TTABLE);
-  luaL_checkany(L, COMBINER);
-  Value values[MAX_INPUTS];
-  Call call = {.family = FAMILY,
-               .function = FUNCTION,
-               .first = FIRST_OPERAND,
-               .count = lua_gettop(L) - COMBINER,
-               .has_combiner = true,
-               .values = values};
-  find_variant(L, &call);
-  bool has_lists = call.variant->has_lists;
-  if (has_lists) upload_lists(L, &call, operands_stream(L, state, &call));
-  lua_getiuservalue(L, call.base, VARIANT_PRODUCT);
-  FusedCall fused = {.what = call.variant->title,
-                     .program = lua_gettop(L),
-                     .first = call.first,
-                     .count = call.count,
-                     .out = lua_isnil(L, OUT) ? 0 : OUT,
-                     .fill = fill,
-                     .data = &call};
-  run_fused(L, state, &fused);
-  if (has_lists) finish_lists(L, &call, operands_stream(L, state, &call), true);
+  CallStack stack = map_stack(lua_gettop(L) + 1 - MAP_FIRST);
+  luaL_checktype(L, stack.cache, LUA_TTABLE);
+  luaL_checkany(L, stack.combiner);
+  const ParamLayout *layout = find_specialization(L, &stack, 0)->compiled.layout;
+  lua_getiuservalue(L, stack.base, SPECIALIZATION_PRODUCT);
+  FusedCall call = {.what = layout->title,
+                    .program = lua_gettop(L),
+                    .first = stack.first,
+                    .count = stack.count,
+                    .out = lua_isnil(L, MAP_OUT) ? 0 : MAP_OUT,
+                    .fill = fill,
+                    .data = layout};
+  if (!layout->needs_temporaries) return run_fused(L, state, &call), 1;
+  Arguments arguments = {.layout = layout, .stream = operands_stream(L, state, &stack)};
+  Temporaries lists;
+  temporaries_begin(L, &lists, state, &arguments);
+  run_fused(L, state, &call);
+  lua_replace(L, MAP_OUT);
+  temporaries_finish(L, &lists, true);
+  lua_pushvalue(L, MAP_OUT);
   return 1;
 }
 
-/* map(family, out, fn, nil, ...) -> array */
+/* map(cache, out, fn, nil, ...) -> array */
 static int fused_map(lua_State *L) { return run(L, run_map); }
 
-/* mapreduce(family, out, fn, combiner, ...) -> value */
+/* mapreduce(cache, out, fn, combiner, ...) -> value */
 static int fused_mapreduce(lua_State *L) { return run(L, run_mapreduce); }
 
-void add_fused(lua_State *L) {
+void add_map_functions(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"map", fused_map}, {"mapreduce", fused_mapreduce}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);

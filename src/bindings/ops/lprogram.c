@@ -2,9 +2,9 @@
 #include "bindings/core/caller.h"
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/options.h"
+#include "bindings/kernel/parameters.h"
 #include "bindings/ops/ops.h"
 #include "runtime/launch/device_errors.h"
-#include "runtime/launch/rng_state.h"
 
 #include <string.h>
 
@@ -92,48 +92,35 @@ static int program_new(lua_State *L) {
   return 1;
 }
 
-static Status bind_ticket(Job *job, void *parameter) {
-  RandomTicket ticket;
-  Access replay;
-  TRY(random_ticket(job->launch.stream, &ticket, &replay));
-  if (ticket.replay) job_access(job, replay);
-  memcpy(parameter, &ticket, sizeof ticket);
-  return OK;
+/* These kernels have no types, so the value says what it is. A Lua integer goes to an integer of
+   any size, a float to a double, and nil is a null pointer. */
+static BindingKind kind_of(lua_State *L, int index) {
+  if (lua_touserdata(L, index) == &mailbox_mark) return BIND_ERROR_BUFFER;
+  if (lua_isnumber(L, index)) return lua_isinteger(L, index) ? BIND_INT64 : BIND_FLOAT64;
+  return test_array(L, index) ? BIND_VIEW : BIND_CONSTANT;
 }
 
-/* A Lua integer goes to an integer of any size, a float to a double, and nil is a null pointer. */
-static Status bind(lua_State *L, int index, Job *job, int position) {
-  const Param *param = &job->launch.kernel->info->params[position];
-  const void *mark = lua_touserdata(L, index);
-  const Array *array = test_array(L, index);
-  union {
-    lua_Integer integer;
-    double number;
-    CUdeviceptr address;
-  } value = {0};
-  if (mark == &ticket_mark) return bind_ticket(job, job_parameter(job, position));
-  if (mark == &mailbox_mark) {
-    TRY(mailbox_address(job->launch.stream->context, &value.address));
-  } else if (array) {
-    TRY(array_check_live(array));
-    job_access(job, array_access(array, !param->type || !param->type->points_to_const));
-    value.address = array->address;
-  } else if (lua_isinteger(L, index)) {
-    value.integer = lua_tointeger(L, index);
-  } else if (lua_isnumber(L, index)) {
-    value.number = lua_tonumber(L, index);
-  }
-  memcpy(job_parameter(job, position), &value, param->size < 8 ? param->size : 8);
-  return OK;
-}
-
-enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_ARGUMENT };
+enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_VALUE };
 
 static Status launch(lua_State *L, Program *program, int kernel, Stream *stream, const Site *site) {
   Job job;
   TRY(job_begin(&job, program, kernel, stream, site));
-  for (int position = 0; position < job.launch.kernel->info->param_count; position++)
-    TRY(bind(L, FIRST_ARGUMENT + position, &job, position));
+  const KernelInfo *info = job.launch.kernel->info;
+  Arguments arguments = {&(ParamLayout){.title = info->name}, stream, (char *)job.parameters,
+                         job.accesses, .access_count = 0};
+  for (int i = 0, index = FIRST_VALUE; i < info->param_count; i++, index++) {
+    const Param *param = &info->params[i];
+    if (test_array(L, index)) TRY(array_check_live(test_array(L, index)));
+    Binding binding = {kind_of(L, index), param->offset,
+                       .writes = !param->type || !param->type->points_to_const,
+                       .name = param->name};
+    if (binding.kind == BIND_INT64) binding.low = INT64_MIN, binding.high = INT64_MAX;
+    bind_parameter(L, index, &binding, &arguments);
+    if (lua_touserdata(L, index) != &ticket_mark) continue;
+    bind_random(L, &arguments);
+    memcpy(job_parameter(&job, i), &arguments.random, sizeof arguments.random);
+  }
+  job.launch.access_count = arguments.access_count;
   return job_run(&job, lua_tointeger(L, BLOCKS), (int)lua_tointeger(L, THREADS));
 }
 
@@ -141,9 +128,9 @@ static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
 static int program_launch(lua_State *L) {
   Program *program = check_program(L, PROGRAM);
   int kernel = (int)check_integer(L, KERNEL, "launch", "the kernel", 1, program->kernel_count) - 1;
-  int count = lua_gettop(L) - THREADS, first = FIRST_ARGUMENT;
+  int count = lua_gettop(L) - THREADS, first = FIRST_VALUE;
   luaL_argcheck(L, count == program->kernels[kernel]->info->param_count && count <= MAX_SLOTS,
-                FIRST_ARGUMENT, "wrong number of arguments");
+                FIRST_VALUE, "wrong number of arguments");
   while (first < lua_gettop(L) && !test_array(L, first)) first++;
   const Array *array = check_array(L, first);
   Stream *stream = array_stream(L, array);

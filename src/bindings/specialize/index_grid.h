@@ -5,8 +5,10 @@
 #include "bindings/kernel/llaunch.h"
 #include "bindings/specialize/specialization.h"
 
-/* Binds the parameters and makes the choice. False, with a form added to the call, where the launch
-   needs another translation. */
-bool choose_threads(lua_State *L, Call *call, bool run, Extra *parameters, BoundLaunch *bound);
+/* Sets the limits among the arguments. Where cuda.index decides the launch it also makes the choice
+   and sets `explain`; else it sets the workload. It adds to `form` what the launch needs of the
+   translation. */
+void choose_threads(lua_State *L, const Specialization *specialization, BoundLaunch *bound,
+                    unsigned *form);
 
 #endif

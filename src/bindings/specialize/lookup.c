@@ -1,15 +1,14 @@
-/* Finds the variant for a call. */
+/* Finds the specialization for a call. */
 #include "bindings/specialize/specialization.h"
 
-static void push_input(lua_State *L, const Call *call, const Input *input, int i) {
-  int parent = input_index(call, input->parent);
+static void push_input(lua_State *L, int constants, const Input *input, int i) {
   if (input->source == FROM_UPVALUE) {
-    lua_getupvalue(L, parent, input->index);
+    lua_getupvalue(L, input->parent_at, input->index);
   } else if (input->source == FROM_LENGTH) {
-    lua_len(L, parent);
+    lua_len(L, input->parent_at);
   } else {
-    lua_rawgeti(L, call->base + 1, key_place(i));
-    lua_gettable(L, parent);
+    lua_rawgeti(L, constants, key_place(i));
+    lua_gettable(L, input->parent_at);
   }
 }
 
@@ -19,98 +18,91 @@ static bool same_as_top(lua_State *L, int index) {
     return lua_rawequal(L, -1, index);
   if (lua_isinteger(L, -1) || lua_isinteger(L, index))
     return lua_isinteger(L, -1) && lua_isinteger(L, index) && lua_rawequal(L, -1, index);
-  Value a = {.number = lua_tonumber(L, -1)}, b = {.number = lua_tonumber(L, index)};
-  return a.integer == b.integer;
+  union {
+    double number;
+    uint64_t bits;
+  } a = {lua_tonumber(L, -1)}, b = {lua_tonumber(L, index)};
+  return a.bits == b.bits;
 }
 
-/* Compares the value, or a function's code, with the constant that the variant keeps for it. */
-static bool equals_constant(lua_State *L, const Call *call, const Input *input, int i) {
-  int top = lua_gettop(L), index = input_index(call, input);
-  if (!input->pinned) {
-    push_code(L, index);
-    index = top + 1;
-  }
-  lua_rawgeti(L, call->base + 1, value_place(i));
-  bool same = same_as_top(L, index);
+/* Compares the value, or a function's code, with the constant that was kept for it. */
+static bool equals_constant(lua_State *L, int constants, const Input *input, int i) {
+  int top = lua_gettop(L);
+  if (!input->pinned) push_code(L, input->at);
+  lua_rawgeti(L, constants, value_place(i));
+  bool same = same_as_top(L, input->pinned ? input->at : top + 1);
   lua_settop(L, top);
   return same;
 }
 
-static bool is_like_usual_array(const Array *array, const ValueClass *class) {
-  return array && array->dtype == class->dtype && array->ndim == class->ndim &&
-         class->dense_axes == most_dense_axes(array->ndim) && !class->in_bytes && !class->wide &&
+static bool is_like_usual_array(const Array *array, const TypeKey *type) {
+  return array && array->dtype == type->dtype && array->ndim == type->ndim &&
+         type->dense_axes == most_dense_axes(array->ndim) && !type->in_bytes && !type->wide &&
          is_usual_array(array) && !array_is_freed(array);
 }
 
-static inline bool suits(lua_State *L, const Call *call, const Input *input, int i) {
-  int index = input_index(call, input);
-  Value *value = &call->values[i];
-  if (input->identity) return lua_topointer(L, index) == input->identity;
-  if (input->pinned) return equals_constant(L, call, input, i);
-  if (input->source == FROM_FUNCTION) return true; /* the family stands for its code */
-  if (input->class.kind == VALUE_ARRAY &&
-      is_like_usual_array(value->array = test_array(L, index), &input->class))
+static inline bool suits(lua_State *L, int constants, const Input *input, int i) {
+  if (input->identity) return lua_topointer(L, input->at) == input->identity;
+  if (input->pinned) return equals_constant(L, constants, input, i);
+  if (input->source == FROM_FUNCTION) return true; /* a cache is for one function's code */
+  if (input->type.kind == VALUE_ARRAY &&
+      is_like_usual_array(test_array(L, input->at), &input->type))
     return true;
-  if (input->class.kind == VALUE_INTEGER && lua_isinteger(L, index) &&
-      is_small(value->integer = lua_tointeger(L, index)))
-    return !input->class.wide;
-  ValueClass class = classify(L, index, input->scrutiny, value);
-  return same_class(&class, &input->class) &&
-         (class.kind != VALUE_FUNCTION || equals_constant(L, call, input, i));
+  TypeKey type = type_key(L, input->at, input->inspection);
+  return same_type(&type, &input->type) &&
+         (type.kind != VALUE_FUNCTION || equals_constant(L, constants, input, i));
 }
 
-/* Tries the variant on top, which stays there to be kept alive. */
-static bool try_variant(lua_State *L, Call *call) {
-  Variant *variant = call->variant = test_object(L, call->base, &variant_class);
-  if (!variant || variant->object.closed || variant->argument_count != call->count ||
-      !has_form(variant, call->form))
-    return false;
-  luaL_checkstack(L, 2 * variant->input_count + LUA_MINSTACK, "inputs");
-  lua_getiuservalue(L, call->base, VARIANT_CONSTANTS);
-  for (int i = 0; i < variant->input_count; i++) {
-    const Input *input = &variant->inputs[i];
-    if (input->parent) push_input(L, call, input, i);
-    if (!suits(L, call, input, i)) return false;
+/* Tries the specialization on top, which stays there to be kept alive. */
+static Specialization *try_top(lua_State *L, const CallStack *stack, unsigned form) {
+  Specialization *self = test_object(L, stack->base, &specialization_class);
+  if (!self || self->object.closed || self->argument_count != stack->count || !has_form(self, form))
+    return NULL;
+  luaL_checkstack(L, 2 * self->input_count + LUA_MINSTACK, "inputs");
+  lua_getiuservalue(L, stack->base, SPECIALIZATION_CONSTANTS);
+  for (int i = 0; i < self->input_count; i++) {
+    const Input *input = &self->inputs[i];
+    if (input->parent_at) push_input(L, stack->base + 1, input, i);
+    if (!suits(L, stack->base + 1, input, i)) return NULL;
   }
-  return true;
+  return self;
 }
 
-COLD static void move_to_front(lua_State *L, int family, lua_Integer place, int variant) {
+COLD static void move_to_front(lua_State *L, const CallStack *stack, lua_Integer place) {
   for (; place > 1; place--) {
-    lua_rawgeti(L, family, place - 1);
-    lua_rawseti(L, family, place);
+    lua_rawgeti(L, stack->cache, place - 1);
+    lua_rawseti(L, stack->cache, place);
   }
-  lua_pushvalue(L, variant);
-  lua_rawseti(L, family, 1);
+  lua_pushvalue(L, stack->base);
+  lua_rawseti(L, stack->cache, 1);
 }
 
-COLD static void push_new_variant(lua_State *L, const Call *call) {
-  luaL_checkstack(L, call->count + LUA_MINSTACK, "arguments");
-  lua_getfield(L, call->family, "translate");
-  lua_pushvalue(L, call->family);
-  lua_pushinteger(L, call->form);
-  lua_pushvalue(L, call->function);
-  if (call->has_combiner)
-    lua_pushvalue(L, call->function + 1);
+COLD static Specialization *translate(lua_State *L, const CallStack *stack, unsigned form) {
+  lua_settop(L, stack->base - 1);
+  luaL_checkstack(L, stack->count + LUA_MINSTACK, "arguments");
+  lua_getfield(L, stack->cache, "translate");
+  lua_pushvalue(L, stack->cache);
+  lua_pushinteger(L, form);
+  lua_pushvalue(L, stack->function);
+  if (stack->combiner)
+    lua_pushvalue(L, stack->combiner);
   else
     lua_pushnil(L);
-  for (int i = 0; i < call->count; i++) lua_pushvalue(L, call->first + i);
-  lua_call(L, 4 + call->count, 1);
-}
-
-void find_variant(lua_State *L, Call *call) {
-  int top = lua_gettop(L);
-  call->base = top + 1;
-  for (lua_Integer place = 1; lua_rawgeti(L, call->family, place) != LUA_TNIL; place++) {
-    if (try_variant(L, call)) {
-      if (place > 1) move_to_front(L, call->family, place, call->base);
-      return;
-    }
-    lua_settop(L, top);
-  }
-  lua_settop(L, top);
-  push_new_variant(L, call);
-  if (!try_variant(L, call))
+  for (int i = 0; i < stack->count; i++) lua_pushvalue(L, stack->first + i);
+  lua_call(L, 4 + stack->count, 1);
+  Specialization *found = try_top(L, stack, form);
+  if (!found)
     raise_error(L, "a value that the kernel reads changed its type while it was being compiled; "
                    "keep such values in locals or plain tables");
+  return found;
+}
+
+Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form) {
+  for (lua_Integer place = 1; lua_rawgeti(L, stack->cache, place) != LUA_TNIL; place++) {
+    Specialization *found = try_top(L, stack, form);
+    if (found && place > 1) move_to_front(L, stack, place);
+    if (found) return found;
+    lua_settop(L, stack->base - 1);
+  }
+  return translate(L, stack, form);
 }

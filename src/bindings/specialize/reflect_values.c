@@ -56,16 +56,15 @@ static int describe_layout(lua_State *L) {
 static int describe_class(lua_State *L) {
   static const char *const kinds[] = {"integer", "float", "boolean",  "array", "texture",
                                       "list",    "table", "function", "other"};
-  ValueClass class =
-      classify(L, 1, lua_toboolean(L, 2) ? SCRUTINY_LISTS : SCRUTINY_USUAL, &(Value){0});
+  TypeKey type = type_key(L, 1, lua_toboolean(L, 2) ? INSPECT_LISTS : INSPECT_USUAL);
   lua_newtable(L);
-  set_string(L, "kind", kinds[class.kind]);
-  set_integer(L, "ndim", (size_t) class.ndim);
-  set_boolean(L, "wide", class.wide);
-  set_integer(L, "dense_axes", (size_t) class.dense_axes);
-  set_boolean(L, "in_bytes", class.in_bytes);
-  if (!class.dtype) return 1;
-  push_layout(L, class.dtype);
+  set_string(L, "kind", kinds[type.kind]);
+  set_integer(L, "ndim", (size_t)type.ndim);
+  set_boolean(L, "wide", type.wide);
+  set_integer(L, "dense_axes", (size_t)type.dense_axes);
+  set_boolean(L, "in_bytes", type.in_bytes);
+  if (!type.dtype) return 1;
+  push_layout(L, type.dtype);
   lua_setfield(L, -2, "dtype");
   return 1;
 }

@@ -1,19 +1,24 @@
-/* Makes a variant from the translator's description of it. */
+/* Makes a specialization from the translator's description of it. */
 #include "bindings/specialize/specialization.h"
 
-#include "bindings/kernel/lkernel.h"
+#include "bindings/core/open.h"
 #include "runtime/launch/device_errors.h"
 
 #include <string.h>
 
-static void close_variant(Object *object, bool asked) {
+/* The stack of specialization_new. */
+enum { DESCRIPTION = 1, PRODUCT, SELF, CONSTANTS };
+
+static void close_specialization(Object *object, bool asked) {
   (void)asked;
-  const Variant *variant = (Variant *)object;
-  if (variant->kernel) module_release(variant->kernel->module);
+  const Specialization *self = (Specialization *)object;
+  if (self->kernel) module_release(self->kernel->module);
 }
 
-const Class variant_class = {
-    .name = "variant", .size = sizeof(Variant), .user_values = 2, .close = close_variant};
+const Class specialization_class = {.name = "specialization",
+                                    .size = sizeof(Specialization),
+                                    .user_values = 2,
+                                    .close = close_specialization};
 
 /* These read a field of the table on top. */
 static int get_integer(lua_State *L, const char *key) {
@@ -37,145 +42,193 @@ static int get_choice(lua_State *L, const char *key, const char *const choices[]
   return choice;
 }
 
-/* Pops a value into the constants, which keep it alive. */
-static void keep(lua_State *L, int constants) {
-  lua_pushvalue(L, -1);
-  lua_rawset(L, constants);
-}
-
-static const char *get_string(lua_State *L, const char *key, int constants) {
+static const char *get_string(lua_State *L, const char *key) {
   lua_getfield(L, -1, key);
   luaL_checktype(L, -1, LUA_TSTRING);
   const char *text = lua_tostring(L, -1);
-  lua_rawsetp(L, constants, text);
+  lua_rawsetp(L, CONSTANTS, text);
   return text;
 }
 
-/* Pushes the description's list `key`, and gives room for an item of `size` bytes for each. */
-static void *push_list(lua_State *L, const char *key, size_t size, int constants, int *count) {
-  lua_getfield(L, 1, key);
-  *count = (int)luaL_len(L, -1);
-  size *= (size_t)*count;
+/* Gives zeroed memory that lives as long as the constants. */
+static void *allocate(lua_State *L, size_t size) {
   void *room = memset(lua_newuserdatauv(L, size, 0), 0, size);
-  keep(L, constants);
+  lua_rawsetp(L, CONSTANTS, room);
   return room;
 }
 
-static void read_input(lua_State *L, Variant *variant, int i, int constants) {
+static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int i, int *pushed) {
   static const char *const sources[] = {"function", "argument", "upvalue", "field", "length", NULL};
-  static const char *const scrutinies[] = {"usual", "lists", "elements", NULL};
-  Input *input = &variant->inputs[i];
+  static const char *const inspections[] = {"usual", "lists", "elements", NULL};
+  Input *input = &inputs[i];
   input->source = (InputSource)get_choice(L, "source", sources);
-  input->scrutiny = (Scrutiny)get_choice(L, "scrutiny", scrutinies);
+  input->inspection = (Inspection)get_choice(L, "scrutiny", inspections);
   input->index = get_integer(L, "index");
   int parent = get_integer(L, "parent");
-  input->parent = parent ? &variant->inputs[parent - 1] : NULL;
-  input->place = (i ? input[-1].place : 0) + (parent != 0);
+  input->parent_at = parent ? inputs[parent - 1].at : 0;
+  input->at =
+      parent ? stack->base + 1 + ++*pushed
+             : input->index + (input->source == FROM_ARGUMENT ? stack->first - 1 : stack->function);
   input->written = get_boolean(L, "written");
-  input->name = get_string(L, "name", constants);
+  input->name = get_string(L, "name");
   input->pinned = get_boolean(L, "pinned");
   lua_getfield(L, -1, "key");
-  lua_rawseti(L, constants, key_place(i));
+  lua_rawseti(L, CONSTANTS, key_place(i));
   if (lua_getfield(L, -1, "upload") != LUA_TNIL) input->upload = check_dtype(L, -1);
-  variant->has_lists |= input->upload != NULL;
   int top = lua_gettop(L) - 1;
   lua_getfield(L, top, "sample");
-  input->class = classify(L, -1, input->scrutiny, &(Value){0});
-  input->pinned |= input->class.kind == VALUE_OTHER;
+  input->type = type_key(L, -1, input->inspection);
+  input->pinned |= input->type.kind == VALUE_OTHER;
   if (input->pinned && !lua_isstring(L, -1)) input->identity = lua_topointer(L, -1);
-  if (!input->pinned && input->class.kind == VALUE_FUNCTION) push_code(L, -1);
-  if (input->pinned || input->class.kind == VALUE_FUNCTION)
-    lua_rawseti(L, constants, value_place(i));
+  if (!input->pinned && input->type.kind == VALUE_FUNCTION) push_code(L, -1);
+  if (input->pinned || input->type.kind == VALUE_FUNCTION)
+    lua_rawseti(L, CONSTANTS, value_place(i));
   lua_settop(L, top);
 }
 
-static void read_parameter(lua_State *L, Variant *variant, int i) {
+static Binding input_binding(BindingKind kind, const Input *input) {
+  const Dtype *element = input->upload ? input->upload : input->type.dtype;
+  return (Binding){.kind = kind,
+                   .index = input->at,
+                   .writes = input->written,
+                   .misalignment = element ? (uint32_t)element->alignment - 1 : 0,
+                   .low = INT64_MIN,
+                   .high = INT64_MAX,
+                   .element = element,
+                   .name = input->name};
+}
+
+/* For the parameter on top. The first five roles take their value from an input. */
+static Binding read_parameter(lua_State *L, const Input *inputs, uint32_t first_message) {
   static const char *const roles[] = {"value",  "float32",  "memory",  "extent",
                                       "stride", "limit",    "mailbox", "messages",
                                       "seed",   "sequence", "replay",  NULL};
-  Parameter *parameter = &variant->parameters[i];
-  parameter->role = (ParameterRole)get_choice(L, "role", roles);
-  parameter->input = parameter->role < ROLE_LIMIT ? get_integer(L, "input") - 1 : 0;
-  parameter->axis = get_integer(L, "axis") - 1;
-  parameter->offset = variant->kernel ? variant->kernel->info->params[i].offset : (uint32_t)i * 8;
-  variant->draws |= parameter->role == ROLE_SEED;
+  static const BindingKind kinds[] = {BIND_INT64,  BIND_FLOAT32, BIND_VIEW,         BIND_EXTENT,
+                                      BIND_STRIDE, BIND_LIMIT,   BIND_ERROR_BUFFER, BIND_CONSTANT,
+                                      BIND_RANDOM, BIND_RANDOM,  BIND_RANDOM};
+  enum { FIRST_WITHOUT_INPUT = 5, FIRST_RANDOM = 8 };
+  int role = get_choice(L, "role", roles);
+  Binding binding = {kinds[role], .low = first_message};
+  if (role < FIRST_WITHOUT_INPUT) {
+    const Input *input = &inputs[get_integer(L, "input") - 1];
+    binding = input_binding(kinds[role], input);
+    if (binding.kind == BIND_INT64 && input->type.kind == VALUE_FLOAT) binding.kind = BIND_FLOAT64;
+    if (binding.kind == BIND_INT64 && input->type.kind == VALUE_BOOLEAN)
+      binding.kind = BIND_BOOLEAN;
+    if (binding.kind == BIND_STRIDE && input->type.in_bytes) binding.kind = BIND_BYTE_STRIDE;
+  }
+  binding.axis = role < FIRST_RANDOM ? get_integer(L, "axis") - 1 : role - FIRST_RANDOM;
+  return binding;
 }
 
-static void read_messages(lua_State *L, Variant *variant, int constants) {
-  int count;
-  const char **texts = push_list(L, "messages", sizeof *texts, constants, &count);
-  for (int i = 0; i < count; i++) {
+/* cuda.map's parameters are the 8-byte fields of one struct. */
+static void read_layout(lua_State *L, Specialization *self, const char *title,
+                        uint32_t first_message) {
+  lua_getfield(L, DESCRIPTION, "parameters");
+  int count = (int)luaL_len(L, -1);
+  ParamLayout *layout =
+      allocate(L, sizeof *layout + (size_t)(count + self->input_count) * sizeof(Binding));
+  *layout =
+      (ParamLayout){.title = title, .count = count, .most_accesses = 1, .bytes = (size_t)count * 8};
+  for (int i = 0; i < count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, i + 1);
+    Binding *binding = &layout->bindings[i];
+    *binding = read_parameter(L, self->inputs, first_message);
+    binding->offset = self->kernel ? self->kernel->info->params[i].offset : (uint32_t)i * 8;
+    layout->draws |= binding->kind == BIND_RANDOM;
+    layout->most_accesses += binding->kind == BIND_VIEW;
+  }
+  for (const Input *input = self->inputs; input < self->inputs + self->input_count; input++) {
+    if (!input->upload) continue;
+    Binding *list = &layout->bindings[layout->count++];
+    *list = input_binding(BIND_LIST, input);
+    list->axis = input->type.ndim;
+    list->high = SMALL_INTEGER;
+    layout->most_accesses++;
+    layout->needs_temporaries = true;
+  }
+  self->compiled.layout = layout;
+}
+
+/* Registers the texts of the errors that the kernel can raise, and gives the first one's number. */
+static uint32_t read_messages(lua_State *L, Runtime *runtime) {
+  lua_getfield(L, DESCRIPTION, "messages");
+  int count = (int)luaL_len(L, -1);
+  uint32_t first = 0;
+  const char **texts = allocate(L, (size_t)count * sizeof *texts);
+  for (int i = 0; i < count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i + 1);
     texts[i] = luaL_checkstring(L, -1);
-    lua_pop(L, 1);
   }
-  Runtime *runtime = &variant->object.state->runtime;
-  if (count) check_status(L, mailbox_register(runtime, texts, count, &variant->first_message));
-  lua_pop(L, 1);
+  if (count) check_status(L, mailbox_register(runtime, texts, count, &first));
+  return first;
 }
 
-static void read_traits(lua_State *L, Variant *variant) {
-  variant->is_guess = get_boolean(L, "is_guess");
-  variant->follows_lead = get_boolean(L, "follows_lead");
-  variant->reads_registers = get_boolean(L, "reads_registers");
-  variant->form = (unsigned)get_integer(L, "form");
-  variant->rank = get_integer(L, "rank");
-  KernelInfo *outline = &variant->outline;
-  *outline = *variant->kernel->info;
-  outline->name = variant->title;
-  outline->tests_indices = true;
-  outline->is_simple = false;
-  outline->traits.thread_axes = (uint8_t)get_integer(L, "thread_axes");
-  outline->traits.block_axes = (uint8_t)get_integer(L, "block_axes");
-  outline->traits.cooperates = get_boolean(L, "cooperates");
-  variant->named = *variant->kernel;
-  variant->named.info = outline;
+static void read_traits(lua_State *L, Specialization *self, const char *title) {
+  self->kernel = check_kernel(L, PRODUCT);
+  module_retain(self->kernel->module);
+  self->is_guess = get_boolean(L, "is_guess");
+  self->follows_lead = get_boolean(L, "follows_lead");
+  self->reads_registers = get_boolean(L, "reads_registers");
+  self->form = (unsigned)get_integer(L, "form");
+  self->rank = get_integer(L, "rank");
+  KernelInfo *info = &self->info;
+  *info = *self->kernel->info;
+  info->name = title;
+  info->tests_indices = true;
+  info->is_simple = false;
+  info->traits.thread_axes = (uint8_t)get_integer(L, "thread_axes");
+  info->traits.block_axes = (uint8_t)get_integer(L, "block_axes");
+  info->traits.cooperates = get_boolean(L, "cooperates");
+  self->named = *self->kernel;
+  self->named.info = info;
+  self->compiled.kernel = &self->named;
   lua_getfield(L, -1, "sources");
   for (int axis = 0; axis < 3; axis++, lua_pop(L, 1)) {
     if (lua_rawgeti(L, -1, axis + 1) == LUA_TNIL) continue;
-    variant->sources[axis].input = &variant->inputs[get_integer(L, "input") - 1];
-    variant->sources[axis].axis = get_integer(L, "axis") - 1;
+    self->sources[axis].input = &self->inputs[get_integer(L, "input") - 1];
+    self->sources[axis].axis = get_integer(L, "axis") - 1;
   }
 }
 
-/* variant({ title, arguments, inputs, parameters, messages, traits }, product) */
-static int variant_new(lua_State *L) {
-  enum { PRODUCT = 2, VARIANT, CONSTANTS };
-  luaL_checktype(L, 1, LUA_TTABLE);
+/* specialization({ title, arguments, inputs, parameters, messages, traits }, product) */
+static int specialization_new(lua_State *L) {
+  luaL_checktype(L, DESCRIPTION, LUA_TTABLE);
   lua_settop(L, PRODUCT);
   luaL_checkstack(L, 2 * LUA_MINSTACK, "a kernel's inputs");
-  Variant *variant = push_object(L, get_state(L), &variant_class);
+  Specialization *self = push_object(L, get_state(L), &specialization_class);
   lua_newtable(L);
-  lua_pushvalue(L, 1);
-  variant->title = get_string(L, "title", CONSTANTS);
-  variant->argument_count = get_integer(L, "arguments");
-  variant->inputs = push_list(L, "inputs", sizeof(Input), CONSTANTS, &variant->input_count);
-  luaL_argcheck(L, variant->input_count <= MAX_INPUTS, 1, "too many inputs");
-  for (int i = 0; i < variant->input_count; i++, lua_pop(L, 1)) {
+  lua_pushvalue(L, DESCRIPTION);
+  const char *title = get_string(L, "title");
+  self->argument_count = get_integer(L, "arguments");
+  bool is_kernel = lua_getfield(L, DESCRIPTION, "traits") == LUA_TTABLE;
+  CallStack stack = (is_kernel ? kernel_stack : map_stack)(self->argument_count);
+  lua_getfield(L, DESCRIPTION, "inputs");
+  self->input_count = (int)luaL_len(L, -1);
+  luaL_argcheck(L, self->input_count <= MAX_INPUTS, 1, "too many inputs");
+  self->inputs = allocate(L, (size_t)self->input_count * sizeof(Input));
+  for (int i = 0, pushed = 0; i < self->input_count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i + 1);
-    read_input(L, variant, i, CONSTANTS);
+    read_input(L, &stack, self->inputs, i, &pushed);
   }
-  if (lua_getfield(L, 1, "traits") == LUA_TTABLE) {
-    variant->kernel = check_kernel(L, PRODUCT);
-    module_retain(variant->kernel->module);
-    read_traits(L, variant);
-  }
-  variant->parameters =
-      push_list(L, "parameters", sizeof(Parameter), CONSTANTS, &variant->parameter_count);
-  for (int i = 0; i < variant->parameter_count; i++, lua_pop(L, 1)) {
-    lua_rawgeti(L, -1, i + 1);
-    read_parameter(L, variant, i);
-  }
-  read_messages(L, variant, CONSTANTS);
+  lua_pop(L, 1);
+  if (is_kernel) read_traits(L, self, title);
+  read_layout(L, self, title, read_messages(L, &self->object.state->runtime));
   lua_settop(L, CONSTANTS);
-  lua_setiuservalue(L, VARIANT, VARIANT_CONSTANTS);
+  lua_setiuservalue(L, SELF, SPECIALIZATION_CONSTANTS);
   lua_pushvalue(L, PRODUCT);
-  lua_setiuservalue(L, VARIANT, VARIANT_PRODUCT);
+  lua_setiuservalue(L, SELF, SPECIALIZATION_PRODUCT);
   return 1;
 }
 
-void add_variants(lua_State *L) {
-  define_class(L, &variant_class);
-  lua_pushcfunction(L, variant_new);
-  lua_setfield(L, -2, "variant");
+void open_specializations(lua_State *L) {
+  define_class(L, &specialization_class);
+  lua_newtable(L);
+  lua_pushcfunction(L, specialization_new);
+  lua_setfield(L, -2, "specialization");
+  lua_pushcfunction(L, new_lua_kernel);
+  lua_setfield(L, -2, "kernel");
+  add_descriptions(L);
+  add_map_functions(L);
+  lua_setfield(L, -2, "translated");
 }

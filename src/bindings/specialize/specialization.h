@@ -1,17 +1,16 @@
 /* One translation of a Lua function, and the values for which it holds.
 
    An input is a path to a value: from the function or an argument, through upvalues and table
-   fields. Each call follows the paths again, onto the stack, and takes the first variant whose
-   inputs all have the classes that they had when it was translated.
+   fields. Each call follows the paths again, pushing the values on the stack, and takes the first
+   specialization whose inputs all have the types that they had when it was translated.
 
-   The variants of a function are the list part of its family, a table that cudalua.translate makes.
-   When none fits, `family:translate(form, fn, combiner, ...)` puts a new one first. */
+   A function's specializations are the list part of its cache, a table that cudalua.translate
+   makes. When none fits, `cache:translate(form, fn, combiner, ...)` puts a new one first. */
 #ifndef CUDALUA_BINDINGS_SPECIALIZE_SPECIALIZATION_H
 #define CUDALUA_BINDINGS_SPECIALIZE_SPECIALIZATION_H
 
-#include "bindings/ops/apply.h"
+#include "bindings/kernel/lkernel.h"
 #include "bindings/specialize/type_key.h"
-#include "runtime/module/module.h"
 
 enum { MAX_INPUTS = 1000 };
 
@@ -25,41 +24,19 @@ typedef enum InputSource {
 
 typedef struct Input {
   InputSource source;
-  int index;
-  const struct Input *parent;
-  int place;            /* on the stack, among the inputs that a call pushes */
+  int index;            /* of the argument or the upvalue */
+  int at, parent_at;    /* where it and what holds it are on the stack; no parent gives 0 */
   bool pinned;          /* only the very same value will do */
   const void *identity; /* of such a value, where it is a table, a function or a userdata */
   bool written;
-  Scrutiny scrutiny;
-  ValueClass class;
+  Inspection inspection;
+  TypeKey type;
   const Dtype *upload; /* a list goes to the device as this */
   const char *name;
 } Input;
 
-typedef enum ParameterRole {
-  ROLE_AS_IT_IS,
-  ROLE_FLOAT32,
-  ROLE_MEMORY, /* an array or a texture */
-  ROLE_EXTENT,
-  ROLE_STRIDE,
-  ROLE_LIMIT,
-  ROLE_MAILBOX,
-  ROLE_MESSAGES,
-  ROLE_SEED,
-  ROLE_SEQUENCE,
-  ROLE_REPLAY
-} ParameterRole;
-
-typedef struct Parameter {
-  ParameterRole role;
-  int input; /* from 0; the launch itself supplies the roles from ROLE_LIMIT on */
-  int axis;
-  uint32_t offset;
-} Parameter;
-
 /* Its user values: what the inputs refer to, and the compiled kernel or program. */
-enum { VARIANT_CONSTANTS = 1, VARIANT_PRODUCT };
+enum { SPECIALIZATION_CONSTANTS = 1, SPECIALIZATION_PRODUCT };
 
 /* The places in the table of constants. Each input has two; what is only kept alive has others. */
 static inline lua_Integer key_place(int input) { return 2 * (lua_Integer)input + 1; }
@@ -72,17 +49,13 @@ enum {
   FORM_LIMITED = 4 /* threads past the extent do nothing, even without cuda.index */
 };
 
-typedef struct Variant {
+typedef struct Specialization {
   Object object;
-  const char *title;
-  int argument_count, input_count, parameter_count;
-  bool has_lists;
+  int argument_count, input_count;
   Input *inputs;
-  Parameter *parameters;
-  uint32_t first_message;
-  bool draws; /* it calls math.random */
+  Compiled compiled; /* for cuda.map, only its layout is set */
 
-  /* Only for a kernel. */
+  /* The rest is only for a kernel. */
   unsigned form;
   int rank; /* how many results cuda.index gives; 0 if it is not called */
   struct {
@@ -92,53 +65,43 @@ typedef struct Variant {
   bool is_guess;        /* the first array gives them, though it is indexed in another way */
   bool reads_registers; /* such as cuda.threadIdx */
   bool follows_lead;    /* cuda.index() is a subscript of the first array */
-  KernelInfo outline;   /* the kernel's, with the name and the traits of the Lua function */
-  Kernel named;         /* the kernel, with that outline */
-  Kernel *kernel;       /* its module is retained */
-  Function *function;   /* in the context of the last call */
-} Variant;
+  Kernel *kernel;       /* as it was compiled; its module is retained */
+  KernelInfo info;      /* the kernel's, with the name and the traits of the Lua function */
+  Kernel named;         /* the kernel, with that info */
+} Specialization;
 
 /* A kernel that calls cuda.index always has limits, and one whose threads cooperate never has. */
-static inline bool has_form(const Variant *variant, unsigned form) {
-  bool may_limit = !variant->rank && !variant->outline.traits.cooperates;
-  unsigned differences = (variant->form ^ form) & (FORM_FLAT | (may_limit ? FORM_LIMITED : 0));
-  return !differences && !(form & ~variant->form & FORM_WIDE);
+static inline bool has_form(const Specialization *specialization, unsigned form) {
+  bool may_limit = !specialization->rank && !specialization->info.traits.cooperates;
+  unsigned differences =
+      (specialization->form ^ form) & (FORM_FLAT | (may_limit ? FORM_LIMITED : 0));
+  return !differences && !(form & ~specialization->form & FORM_WIDE);
 }
 
-typedef struct Call {
-  int family, function, first; /* stack indices; `first` is that of the first argument */
-  int count;
-  bool has_combiner; /* it lies just above the function */
-  unsigned form;
-  Variant *variant;
-  int base;      /* the variant's stack index; its constants and the pushed inputs follow */
-  Value *values; /* room for MAX_INPUTS; a list's is the array that was made of it */
-} Call;
+/* The stack indices of a call with `count` arguments. At `base` is the specialization, then come
+   its constants, and then the inputs that are not arguments. */
+typedef struct CallStack {
+  int cache, function, first, count, base;
+  int combiner; /* 0 for a kernel */
+} CallStack;
 
-static inline int input_index(const Call *call, const Input *input) {
-  if (input->source == FROM_ARGUMENT) return call->first + input->index - 1;
-  if (input->source == FROM_FUNCTION) return call->function + input->index;
-  return call->base + 1 + input->place;
+static inline CallStack kernel_stack(int count) {
+  int end = FIRST_ARGUMENT + count;
+  return (CallStack){end, end + 1, FIRST_ARGUMENT, count, end + 2, 0};
 }
 
-/* Sets `variant` and `base`, and fills in `values`. Any Lua code may run meanwhile. */
-void find_variant(lua_State *L, Call *call);
+/* cuda.map and cuda.mapreduce have the cache, `out`, the function and the combiner first. */
+enum { MAP_OUT = 2, MAP_FIRST = 5 };
+static inline CallStack map_stack(int count) {
+  return (CallStack){1, 3, MAP_FIRST, count, MAP_FIRST + count, 4};
+}
 
-/* Copies the lists to the device; finalizers may run. */
-void upload_lists(lua_State *L, const Call *call, Stream *stream);
+/* Needs the stack to end just below `base`. Any Lua code may run meanwhile. */
+Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form);
 
-/* Frees their arrays; with `launched`, it first brings back what the kernel wrote. */
-void finish_lists(lua_State *L, const Call *call, Stream *stream, bool launched);
+extern const Class specialization_class;
 
-/* Fills in the parameters and the memory that they point to. It does not allocate. Without
-   `draws`, it takes no random numbers. */
-void bind_parameters(lua_State *L, const Call *call, Stream *stream, const int64_t limits[3],
-                     bool draws, Extra *out);
-
-extern const Class variant_class;
-
-/* These add to the table on top. */
-void add_variants(lua_State *L);
-void add_fused(lua_State *L);
+/* Adds cuda.map's and cuda.mapreduce's C parts to the table on top. */
+void add_map_functions(lua_State *L);
 
 #endif

@@ -5,24 +5,24 @@
 #include <stdlib.h>
 #include <string.h>
 
-static ValueClass classify_array(const Array *array) {
-  ValueClass class = {.kind = VALUE_ARRAY, .ndim = array->ndim, .dtype = array->dtype};
+static TypeKey key_of_array(const Array *array) {
+  TypeKey type = {.kind = VALUE_ARRAY, .ndim = array->ndim, .dtype = array->dtype};
   if (is_usual_array(array)) {
-    class.dense_axes = most_dense_axes(array->ndim);
-    return class;
+    type.dense_axes = most_dense_axes(array->ndim);
+    return type;
   }
   int64_t size = (int64_t)array->dtype->size;
-  for (int axis = 0; axis < array->ndim; axis++) class.in_bytes |= array->strides[axis] % size != 0;
-  double unit = class.in_bytes ? 1 : (double)size, span = 0;
+  for (int axis = 0; axis < array->ndim; axis++) type.in_bytes |= array->strides[axis] % size != 0;
+  double unit = type.in_bytes ? 1 : (double)size, span = 0;
   for (int axis = 0; axis < array->ndim; axis++) {
     span += (double)llabs(array->strides[axis]) / unit * (double)array->shape[axis];
-    class.wide |= array->shape[axis] > SMALL_INTEGER;
+    type.wide |= array->shape[axis] > SMALL_INTEGER;
   }
-  class.wide |= span > INT32_MAX;
-  if (class.in_bytes) return class;
-  class.dense_axes =
+  type.wide |= span > INT32_MAX;
+  if (type.in_bytes) return type;
+  type.dense_axes =
       array->contiguous ? most_dense_axes(array->ndim) : array->strides[array->ndim - 1] == size;
-  return class;
+  return type;
 }
 
 /* Whether the value on top has this shape. `seen` gains the bit of each element's kind. */
@@ -43,7 +43,7 @@ static bool read_list(lua_State *L, int ndim, const lua_Integer *shape, unsigned
   return fits;
 }
 
-static ValueClass classify_table(lua_State *L, int index) {
+static TypeKey key_of_table(lua_State *L, int index) {
   int top = lua_gettop(L), ndim = 0;
   lua_Integer shape[ARRAY_MAX_AXES];
   double size = 1;
@@ -57,48 +57,40 @@ static ValueClass classify_table(lua_State *L, int index) {
   bool is_list = size >= 1 && size <= SMALL_INTEGER && read_list(L, ndim, shape, &seen);
   lua_settop(L, top);
   bool booleans = seen & 1u << VALUE_BOOLEAN;
-  if (!is_list || (booleans && seen != 1u << VALUE_BOOLEAN))
-    return (ValueClass){.kind = VALUE_TABLE};
+  if (!is_list || (booleans && seen != 1u << VALUE_BOOLEAN)) return (TypeKey){.kind = VALUE_TABLE};
   DtypeKind kind = booleans ? DTYPE_BOOL : seen & 1u << VALUE_FLOAT ? DTYPE_FLOAT64 : DTYPE_INT64;
-  return (ValueClass){.kind = VALUE_LIST,
-                      .ndim = ndim,
-                      .dense_axes = most_dense_axes(ndim),
-                      .dtype = dtype_scalar(kind)};
+  return (TypeKey){.kind = VALUE_LIST,
+                   .ndim = ndim,
+                   .dense_axes = most_dense_axes(ndim),
+                   .dtype = dtype_scalar(kind)};
 }
 
-static ValueClass classify_userdata(lua_State *L, int index, Scrutiny scrutiny, Value *value) {
-  const Array *array = value->array = test_array(L, index);
+static TypeKey key_of_userdata(lua_State *L, int index, Inspection inspection) {
+  const Array *array = test_array(L, index);
   if (array && !array_is_freed(array))
-    return scrutiny == SCRUTINY_ELEMENTS ? (ValueClass){.kind = VALUE_ARRAY, .dtype = array->dtype}
-                                         : classify_array(array);
-  ValueClass class = {.kind = VALUE_TEXTURE};
-  if (!texture_describe(L, index, &class.ndim, &class.dtype)) class.kind = VALUE_OTHER;
-  return class;
+    return inspection == INSPECT_ELEMENTS ? (TypeKey){.kind = VALUE_ARRAY, .dtype = array->dtype}
+                                          : key_of_array(array);
+  TypeKey type = {.kind = VALUE_TEXTURE};
+  if (!texture_describe(L, index, &type.ndim, &type.dtype)) type.kind = VALUE_OTHER;
+  return type;
 }
 
-static ValueClass classify_number(lua_State *L, int index, Scrutiny scrutiny, Value *value) {
-  if (!lua_isinteger(L, index)) {
-    value->number = lua_tonumber(L, index);
-    return (ValueClass){.kind = VALUE_FLOAT};
-  }
-  value->integer = lua_tointeger(L, index);
-  bool wide = !is_small(value->integer) && scrutiny != SCRUTINY_ELEMENTS;
-  return (ValueClass){.kind = VALUE_INTEGER, .wide = wide};
+static TypeKey key_of_number(lua_State *L, int index, Inspection inspection) {
+  if (!lua_isinteger(L, index)) return (TypeKey){.kind = VALUE_FLOAT};
+  bool wide = !is_small(lua_tointeger(L, index)) && inspection != INSPECT_ELEMENTS;
+  return (TypeKey){.kind = VALUE_INTEGER, .wide = wide};
 }
 
-ValueClass classify(lua_State *L, int index, Scrutiny scrutiny, Value *value) {
+TypeKey type_key(lua_State *L, int index, Inspection inspection) {
   switch (lua_type(L, index)) {
-  case LUA_TUSERDATA: return classify_userdata(L, index, scrutiny, value);
-  case LUA_TBOOLEAN:
-    value->integer = lua_toboolean(L, index);
-    return (ValueClass){.kind = VALUE_BOOLEAN};
+  case LUA_TUSERDATA: return key_of_userdata(L, index, inspection);
+  case LUA_TBOOLEAN: return (TypeKey){.kind = VALUE_BOOLEAN};
   case LUA_TFUNCTION:
-    return (ValueClass){.kind = lua_iscfunction(L, index) ? VALUE_OTHER : VALUE_FUNCTION};
+    return (TypeKey){.kind = lua_iscfunction(L, index) ? VALUE_OTHER : VALUE_FUNCTION};
   case LUA_TTABLE:
-    return scrutiny == SCRUTINY_LISTS ? classify_table(L, index)
-                                      : (ValueClass){.kind = VALUE_TABLE};
-  case LUA_TNUMBER: return classify_number(L, index, scrutiny, value);
-  default: return (ValueClass){.kind = VALUE_OTHER};
+    return inspection == INSPECT_LISTS ? key_of_table(L, index) : (TypeKey){.kind = VALUE_TABLE};
+  case LUA_TNUMBER: return key_of_number(L, index, inspection);
+  default: return (TypeKey){.kind = VALUE_OTHER};
   }
 }
 

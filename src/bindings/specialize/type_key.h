@@ -1,4 +1,4 @@
-/* What a translation may assume of a Lua value: two values of one class get the same kernel. */
+/* What a translation may assume of a Lua value: two values with one key get the same kernel. */
 #ifndef CUDALUA_BINDINGS_SPECIALIZE_TYPE_KEY_H
 #define CUDALUA_BINDINGS_SPECIALIZE_TYPE_KEY_H
 
@@ -19,32 +19,25 @@ typedef enum ValueKind {
   VALUE_OTHER
 } ValueKind;
 
-typedef struct ValueClass {
+typedef struct TypeKey {
   ValueKind kind;
   int ndim;
   int dense_axes; /* how many of the last two axes have no gaps */
   bool wide;      /* it needs 64 bits */
   bool in_bytes;  /* some stride is no whole number of elements */
   const Dtype *dtype;
-} ValueClass;
+} TypeKey;
 
 /* How closely a value is looked at. */
-typedef enum Scrutiny {
-  SCRUTINY_USUAL,
-  SCRUTINY_LISTS,   /* a table is read through, to tell whether it is a list */
-  SCRUTINY_ELEMENTS /* only the type of its elements counts */
-} Scrutiny;
+typedef enum Inspection {
+  INSPECT_USUAL,
+  INSPECT_LISTS,   /* a table is read through, to tell whether it is a list */
+  INSPECT_ELEMENTS /* only the type of its elements counts */
+} Inspection;
 
 static inline bool is_small(lua_Integer integer) {
   return integer >= -SMALL_INTEGER && integer <= SMALL_INTEGER;
 }
-
-/* What a kernel takes of a value. */
-typedef union Value {
-  lua_Integer integer; /* a boolean too */
-  double number;
-  const Array *array;
-} Value;
 
 static inline int most_dense_axes(int ndim) { return ndim < 2 ? ndim : 2; }
 
@@ -54,9 +47,9 @@ static inline bool is_usual_array(const Array *array) {
 }
 
 /* It neither allocates nor raises, and needs ARRAY_MAX_AXES + 2 free stack slots. */
-ValueClass classify(lua_State *L, int index, Scrutiny scrutiny, Value *value);
+TypeKey type_key(lua_State *L, int index, Inspection inspection);
 
-static inline bool same_class(const ValueClass *a, const ValueClass *b) {
+static inline bool same_type(const TypeKey *a, const TypeKey *b) {
   return a->kind == b->kind && a->dtype == b->dtype && a->ndim == b->ndim && a->wide == b->wide &&
          a->dense_axes == b->dense_axes && a->in_bytes == b->in_bytes;
 }

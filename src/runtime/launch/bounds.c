@@ -162,14 +162,3 @@ Status bounds_check(const Launch *launch, uint64_t words, const Footprint *footp
   }
   return OK;
 }
-
-bool bounds_are_inside(const Launch *launch, uint64_t words, const Footprint *footprints) {
-  for (const Access *given = launch->accesses; given < launch->accesses + launch->access_count;
-       given++) {
-    uint32_t word = access_word(given);
-    if (word < SUMMARY_WORDS && words >> word & 1 &&
-        (footprints[word].low < 0 || footprints[word].high > (int64_t)given->size))
-      return false;
-  }
-  return true;
-}

@@ -21,7 +21,4 @@ uint64_t bounds_find(Probe *probe, const Geometry *geometry, const int64_t threa
  */
 Status bounds_check(const Launch *launch, uint64_t words, const Footprint *footprints);
 
-/* True if the footprints stay inside the arguments themselves, whichever arrays own them. */
-bool bounds_are_inside(const Launch *launch, uint64_t words, const Footprint *footprints);
-
 #endif

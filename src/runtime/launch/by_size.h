@@ -13,13 +13,6 @@ typedef struct Workload {
   bool pitched;       /* one of those has padded rows */
 } Workload;
 
-/* Field by field: a wide load of what narrow stores have just written stalls the processor. */
-static inline bool workload_equals(const Workload *a, const Workload *b) {
-  return a->most_size == b->most_size && a->least_size == b->least_size && a->arrays == b->arrays &&
-         a->threads[0] == b->threads[0] && a->threads[1] == b->threads[1] &&
-         a->threads[2] == b->threads[2] && a->shaped == b->shaped && a->pitched == b->pitched;
-}
-
 /* 1, 2 or 3: the highest axis that the kernel reads an index of. */
 int kernel_rank(const KernelInfo *info);
 

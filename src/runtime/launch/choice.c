@@ -43,8 +43,7 @@ static inline bool choose_simply(const Launch *launch, const LaunchSettings *set
   }
   *out =
       (Choice){{{(unsigned)(count + USUAL_BLOCK - 1) / USUAL_BLOCK, 1, 1}, {USUAL_BLOCK, 1, 1}, 0},
-               .proved = true,
-               .guard = guard};
+               .proved = true};
   if (!settings->has_block && !settings->has_shared)
     return !unseen && launch->function->max_threads >= USUAL_BLOCK;
   Demand demand = demand_of_settings(settings, 1);

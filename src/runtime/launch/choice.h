@@ -10,12 +10,10 @@
 typedef struct Choice {
   Geometry geometry;  /* empty if there is nothing to launch */
   bool proved;        /* nothing was guessed */
-  bool counts_arrays; /* the threads come from the room in the arrays, with their halos */
   bool is_limited;    /* it runs as function_limited, with... */
   int64_t threads[3]; /* ...these limits */
   uint64_t words;     /* what bounds_check takes */
   const Footprint *footprints;
-  const SimpleGuard *guard; /* if that alone decided: the block then suits any other count too */
 } Choice;
 
 /* In the launch, all but the geometry is filled in. The choice holds until the next one is made. */

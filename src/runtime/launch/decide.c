@@ -234,7 +234,6 @@ static Status choose_threads(Decision *decision) {
   decision->is_derived = true;
   find_footprints(decision);
   bool is_guarded = derive_is_guarded(derivation);
-  decision->choice->counts_arrays = !is_guarded;
   if (!overruns(decision) || (is_guarded && workload->most_size)) return OK;
   derivation->doubt = is_guarded ? "its arrays are empty, though its guard admits threads"
                                  : "its arrays do not fit its index";

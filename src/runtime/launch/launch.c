@@ -178,25 +178,20 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
   return status;
 }
 
-inline bool launch_prepare_plainly(const Launch *launch, PlainLaunch *plain) {
-  Function *function = launch->function;
-  if (!function->plain_bytes || is_checked(launch) || launch->cooperative ||
-      (int)launch->geometry.shared > function->dynamic_shared)
-    return false;
-  *plain =
-      (PlainLaunch){function->handle,
-                    config_of(launch),
-                    {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
-                     &function->plain_bytes, CU_LAUNCH_PARAM_END}};
-  return true;
-}
-
+/* Most launches need only the driver's call, which is quickest with the parameters in one buffer.
+ */
 Status launch_run(const Launch *launch) {
-  PlainLaunch plain;
-  if (!stream_takes_plain_launches(launch->stream) || !launch_prepare_plainly(launch, &plain))
+  Function *function = launch->function;
+  const Stream *stream = launch->stream;
+  if (UNLIKELY(!function->plain_bytes || stream->recording || stream->context->runtime->profiler ||
+               is_checked(launch) || launch->cooperative ||
+               (int)launch->geometry.shared > function->dynamic_shared))
     return run_with_extras(launch);
   TRY(order_accesses(launch));
-  TRY(launch_plainly(&plain, launch->stream));
+  CUlaunchConfig config = config_of(launch);
+  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, launch->params, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                    &function->plain_bytes, CU_LAUNCH_PARAM_END};
+  TRY(DRIVER_CALL(stream->context, cuLaunchKernelEx, &config, function->handle, NULL, packed));
   remember(launch);
   return OK;
 }

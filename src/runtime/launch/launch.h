@@ -1,5 +1,4 @@
-/* Queues a kernel. Every launch, the user's or the library's, goes through launch_run or, where
-   that would do no more, through launch_plainly. */
+/* Queues a kernel. Every launch, the user's or the library's, goes through launch_run. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_LAUNCH_H
 #define CUDALUA_RUNTIME_LAUNCH_LAUNCH_H
 
@@ -30,27 +29,6 @@ static inline bool launch_reaches_any_array(const Launch *launch) {
 }
 
 Status launch_run(const Launch *launch);
-
-/* A launch that needs only the driver's call, in the driver's own terms. */
-typedef struct PlainLaunch {
-  CUfunction function;
-  CUlaunchConfig config;
-  void *packed[5];
-} PlainLaunch;
-
-/* False for a launch that needs more on any stream. The result points into `launch->params`. */
-bool launch_prepare_plainly(const Launch *launch, PlainLaunch *plain);
-
-static inline bool stream_takes_plain_launches(const Stream *stream) {
-  return !stream->recording && !stream->context->runtime->profiler;
-}
-
-/* The caller orders the accesses before this, and adds to the history after it. */
-static inline Status launch_plainly(PlainLaunch *plain, const Stream *stream) {
-  plain->config.hStream = stream->handle;
-  return DRIVER_CALL(stream->context, cuLaunchKernelEx, &plain->config, plain->function, NULL,
-                     plain->packed);
-}
 
 /* For checked mode, which swaps in guarded code: queues `function` with the launch's geometry
    and parameters, and nothing else. The emulator checks it against `watch`, where given. */

@@ -1,0 +1,147 @@
+/* A call of a kernel. One in Lua first finds its specialization; then every kernel binds its
+   arguments, chooses its grid and launches. */
+#include "bindings/core/gc_pacing.h"
+#include "bindings/kernel/temporaries.h"
+#include "bindings/specialize/index_grid.h"
+
+#include <stdalign.h>
+
+/* What a call can hold on the C stack. */
+enum { STACK_BYTES = 512, STACK_ACCESSES = 32 };
+
+typedef struct Call {
+  KernelObject *self;
+  Compiled *compiled;
+  Specialization *specialization; /* NULL for CUDA C++ */
+  unsigned form;                  /* what the specialization must offer */
+  bool runs;                      /* else it pushes the configuration */
+} Call;
+
+typedef enum Outcome { CALL_LAUNCHED, CALL_IDLE, CALL_AGAIN, CALL_NEEDS_TEMPORARIES } Outcome;
+
+/* While a graph is recorded, all work goes into it, whatever stream was given. */
+static inline Stream *stream_of(lua_State *L, const KernelObject *self) {
+  State *state = self->object.state;
+  Stream *given = self->settings.stream;
+  if (!UNLIKELY(given)) return current_stream(L, state, check_context(L, state));
+  Stream *current = current_stream(L, state, given->context);
+  return current->recording ? current : given;
+}
+
+static inline BoundLaunch begin(const Call *call, const KernelObject *self, Stream *stream) {
+  const Compiled *compiled = call->compiled;
+  return (BoundLaunch){self->object.state,
+                       &self->settings,
+                       {compiled->kernel, compiled->function, .stream = stream},
+                       .arguments = {.layout = compiled->layout, .stream = stream}};
+}
+
+/* Gives CALL_IDLE where the launch can go ahead. */
+__attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *L, Call *call,
+                                                                     BoundLaunch *bound) {
+  const Specialization *specialization = call->specialization;
+  Arguments *arguments = &bound->arguments;
+  if (specialization) {
+    choose_threads(L, specialization, bound, &call->form);
+    if (!has_form(specialization, call->form)) return CALL_AGAIN;
+    if (arguments->layout->draws && call->runs) bind_random(L, arguments);
+  }
+  if (!bind_arguments(L, arguments)) return CALL_NEEDS_TEMPORARIES;
+  bound->launch.params = arguments->params;
+  bound->launch.accesses = arguments->accesses;
+  bound->launch.access_count = arguments->access_count;
+  if (!bound->explain) choose_launch(L, bound);
+  const Geometry *geometry = &bound->choice.geometry;
+  if (!specialization) return CALL_IDLE;
+  if ((int64_t)geometry->grid[0] * geometry->block[0] > SMALL_INTEGER) call->form |= FORM_WIDE;
+  return has_form(specialization, call->form) ? CALL_IDLE : CALL_AGAIN;
+}
+
+static inline Outcome finish(lua_State *L, const Call *call, BoundLaunch *bound) {
+  if (!call->runs) return push_config(L, bound), CALL_IDLE;
+  if (UNLIKELY(!bound->choice.proved) && warn_of_guess(L, bound)) return CALL_AGAIN;
+  run_choice(L, bound);
+  return geometry_is_empty(&bound->choice.geometry) ? CALL_IDLE : CALL_LAUNCHED;
+}
+
+/* Only a kernel that a finalizer has brought back to life can have a closed specialization. */
+static Status load(const Call *call, Context *context, Function **out) {
+  const Specialization *specialization = call->specialization;
+  if (specialization && specialization->object.closed)
+    return fail(ERR_USAGE, "the kernel has been freed");
+  return kernel_function(specialization ? specialization->kernel : call->compiled->kernel, context,
+                         out);
+}
+
+/* Finalizers may run here, and free the kernel or its stream, so the call uses a private copy. */
+COLD static Outcome call_with_temporaries(lua_State *L, Call *call) {
+  KernelObject *copy = push_kernel_copy(L);
+  LaunchSettings settings = copy->settings;
+  settings.stream = stream_of(L, copy);
+  set_settings(copy, &settings);
+  BoundLaunch bound = begin(call, copy, settings.stream);
+  CHECK_WITH_MEMORY(L, load(call, settings.stream->context, &bound.launch.function));
+  call->compiled->function = bound.launch.function;
+  Temporaries temporaries;
+  temporaries_begin(L, &temporaries, copy->object.state, &bound.arguments);
+  Outcome outcome = bind_and_choose(L, call, &bound);
+  const PtxTraits *traits = &bound.launch.kernel->info->traits;
+  if (!geometry_is_empty(&bound.choice.geometry) || !(traits->thread_axes | traits->block_axes))
+    temporaries_check_room(L, &temporaries);
+  if (outcome == CALL_IDLE) outcome = finish(L, call, &bound);
+  temporaries_finish(L, &temporaries, outcome == CALL_LAUNCHED);
+  close_object(&copy->object);
+  return outcome;
+}
+
+static inline Outcome call_compiled(lua_State *L, Call *call) {
+  const ParamLayout *layout = call->compiled->layout;
+  const Function *function = call->compiled->function;
+  Stream *stream = stream_of(L, call->self);
+  if (UNLIKELY(layout->needs_temporaries || layout->bytes > STACK_BYTES ||
+               layout->most_accesses > STACK_ACCESSES || !function ||
+               function->context != stream->context))
+    return call_with_temporaries(L, call);
+  alignas(16) char params[STACK_BYTES];
+  Access accesses[STACK_ACCESSES];
+  BoundLaunch bound = begin(call, call->self, stream);
+  bound.arguments.params = params;
+  bound.arguments.accesses = accesses;
+  Outcome outcome = bind_and_choose(L, call, &bound);
+  if (UNLIKELY(outcome == CALL_NEEDS_TEMPORARIES)) return call_with_temporaries(L, call);
+  return outcome == CALL_IDLE ? finish(L, call, &bound) : outcome;
+}
+
+static void specialize(lua_State *L, Call *call, int count) {
+  CallStack stack = kernel_stack(count);
+  lua_getiuservalue(L, 1, CACHE_VALUE);
+  lua_getiuservalue(L, 1, FUNCTION_VALUE);
+  if (call->self->settings.extent.ndim) call->form |= FORM_LIMITED;
+  call->specialization = find_specialization(L, &stack, call->form);
+  call->compiled = &call->specialization->compiled;
+  if (call->self->object.closed) check_object(L, 1, &kernel_class); /* by a finalizer */
+}
+
+_Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int count) {
+  raise_error(L, "%s: needs %d argument%s, got %d; its signature is %s", info->name,
+              info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
+}
+
+static int call_kernel(lua_State *L, bool runs) {
+  Call call = {.runs = runs};
+  for (int count = lua_gettop(L) - 1;; lua_settop(L, count + 1)) {
+    call.self = check_object(L, 1, &kernel_class);
+    call.compiled = &call.self->compiled;
+    if (!call.compiled->kernel)
+      specialize(L, &call, count);
+    else if (count != call.compiled->layout->count)
+      raise_count(L, call.compiled->kernel->info, count);
+    if (call_compiled(L, &call) != CALL_AGAIN) break;
+  }
+  State *state = call.self->object.state;
+  if (runs && state->runtime.context) warn_of_kernels(L, state, state->runtime.context);
+  return !runs;
+}
+
+int kernel_call(lua_State *L) { return call_kernel(L, true); }
+int kernel_config(lua_State *L) { return call_kernel(L, false); }
