@@ -8,6 +8,9 @@
 
 /* Paths that call such a function are laid out apart, which keeps the usual ones dense. */
 #define COLD __attribute__((cold))
+/* For the path of a launch. The driver's own code empties the processor's first caches, so it pays
+   to have these functions side by side. */
+#define HOT __attribute__((hot))
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 

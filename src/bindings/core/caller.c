@@ -9,7 +9,7 @@ static bool is_library(const State *state, const lua_Debug *frame) {
          memcmp(frame->source, state->library_root, state->library_root_length) == 0;
 }
 
-void find_site(lua_State *L, const State *state, Site *site) {
+HOT void find_site(lua_State *L, const State *state, Site *site) {
   lua_Debug frame;
   for (int level = 1; lua_getstack(L, level, &frame); level++) {
     lua_getinfo(L, "Sl", &frame);

@@ -28,12 +28,20 @@ static inline Stream *stream_of(lua_State *L, const KernelObject *self) {
   return current->recording ? current : given;
 }
 
-static inline BoundLaunch begin(const Call *call, const KernelObject *self, Stream *stream) {
-  const Compiled *compiled = call->compiled;
-  return (BoundLaunch){self->object.state,
-                       &self->settings,
-                       {compiled->kernel, compiled->function, .stream = stream},
-                       .arguments = {.layout = compiled->layout, .stream = stream}};
+/* Field by field, since zeroing the whole would be a tenth of the time of a call. */
+static inline void begin(BoundLaunch *bound, const Compiled *compiled, const KernelObject *self,
+                         Stream *stream) {
+  bound->state = self->object.state;
+  bound->settings = &self->settings;
+  bound->explain = NULL;
+  bound->launch.kernel = compiled->kernel;
+  bound->launch.function = compiled->function;
+  bound->launch.accesses_complete = false;
+  bound->launch.stream = bound->arguments.stream = stream;
+  bound->arguments.layout = compiled->layout;
+  bound->arguments.access_count = 0;
+  bound->arguments.has_pointers = false;
+  bound->arguments.workload = (Workload){0};
 }
 
 /* Gives CALL_IDLE where the launch can go ahead. */
@@ -42,6 +50,7 @@ __attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *
   const Specialization *specialization = call->specialization;
   Arguments *arguments = &bound->arguments;
   if (specialization) {
+    arguments->random = (RandomTicket){0};
     choose_threads(L, specialization, bound, &call->form);
     if (!has_form(specialization, call->form)) return CALL_AGAIN;
     if (arguments->layout->draws && call->runs) bind_random(L, arguments);
@@ -50,7 +59,9 @@ __attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *
   bound->launch.params = arguments->params;
   bound->launch.accesses = arguments->accesses;
   bound->launch.access_count = arguments->access_count;
-  if (!bound->explain) choose_launch(L, bound);
+  if (!bound->explain && UNLIKELY(launch_choose(&bound->launch, bound->settings,
+                                                &arguments->workload, &bound->choice) != OK))
+    raise_error(L, "%s: %s", arguments->layout->title, failure_text());
   const Geometry *geometry = &bound->choice.geometry;
   if (!specialization) return CALL_IDLE;
   if ((int64_t)geometry->grid[0] * geometry->block[0] > SMALL_INTEGER) call->form |= FORM_WIDE;
@@ -79,7 +90,8 @@ COLD static Outcome call_with_temporaries(lua_State *L, Call *call) {
   LaunchSettings settings = copy->settings;
   settings.stream = stream_of(L, copy);
   set_settings(copy, &settings);
-  BoundLaunch bound = begin(call, copy, settings.stream);
+  BoundLaunch bound = {0};
+  begin(&bound, call->compiled, copy, settings.stream);
   CHECK_WITH_MEMORY(L, load(call, settings.stream->context, &bound.launch.function));
   call->compiled->function = bound.launch.function;
   Temporaries temporaries;
@@ -94,7 +106,7 @@ COLD static Outcome call_with_temporaries(lua_State *L, Call *call) {
   return outcome;
 }
 
-static inline Outcome call_compiled(lua_State *L, Call *call) {
+__attribute__((always_inline)) static inline Outcome call_compiled(lua_State *L, Call *call) {
   const ParamLayout *layout = call->compiled->layout;
   const Function *function = call->compiled->function;
   Stream *stream = stream_of(L, call->self);
@@ -104,7 +116,8 @@ static inline Outcome call_compiled(lua_State *L, Call *call) {
     return call_with_temporaries(L, call);
   alignas(16) char params[STACK_BYTES];
   Access accesses[STACK_ACCESSES];
-  BoundLaunch bound = begin(call, call->self, stream);
+  BoundLaunch bound;
+  begin(&bound, call->compiled, call->self, stream);
   bound.arguments.params = params;
   bound.arguments.accesses = accesses;
   Outcome outcome = bind_and_choose(L, call, &bound);
@@ -112,7 +125,7 @@ static inline Outcome call_compiled(lua_State *L, Call *call) {
   return outcome == CALL_IDLE ? finish(L, call, &bound) : outcome;
 }
 
-static void specialize(lua_State *L, Call *call, int count) {
+__attribute__((noinline)) HOT static void specialize(lua_State *L, Call *call, int count) {
   CallStack stack = kernel_stack(count);
   lua_getiuservalue(L, 1, CACHE_VALUE);
   lua_getiuservalue(L, 1, FUNCTION_VALUE);
@@ -127,10 +140,12 @@ _Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int coun
               info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
 }
 
-static int call_kernel(lua_State *L, bool runs) {
+HOT static int call_kernel(lua_State *L, bool runs) {
   Call call = {.runs = runs};
   for (int count = lua_gettop(L) - 1;; lua_settop(L, count + 1)) {
-    call.self = check_object(L, 1, &kernel_class);
+    call.self = test_object(L, 1, &kernel_class);
+    if (UNLIKELY(!call.self || call.self->object.closed || call.self->object.state->closed))
+      check_object(L, 1, &kernel_class);
     call.compiled = &call.self->compiled;
     if (!call.compiled->kernel)
       specialize(L, &call, count);
@@ -139,9 +154,11 @@ static int call_kernel(lua_State *L, bool runs) {
     if (call_compiled(L, &call) != CALL_AGAIN) break;
   }
   State *state = call.self->object.state;
-  if (runs && state->runtime.context) warn_of_kernels(L, state, state->runtime.context);
+  Context *context = state->runtime.context;
+  if (UNLIKELY(runs && context && atomic_load(&context->warning.full)))
+    warn_of_kernels(L, state, context);
   return !runs;
 }
 
-int kernel_call(lua_State *L) { return call_kernel(L, true); }
+HOT int kernel_call(lua_State *L) { return call_kernel(L, true); }
 int kernel_config(lua_State *L) { return call_kernel(L, false); }

@@ -4,22 +4,12 @@
 #include "bindings/core/table_tostring.h"
 #include "bindings/core/warning.h"
 
-static Status explain_choice(const BoundLaunch *bound, Text *reason, Text *advice) {
-  return launch_explain(&bound->launch, bound->settings, &bound->arguments.workload, reason,
-                        advice);
-}
-
-void choose_launch(lua_State *L, BoundLaunch *bound) {
-  bound->explain = explain_choice;
-  if (launch_choose(&bound->launch, bound->settings, &bound->arguments.workload, &bound->choice) !=
-      OK)
-    raise_error(L, "%s: %s", bound->launch.kernel->info->name, failure_text());
-}
-
 /* Leaves the reason, or with `warns` the whole warning, as the failure message. */
 static void explain(lua_State *L, const BoundLaunch *bound, bool warns) {
   Text reason = {0}, advice = {0};
-  Status status = bound->explain(bound, &reason, &advice);
+  Status status = bound->explain ? bound->explain(bound, &reason, &advice)
+                                 : launch_explain(&bound->launch, bound->settings,
+                                                  &bound->arguments.workload, &reason, &advice);
   if (status == OK) status = reason.failed ? text_status(&reason) : text_status(&advice);
   if (status == OK && !warns) failure_set("%s", text_string(&reason));
   if (status == OK && warns)
@@ -38,7 +28,7 @@ bool warn_of_guess(lua_State *L, const BoundLaunch *bound) {
   return true;
 }
 
-void run_choice(lua_State *L, BoundLaunch *bound) {
+HOT void run_choice(lua_State *L, BoundLaunch *bound) {
   const LaunchSettings *settings = bound->settings;
   const Choice *choice = &bound->choice;
   Launch *launch = &bound->launch;
@@ -48,7 +38,7 @@ void run_choice(lua_State *L, BoundLaunch *bound) {
                         ? settings->checked
                         : bound->state->runtime.settings.checked && launch->kernel->info->has_ptx;
   /* Checked mode tests every access itself, and its error also names the thread. */
-  if (choice->words && !settings->skips_bounds && !launch->checked)
+  if (UNLIKELY(choice->words) && !settings->skips_bounds && !launch->checked)
     check_status(L, bounds_check(launch, choice->words, choice->footprints));
   Site site;
   find_site(L, bound->state, &site);
@@ -56,13 +46,13 @@ void run_choice(lua_State *L, BoundLaunch *bound) {
   launch->geometry = choice->geometry;
   launch->cooperative = settings->cooperative;
   launch->timeout = settings->timeout;
-  Status status = choice->is_limited ? launch_run_limited(launch, choice) : launch_run(launch);
+  Status status =
+      UNLIKELY(choice->is_limited) ? launch_run_limited(launch, choice) : launch_run(launch);
   launch->site = NULL;
   check_status(L, status);
 }
 
 void warn_of_kernels(lua_State *L, State *state, Context *context) {
-  if (!atomic_load(&context->warning.full)) return;
   char text[sizeof context->warning.text];
   memcpy(text, context->warning.text, sizeof text);
   atomic_store(&context->warning.full, false);

@@ -12,13 +12,10 @@ typedef struct BoundLaunch {
   Launch launch;
   Arguments arguments;
   Choice choice;
-  /* launch_explain, or the like for a kernel whose choice is made in another way. */
+  /* Like launch_explain, where launch_choose did not make the choice; else NULL. */
   Status (*explain)(const struct BoundLaunch *bound, Text *reason, Text *advice);
   const void *data;
 } BoundLaunch;
-
-/* Fills in `choice` and `explain`. */
-void choose_launch(lua_State *L, BoundLaunch *bound);
 
 /* True if it warned that the choice is a guess. The call must then start again. */
 bool warn_of_guess(lua_State *L, const BoundLaunch *bound);

@@ -282,7 +282,7 @@ bind_parameter(lua_State *L, int index, const Binding *binding, Arguments *argum
   return bind_carefully(L, index, binding, arguments);
 }
 
-bool bind_arguments(lua_State *L, Arguments *arguments) {
+HOT bool bind_arguments(lua_State *L, Arguments *arguments) {
   const Binding *first = arguments->layout->bindings, *end = first + arguments->layout->count;
   for (const Binding *binding = first; binding < end; binding++)
     if (!(arguments->has_pointers && binding->kind == BIND_POINTER) &&

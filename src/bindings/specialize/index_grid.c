@@ -77,6 +77,8 @@ static Status cover_index(lua_State *L, const Specialization *self, BoundLaunch 
   for (int axis = 0; is_measured && axis < self->rank; axis++)
     bound->arguments.limits[axis] = demand.threads[axis] = source_length(L, self, axis);
   bound->choice.proved = !is_measured || !self->is_guess;
+  bound->choice.is_limited = false;
+  bound->choice.words = 0;
   bound->explain = explain_index;
   bound->data = self;
   if (!(*form & FORM_FLAT) && must_flatten(self, function, &demand)) {
@@ -91,7 +93,8 @@ static Status cover_index(lua_State *L, const Specialization *self, BoundLaunch 
   return check_axes(self, &bound->choice.geometry);
 }
 
-void choose_threads(lua_State *L, const Specialization *self, BoundLaunch *bound, unsigned *form) {
+HOT void choose_threads(lua_State *L, const Specialization *self, BoundLaunch *bound,
+                        unsigned *form) {
   const Extent *extent = &bound->settings->extent;
   bool follows_index = self->rank && !self->info.traits.cooperates;
   int64_t *limits = bound->arguments.limits;

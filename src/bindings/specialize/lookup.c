@@ -54,7 +54,7 @@ static inline bool suits(lua_State *L, int constants, const Input *input, int i)
 }
 
 /* Tries the specialization on top, which stays there to be kept alive. */
-static Specialization *try_top(lua_State *L, const CallStack *stack, unsigned form) {
+HOT static Specialization *try_top(lua_State *L, const CallStack *stack, unsigned form) {
   Specialization *self = test_object(L, stack->base, &specialization_class);
   if (!self || self->object.closed || self->argument_count != stack->count || !has_form(self, form))
     return NULL;
@@ -97,7 +97,7 @@ COLD static Specialization *translate(lua_State *L, const CallStack *stack, unsi
   return found;
 }
 
-Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form) {
+HOT Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form) {
   for (lua_Integer place = 1; lua_rawgeti(L, stack->cache, place) != LUA_TNIL; place++) {
     Specialization *found = try_top(L, stack, form);
     if (found && place > 1) move_to_front(L, stack, place);

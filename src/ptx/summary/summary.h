@@ -32,11 +32,6 @@ typedef struct SimpleGuard {
   } reach[SUMMARY_WORDS];
 } SimpleGuard;
 
-static inline int64_t simple_reach(const SimpleGuard *guard, uint32_t word, int64_t count) {
-  return word < SUMMARY_WORDS ? guard->reach[word].slope * (count - 1) + guard->reach[word].extra
-                              : 0;
-}
-
 typedef struct Summary {
   const Term *terms; /* each comes after its operands */
   /* The accesses, and then the walks: the loop variables and compared values that are computed

@@ -22,7 +22,7 @@ static inline void workload_add(Workload *workload, int rank, const Array *array
   int64_t size = lanes == 1 ? array->size : array->size / lanes;
   if (!workload->arrays++ || size < workload->least_size) workload->least_size = size;
   if (size > workload->most_size) workload->most_size = size;
-  if (rank > 1) workload_add_shaped(workload, rank, array, lanes);
+  if (UNLIKELY(rank > 1)) workload_add_shaped(workload, rank, array, lanes);
 }
 
 /* True unless the kernel compares its index with something, and has an integer parameter. */

@@ -2,7 +2,7 @@
    form, and every other keeps its last choices with all that they were made from. */
 #include "runtime/launch/decide.h"
 
-enum { MOST_KEPT = 16, USUAL_BLOCK = 256, SETTING_WORDS = 20 };
+enum { MOST_KEPT = 16, SETTING_WORDS = 20 };
 
 typedef struct Kept {
   struct Kept *next;
@@ -27,28 +27,40 @@ static void close_choices(Attachment *attachment) {
   mem_free(choices->key);
 }
 
+__attribute__((noinline)) static bool
+fit_count(const Function *function, const LaunchSettings *settings, int64_t count, Geometry *out) {
+  Demand demand = demand_of_settings(settings, 1);
+  demand.threads[0] = count;
+  return geometry_fit(function, &demand, out) == OK;
+}
+
 /* False where the call needs a closer look, which it also does if an array is too short. */
 static inline bool choose_simply(const Launch *launch, const LaunchSettings *settings,
                                  Choice *out) {
   const KernelInfo *info = launch->kernel->info;
-  if (!info->is_simple || settings->has_grid || settings->extent.ndim) return false;
+  if (UNLIKELY(!info->is_simple || settings->has_grid || settings->extent.ndim)) return false;
   const SimpleGuard *guard = &info->summary->simple;
-  int64_t count = parameter_value(launch->params, guard->offset, (int)guard->size);
+  int64_t count = parameter_value(launch->params, guard->offset, guard->size == 4 ? 4 : 8);
   uint64_t unseen = guard->words;
-  if (count < 1 || count > guard->most) return false;
+  if (UNLIKELY(count < 1 || count > guard->most)) return false;
   for (const Access *at = launch->accesses; at < launch->accesses + launch->access_count; at++) {
     uint32_t word = access_word(at);
-    if (simple_reach(guard, word, count) > (int64_t)at->size) return false;
-    if (word < SUMMARY_WORDS) unseen &= ~(1ULL << word);
+    if (UNLIKELY(word >= SUMMARY_WORDS)) continue;
+    if (UNLIKELY(guard->reach[word].slope * (count - 1) + guard->reach[word].extra >
+                 (int64_t)at->size))
+      return false;
+    unseen &= ~(1ULL << word);
   }
-  *out =
-      (Choice){{{(unsigned)(count + USUAL_BLOCK - 1) / USUAL_BLOCK, 1, 1}, {USUAL_BLOCK, 1, 1}, 0},
-               .proved = true};
-  if (!settings->has_block && !settings->has_shared)
-    return !unseen && launch->function->max_threads >= USUAL_BLOCK;
-  Demand demand = demand_of_settings(settings, 1);
-  demand.threads[0] = count;
-  return !unseen && geometry_fit(launch->function, &demand, &out->geometry) == OK;
+  if (UNLIKELY(unseen)) return false;
+  out->proved = true;
+  out->is_limited = false;
+  out->words = 0;
+  if (UNLIKELY(settings->has_block || settings->has_shared ||
+               launch->function->max_threads < USUAL_BLOCK))
+    return fit_count(launch->function, settings, count, &out->geometry);
+  out->geometry =
+      (Geometry){{(unsigned)(count + USUAL_BLOCK - 1) / USUAL_BLOCK, 1, 1}, {USUAL_BLOCK, 1, 1}, 0};
+  return true;
 }
 
 static size_t write_key(const Launch *launch, const LaunchSettings *settings,
@@ -101,9 +113,9 @@ COLD static Status keep_new(Choices *choices, size_t key_size, const Launch *lau
   return OK;
 }
 
-Status launch_choose(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
-                     Choice *out) {
-  if (choose_simply(launch, settings, out)) return OK;
+__attribute__((noinline)) static Status choose_kept(const Launch *launch,
+                                                    const LaunchSettings *settings,
+                                                    const Workload *workload, Choice *out) {
   const Summary *summary = launch->kernel->info->summary;
   Choices *choices = attachment_get(&launch->function->attachments, close_choices, sizeof *choices);
   size_t words = SETTING_WORDS + EXTENT_MAX_AXES + 3 * (size_t)launch->access_count +
@@ -123,6 +135,11 @@ Status launch_choose(const Launch *launch, const LaunchSettings *settings, const
   }
   *out = choices->kept->choice;
   return OK;
+}
+
+HOT Status launch_choose(const Launch *launch, const LaunchSettings *settings,
+                         const Workload *workload, Choice *out) {
+  return choose_simply(launch, settings, out) ? OK : choose_kept(launch, settings, workload, out);
 }
 
 Status launch_explain(const Launch *launch, const LaunchSettings *settings,

@@ -61,7 +61,7 @@ static int64_t choose_size(int64_t threads, int64_t usual, int64_t least, int64_
 }
 
 void geometry_block(const Function *function, const Demand *demand, int64_t block[3]) {
-  static const int64_t usual_blocks[3][3] = {{256, 1, 1}, {16, 16, 1}, {8, 8, 4}};
+  static const int64_t usual_blocks[3][3] = {{USUAL_BLOCK, 1, 1}, {16, 16, 1}, {8, 8, 4}};
   const Device *device = function->context->device;
   int64_t room = function->max_threads;
   for (int axis = 0; axis < 3; axis++)
@@ -80,7 +80,16 @@ void geometry_block(const Function *function, const Demand *demand, int64_t bloc
   }
 }
 
-Status geometry_fit(const Function *function, const Demand *demand, Geometry *out) {
+HOT Status geometry_fit(const Function *function, const Demand *demand, Geometry *out) {
+  bool is_free =
+      !(demand->fixed[0] | demand->fixed[1] | demand->fixed[2] | demand->exact | demand->shared) &&
+      !demand->grid;
+  if (is_free && demand->rank == 1 && demand->threads[0] <= INT32_MAX && demand->threads[1] == 1 &&
+      demand->threads[2] == 1 && function->max_threads >= USUAL_BLOCK) {
+    *out = (Geometry){
+        {(unsigned)blocks_for(demand->threads[0], USUAL_BLOCK), 1, 1}, {USUAL_BLOCK, 1, 1}, 0};
+    return OK;
+  }
   int64_t grid[3], block[3];
   geometry_block(function, demand, block);
   for (int axis = 0; axis < 3; axis++)
@@ -88,7 +97,7 @@ Status geometry_fit(const Function *function, const Demand *demand, Geometry *ou
   return geometry_make(function, grid, block, demand->shared, out);
 }
 
-Demand demand_of_settings(const LaunchSettings *settings, int rank) {
+HOT Demand demand_of_settings(const LaunchSettings *settings, int rank) {
   Demand demand = {.rank = rank,
                    .threads = {1, 1, 1},
                    .grid = settings->has_grid ? settings->grid : NULL,

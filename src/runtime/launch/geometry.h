@@ -4,7 +4,7 @@
 
 #include "runtime/launch/launch.h"
 
-enum { EXTENT_MAX_AXES = 8 };
+enum { EXTENT_MAX_AXES = 8, USUAL_BLOCK = 256 };
 
 /* A shape of threads, in array order: the last axis is x. */
 typedef struct Extent {

@@ -180,7 +180,7 @@ __attribute__((noinline)) static Status run_with_extras(const Launch *launch) {
 
 /* Most launches need only the driver's call, which is quickest with the parameters in one buffer.
  */
-Status launch_run(const Launch *launch) {
+HOT Status launch_run(const Launch *launch) {
   Function *function = launch->function;
   const Stream *stream = launch->stream;
   if (UNLIKELY(!function->plain_bytes || stream->recording || stream->context->runtime->profiler ||
