@@ -223,7 +223,7 @@ describe("elementwise functions", function()
   end)
 
   it("have code that compiles for every dtype", function()
-    local source, texts = require "cudalua.ops.source", {}
+    local source, texts = require "cudalua.ops.templates", {}
     for name, entry in pairs(require "cudalua.ops.functions") do
       for _, dtype in ipairs(model.dtypes) do
         local needs_integers = entry.rule == "bits" or entry.rule == "shift"

@@ -87,7 +87,20 @@ function files.array_or_table(what, value)
   return files.check_array(what, value)
 end
 
----A view of an array, in which a vector's lanes are one more axis.
+---@param a cudalua.Array
+---@return boolean
+function files.is_contiguous(a)
+  local shape, strides, expected = a.shape, a.strides, a.nbytes
+  for axis = 1, a.size > 0 and #shape or 0 do
+    expected = expected // shape[axis]
+    if shape[axis] > 1 and strides[axis] ~= expected then
+      return false
+    end
+  end
+  return true
+end
+
+---A view of an array. If its dtype is a vector such as `uchar4`, the lanes become a last axis.
 ---@param a cudalua.Array
 ---@return cudalua.Array
 function files.lanes_as_axis(a)

@@ -151,25 +151,12 @@ local function header_for(job, a)
   return format:pack(MAGIC, major, 0, text .. (" "):rep(padding) .. "\n")
 end
 
----@param a cudalua.Array
----@return boolean
-local function is_contiguous(a)
-  local shape, strides, expected = a.shape, a.strides, a.nbytes
-  for axis = 1, a.size > 0 and #shape or 0 do
-    expected = expected // shape[axis]
-    if shape[axis] > 1 and strides[axis] ~= expected then
-      return false
-    end
-  end
-  return true
-end
-
 ---@param path string
 ---@param a cudalua.Array
 function npy.save(path, a)
   local job = files.job("cuda.npy.save", path)
   files.check_array(job.what, a)
-  local packed <close> = not is_contiguous(a) and a:copy { memory = "device" }
+  local packed <close> = not files.is_contiguous(a) and a:copy { memory = "device" }
   job:save(header_for(job, a), packed or a)
 end
 

@@ -1,7 +1,8 @@
--- The steps that operations made of several kernels have in common: arguments in, a result out.
+-- What the array operations written in Lua share: checking arguments, and preparing the arrays that
+-- their kernels read and write. An array is "packed" if it is contiguous and aligned to 16 bytes.
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local types = require "cudalua.ops.promotion"
+local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
 local call = {}
@@ -9,7 +10,7 @@ local call = {}
 call.OUT = { "out" }
 call.OUT_AND_BASE = { "out", "base" }
 
----Raises `what: message`.
+---Raises an error that starts with the function's name. `message` is a format for the values.
 ---@param what string
 ---@param message string
 ---@param ... any
@@ -56,7 +57,7 @@ function call.joined(shape, ...)
   return table.move({ ... }, 1, select("#", ...), #shape + 1, { table.unpack(shape) })
 end
 
----The shape that two shapes broadcast to, if they do.
+---The shape that two shapes broadcast to, or nil if they are incompatible.
 ---@param a integer[]
 ---@param b integer[]
 ---@return integer[]?
@@ -84,7 +85,8 @@ function call.finite(what, name, value)
   return value
 end
 
----Takes a last options table from among optional arguments.
+---Splits a call's optional arguments. Gives `out` and `base` from the options table, if the last
+---argument is one, and then the other arguments.
 ---@param what string
 ---@param keys string[]
 ---@param most integer How many optional arguments there may be, besides the options.
@@ -111,7 +113,8 @@ function call.options(what, keys, most, ...)
     table.unpack(given, 1, most)
 end
 
----The type of an array of numbers or booleans. It must be on the device of `like`, if given.
+---The dtype of an argument. Raises unless it is an array of numbers or booleans, on the same device
+---as `like` if that is given.
 ---@param what string
 ---@param name string
 ---@param value any
@@ -121,7 +124,7 @@ function call.numeric(what, name, value, like)
   return dtypes[ops.inspect(what, name, value, like, true)]
 end
 
----The type that a generator was asked for: by name, or else by `out`.
+---The dtype of a new array: the one that the caller named, or else that of `out`, or else nil.
 ---@param what string
 ---@param dtype any
 ---@param out any
@@ -137,23 +140,28 @@ function call.chosen_type(what, dtype, out)
   return dtypes[name] or call.fail(what, "needs a numeric dtype, got %s", name)
 end
 
----`type`, which must hold the integers from `low` to `high`; by default int32 or int64.
----@param what string
----@param type? cudalua.Scalar
+---The narrower of `int32` and `int64` that holds the integers from `low` to `high`.
 ---@param low integer
 ---@param high integer
 ---@return cudalua.Scalar
-function call.integer_type(what, type, low, high)
-  local holder = type or dtypes.int32
-  local fits = holder.low <= low and high <= holder.high
-  if type and not fits then
-    call.fail(what, "%d does not fit %s", low < holder.low and low or high, type.name)
-  end
-  return type or fits and dtypes.int32 or dtypes.int64
+function call.integer_type(low, high)
+  return dtypes.int32.low <= low and high <= dtypes.int32.high and dtypes.int32 or dtypes.int64
 end
 
----Checks `out`, and gives the array that kernels should write: `out` itself where it is packed, of
----the right dtype and apart from the inputs. Pass both to `deliver` afterwards.
+---The shape that an operation works on, and its axis. With no axis, the array counts as flat.
+---@param what string
+---@param a cudalua.Array
+---@param axis any
+---@return integer[] shape, integer axis
+function call.along(what, a, axis)
+  if axis == nil then
+    return { a.size }, 1
+  end
+  return a.shape, ops.axis(what, axis, a.ndim)
+end
+
+---Checks `out`, and gives the array that kernels should write. That is `out` itself if it is packed,
+---has the result's dtype and overlaps no input; otherwise it is a new array. See `copy_to_out`.
 ---@param what string
 ---@param like? cudalua.Array An array on the right device; by default `out`, or the current device.
 ---@param dtype any
@@ -171,7 +179,7 @@ function call.target(what, like, dtype, shape, out, ...)
     call.fail(what, message, call.shape_text(out.shape), call.shape_text(shape))
   end
   if dtypes[dtype] and dtypes[given] then
-    types.check_out(what, dtype, given)
+    promotion.check_out(what, dtype, given)
   elseif out.dtype ~= dtype then
     call.fail(what, "out is %s, but the result is %s", given, tostring(dtype))
   end
@@ -179,10 +187,12 @@ function call.target(what, like, dtype, shape, out, ...)
     or ops.empty(what, out, dtype, shape)
 end
 
----@param target cudalua.Array
+---Gives an operation's result. If `target` was a temporary in place of `out`, it is copied to `out`
+---and freed.
+---@param target cudalua.Array From `call.target`.
 ---@param out? cudalua.Array
 ---@return cudalua.Array
-function call.deliver(target, out)
+function call.copy_to_out(target, out)
   if out == nil or rawequal(out, target) then
     return target
   end
@@ -200,27 +210,25 @@ function call.scratch(like, dtype, shape)
   return ops.empty("a temporary array", like, dtype, shape)
 end
 
----A packed copy, broadcast to `shape`. It comes twice: close the second.
+---A packed temporary copy, converted to `dtype` and broadcast to `shape`.
 ---@param a cudalua.Array
 ---@param dtype? any
 ---@param shape? integer[]
----@return cudalua.Array, cudalua.Array
+---@return cudalua.Array
 function call.copied(a, dtype, shape)
   local copy = call.scratch(a, dtype or a.dtype, shape or a.shape)
   ops.copy(copy, a)
-  return copy, copy
+  return copy
 end
 
----`a`, or a copy if it has gaps, is not aligned for vectors or overlaps one of the others. The
----second result is the copy, to close.
+---Gives `a` if it is packed and overlaps none of the other arrays, and otherwise a copy. The second
+---result is that copy, if any, for the caller to put in a `<close>` variable.
 ---@param a cudalua.Array
 ---@param ... cudalua.Array
 ---@return cudalua.Array, cudalua.Array?
 function call.packed(a, ...)
-  if ops.is_packed(a, ...) then
-    return a
-  end
-  return call.copied(a)
+  local copy = not ops.is_packed(a, ...) and call.copied(a) or nil
+  return copy or a, copy
 end
 
 ---Zeroed 64-bit words on the device of `like`.
@@ -231,7 +239,8 @@ function call.zeroed(like, count)
   return ops.clear(call.scratch(like, "uint64", count))
 end
 
----An argument that is an array, or a Lua table to upload. Close the second result, the upload.
+---An argument as an array; a Lua table is uploaded. The second result is that upload, if any, for
+---the caller to put in a `<close>` variable.
 ---@param what string
 ---@param name string
 ---@param value any
@@ -250,19 +259,31 @@ function call.uploaded(what, name, value, like, dtype)
   return array, array
 end
 
----Prepares for a kernel that may find its input wrong. The call waits for that verdict, unless it
----was given `out` or is being recorded: then the next wait raises the error.
+---Registers the message of an error that a kernel may report. The caller then calls `wait`, which
+---raises that error. With `out`, or while a graph is recorded, `wait` does nothing, and the error
+---is raised at the next synchronization.
 ---@param like cudalua.Array
 ---@param out? cudalua.Array
 ---@param text string
----@return integer message To post to `ops.mailbox`.
+---@return integer message Its number, which the kernel writes to the device error buffer.
 ---@return fun(array: cudalua.Array) wait
-function call.complaint(like, out, text)
+function call.deferred_error(like, out, text)
   local later = out ~= nil or ops.is_recording(like)
   return ops.message(text, later), later and function() end or ops.wait
 end
 
----How many groups of `size` cover `count`.
+---How to copy `count` elements of `a` at a time, whatever its dtype, in the widest words possible.
+---@param a cudalua.Array
+---@param count integer
+---@return string word The C type of a word.
+---@return integer words How many words those elements take.
+function call.words(a, count)
+  local bytes = count * select(2, ops.dtype(a.dtype))
+  local size = bytes % 16 == 0 and 16 or bytes & -bytes
+  return ("ops::Word<%d>::type"):format(size), bytes // size
+end
+
+---`count / size`, rounded up.
 ---@param count integer
 ---@param size integer
 ---@return integer
@@ -270,7 +291,7 @@ function call.cover(count, size)
   return (count + size - 1) // size
 end
 
----The least power of two that is `count` or more, as its exponent.
+---The base-2 logarithm of `count`, rounded up.
 ---@param count integer
 ---@return integer
 function call.bits(count)

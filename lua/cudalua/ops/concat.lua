@@ -2,18 +2,15 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local types = require "cudalua.ops.promotion"
+local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
 local WHAT = "cuda.concat"
 
 local function read_list(list)
   if type(list) ~= "table" or rawlen(list) == 0 then
-    call.fail(
-      WHAT,
-      "needs a list of one array or more, such as {a, b}; got %s",
-      core.describe(list)
-    )
+    local message = "needs a list of one array or more, such as {a, b}; got %s"
+    call.fail(WHAT, message, core.describe(list))
   end
   local arrays, count = {}, 0
   for _ in next, list do
@@ -36,7 +33,7 @@ local function common_dtype(arrays)
     end
     list[place] = { dtype = dtype }
   end
-  return dtypes[first] and types.promote(list).name or first
+  return dtypes[first] and promotion.promote(list).name or first
 end
 
 local function joined_shape(arrays, axis)
@@ -55,23 +52,16 @@ local function joined_shape(arrays, axis)
   return shape
 end
 
-local function overlaps_any(target, arrays)
-  for _, array in ipairs(arrays) do
-    if not ops.is_packed(target, array) then
-      return true
-    end
-  end
-  return false
-end
-
 return function(list, ...)
   local arrays = read_list(list)
   local out, _, axis = call.options(WHAT, call.OUT, 1, ...)
   axis = ops.axis(WHAT, axis == nil and 1 or axis, arrays[1].ndim)
   local dtype, shape = common_dtype(arrays), joined_shape(arrays, axis)
   local target = call.target(WHAT, arrays[1], dtype, shape, out)
-  if rawequal(target, out) and overlaps_any(target, arrays) then
-    target = call.scratch(target, dtype, shape)
+  for _, array in ipairs(arrays) do
+    if rawequal(target, out) and not ops.is_packed(target, array) then -- they overlap
+      target = call.scratch(target, dtype, shape)
+    end
   end
   local ranges, done = {}, 0
   for before = 1, axis - 1 do
@@ -85,5 +75,5 @@ return function(list, ...)
       done = ranges[axis][2]
     end
   end
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end

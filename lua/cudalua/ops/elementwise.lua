@@ -3,57 +3,51 @@ local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
 local operands = require "cudalua.ops.operands"
-local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.promotion"
+local templates = require "cudalua.ops.templates"
+local promotion = require "cudalua.ops.promotion"
 
 local elementwise = {}
 
 local THREADS, MOST_THREADS, STRIDED_UNROLL = 256, 1024, 4
 
--- The bytes that a thread should be loading and storing at once; more only scatters the accesses.
--- A kernel that loads less keeps small blocks, since memory would idle between two large ones.
+-- How many bytes a thread should load and store at once; more than that only scatters the accesses.
+-- A kernel that loads fewer always uses small blocks, because the memory would be idle between the
+-- end of one large block and the start of the next.
 local BYTES_IN_FLIGHT = 32
 
 ---Compiles the kernels that apply device code to every element.
 ---@param kernel cudalua.ops.Kernel
 ---@return userdata program
 function elementwise.program(kernel)
-  types.check_out(kernel.what, kernel.result, kernel.out)
+  promotion.check_out(kernel.what, kernel.result, kernel.out)
   local out = dtypes[kernel.out or kernel.result]
   local widest, loaded = operands.sizes(kernel.operands)
   local vector = 16 // math.max(widest, out.size)
   local unroll = vector * (loaded + out.size) < BYTES_IN_FLIGHT and 2 or 1
   local loads_little = unroll == 1 and vector * loaded < BYTES_IN_FLIGHT
   local name = kernel.name .. "_" .. out.name
-  return core.ops.program {
-    source = operands.source(kernel, out) .. source.include("map", {
-      NAME = name,
-      STRIDED_NAME = name .. "_strided",
-      THREADS = THREADS,
-      VECTOR = vector,
-      UNROLL = unroll,
-      STRIDED_UNROLL = STRIDED_UNROLL,
-    }),
+  return operands.program(kernel, out, "map", {
+    NAME = name,
+    STRIDED_NAME = name .. "_strided",
+    THREADS = THREADS,
+    VECTOR = vector,
+    UNROLL = unroll,
+    STRIDED_UNROLL = STRIDED_UNROLL,
+  }, {
     kernels = { name, name .. "_strided" },
-    operands = kernel.operands,
-    out = out.name,
-    threads = THREADS,
     long_threads = loads_little and THREADS or MOST_THREADS,
-    vector = vector,
-    unroll = unroll,
-    strided_unroll = STRIDED_UNROLL,
     ordered = kernel.indexed,
-  }
+  })
 end
 
--- Comparisons lose nothing to the choice of a type, except that a Lua number is rounded to a float
--- array's dtype. There is no type for uint64 with a signed integer.
+-- The type in which two operands are compared: their common type, except that a Lua number is
+-- rounded to a float array's dtype. It is nil for uint64 with a signed integer, as none holds both.
 local function comparison_type(a, b)
   local x, y = dtypes[a.dtype], dtypes[b.dtype]
   if a.scalar ~= b.scalar and (a.scalar and y or x).kind == "float" then
     return a.scalar and y or x
   end
-  local type = types.common(x, y)
+  local type = promotion.common(x, y)
   return (type.kind ~= "float" or x.kind == "float" or y.kind == "float") and type or nil
 end
 
@@ -65,7 +59,7 @@ local function bitwise_type(what, rule, list)
       arrays[#arrays + 1] = whole and { dtype = "int64", scalar = true } or operand
     end
   end
-  local type = types.promote(arrays)
+  local type = promotion.promote(arrays)
   if type.kind == "float" then
     local names = list[2] and list[1].dtype .. " and " .. list[2].dtype or list[1].dtype
     core.raise(("%s: needs a common integer dtype, got %s; use :astype"):format(what, names))
@@ -73,16 +67,16 @@ local function bitwise_type(what, rule, list)
   return type
 end
 
----The type that a function's arguments are converted to; nil to compare across signs.
+---The type that a function's arguments are converted to; nil to compare uint64 with signed.
 local function argument_type(what, entry, list)
   local rule = entry.rule
   if rule == "compare" then
     return comparison_type(list[1], list[2])
   elseif rule == "select" then
-    return types.promote { list[2], list[3] }
+    return promotion.promote { list[2], list[3] }
   end
   local type = (rule == "bits" or rule == "shift") and bitwise_type(what, rule, list)
-    or types.promote(list, rule == "float")
+    or promotion.promote(list, rule == "float")
   if type == dtypes.bool and entry.booleans == false then
     core.raise(what .. ': is not defined for bool arrays; use ~, or :astype("int32")')
   end
@@ -90,13 +84,14 @@ local function argument_type(what, entry, list)
 end
 
 local function compare_across_signs(name, list)
-  local c_name, text = source.define(name, "uint64")
+  local c_name, text = templates.define(name, "uint64")
   local body = list[1].dtype == "uint64" and "return x2 < 0 ? %s(1, 0) : %s(x1, x2);"
     or "return x1 < 0 ? %s(0, 1) : %s(x1, x2);"
   return text .. operands.code(list, dtypes.bool, body:format(c_name, c_name))
 end
 
--- Converts the arguments to `type`, and notes which Lua numbers must fit it.
+-- Gives the function's definition for `type`, and a statement that calls it with the operands
+-- converted. It also sets the dtype in which each Lua number is passed, and the one it must fit.
 local function call_as(name, type, list)
   local rule, arguments = functions[name].rule, {}
   for i, operand in ipairs(list) do
@@ -112,14 +107,14 @@ local function call_as(name, type, list)
     arguments[i] = operand.scalar and ("ops::round_to<%s>(x%d)"):format(own.stored, i)
       or ("(%s)x%d"):format(own.c, i)
   end
-  local c_name, text = source.define(name, type.name)
+  local c_name, text = templates.define(name, type.name)
   return text, ("return %s(%s);"):format(c_name, table.concat(arguments, ", "))
 end
 
 local lua_values = { integer = "int64", float = "float64", boolean = "bool" }
 
----The program of a built-in function; the dispatcher asks for it on a miss. Each operand is a
----dtype, or "integer", "float" or "boolean" for a Lua value.
+---Compiles a built-in function. src/bindings/ops/operators.c calls this, and caches the result.
+---Each operand is a dtype, or "integer", "float" or "boolean" for a Lua value.
 ---@param what string
 ---@param name string
 ---@param out? string

@@ -1,15 +1,14 @@
 -- Keeps the elements, or rows, where a mask is true: count in each tile, scan the counts, gather.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local ops = require("cudalua.core").ops
 local scan = require "cudalua.ops.scan"
-local source = require "cudalua.ops.source"
 
 local THREADS, MOST_ROWS, TILE_ITEMS = 256, 4096, 16384
-local COUNT, GATHER = 1, 2
 
-local program_for = source.once(function(word)
+local kernels_for = cache.kernels("filter", function(word)
   local macros = { ITEM = word, THREADS = THREADS, MOST_ROWS = MOST_ROWS }
-  return source.program("filter", macros, "filter_count", "filter")
+  return macros, { count = "filter_count", gather = "filter" }
 end)
 
 -- The shape of the result, with 0 for the number of rows that are kept.
@@ -32,16 +31,16 @@ local function filter(a, flags, ...)
   local given, _ <close> = call.uploaded("filter", "the mask", flags, a, "bool")
   local shape = result_shape(a, given)
   if given.size == 0 then
-    return call.deliver(call.target("filter", a, a.dtype, shape, out), out)
+    return call.copy_to_out(call.target("filter", a, a.dtype, shape, out), out)
   end
   local input, _ <close> = call.packed(a)
   local mask, _ <close> = call.packed(given)
-  local word, inner = source.words(call.product(shape, 2) * select(2, ops.dtype(a.dtype)))
-  local program, rows = program_for(word), mask.size
+  local word, inner = call.words(a, call.product(shape, 2))
+  local kernels, rows = kernels_for(word), mask.size
   local tile = math.min(call.cover(TILE_ITEMS, math.max(inner, 1)), MOST_ROWS)
   local tiles = call.cover(rows, tile)
   local ends <close> = call.scratch(a, "uint64", tiles)
-  ops.launch(program, COUNT, tiles, THREADS, ends, mask, rows, tile)
+  kernels.count(tiles, THREADS, ends, mask, rows, tile)
   if tiles > 1 then
     scan.rows(ends, ends, tiles)
   end
@@ -50,11 +49,11 @@ local function filter(a, flags, ...)
     or 0
   local target = call.target("filter", a, a.dtype, shape, out, a, given)
   local message = out
-    and call.complaint(a, out, "filter: out has length {1}, but the mask keeps {2}")
+    and call.deferred_error(a, out, "filter: out has length {1}, but the mask keeps {2}")
   -- stylua: ignore
-  ops.launch(program, GATHER, tiles, THREADS,
+  kernels.gather(tiles, THREADS,
     target, input, mask, ends, rows, tile, inner, shape[1], ops.mailbox, message)
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end
 
 return { public = { filter = filter } }

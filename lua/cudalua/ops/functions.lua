@@ -1,11 +1,12 @@
--- The elementwise functions. A new entry is a method, a `cuda.` function and part of Lua kernels.
+-- The elementwise functions. An entry with a `host` becomes a `cuda.` function and an array method,
+-- and can be called in Lua kernels.
 local libm = require("cudalua.core").ops.libm
 
 ---@class cudalua.ops.Function
 ---@field arity integer The arguments are `x`, `y` and `z`.
 ---@field rule "same"|"float"|"compare"|"test"|"select"|"bits"|"shift" How the types are chosen.
----@field code string An expression, or a body that returns. `T` is the type; `U` wraps around.
----@field host? function The same for plain numbers. Without it, the entry is only an operator.
+---@field code string C++: an expression or a body. `T` is the type, and `U` an unsigned type.
+---@field host? function Computes it on Lua numbers. Without it, the entry is only an operator.
 ---@field integer? string The code for integers and booleans, where it differs.
 ---@field unsigned? string The code for unsigned integers, where that differs again.
 ---@field booleans? string|false The dtype that booleans become, or false if they are an error.
@@ -44,7 +45,7 @@ local function where(condition, x, y)
   return y
 end
 
--- CUDA's pow may be off by two units in the last place, which would show in whole numbers.
+-- CUDA's pow may be off by two ulp, so small whole powers of whole numbers are multiplied out.
 local power = [[
 if (y == 2) return x * x;
   T rough = pow(x, y);
@@ -69,7 +70,7 @@ local modulo = {
   booleans = "int8",
 }
 
--- As in Lua, zeros come in from both sides, and a negative count shifts the other way.
+-- As in Lua, both shifts fill with zeros, and a negative count shifts the other way.
 local function shift(forward, backward)
   local code = [[
 const int bits = 8 * sizeof(T);

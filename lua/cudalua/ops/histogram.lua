@@ -1,15 +1,15 @@
 -- Counts values in bins of equal width.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local reduce = require "cudalua.ops.reduce"
-local source = require "cudalua.ops.source"
 
 local ops = core.ops
 
 local THREADS, BLOCKS, SHARED_BINS = 256, 1024, 4096
 
-local program_for = source.once(function(dtype)
+local kernels_for = cache.kernels("histogram", function(dtype)
   local type = dtypes[dtype]
   local macros = {
     IN = type.stored,
@@ -18,7 +18,7 @@ local program_for = source.once(function(dtype)
     THREADS = THREADS,
     SHARED_BINS = SHARED_BINS,
   }
-  return source.program("histogram", macros, "histogram")
+  return macros, { histogram = "histogram" }
 end)
 
 local function find_limits(input)
@@ -30,23 +30,17 @@ local function find_limits(input)
   return limits
 end
 
-local function check_limits(type, low, high)
-  low, high = call.finite("histogram", "low", low), call.finite("histogram", "high", high)
-  if low > high then
-    call.fail("histogram", "low (%s) is above high (%s)", low, high)
-  end
-  return low + 0.0, high + 0.0, type.name == "float32" and 1e38 or 1e290
-end
-
 local function histogram(a, bins, ...)
   local type = call.numeric("histogram", "argument 1", a)
   local out, _, low, high = call.options("histogram", call.OUT, 2, ...)
   bins = ops.integer("histogram", "the number of bins", bins, 1)
-  local has_limits, is_doubtful = low ~= nil or high ~= nil, type.kind == "float"
+  local has_limits, may_overflow = low ~= nil or high ~= nil, type.kind == "float"
   if has_limits then
-    local safe
-    low, high, safe = check_limits(type, low, high)
-    is_doubtful = low < -safe or high > safe
+    if call.finite("histogram", "low", low) > call.finite("histogram", "high", high) then
+      call.fail("histogram", "low (%s) is above high (%s)", low, high)
+    end
+    low, high = low + 0.0, high + 0.0
+    may_overflow = math.max(-low, high) > (type.name == "float32" and 1e38 or 1e290)
   end
   local target = ops.clear(call.target("histogram", a, "int64", { bins }, out, a))
   if a.size > 0 then
@@ -54,15 +48,15 @@ local function histogram(a, bins, ...)
     local found <close> = not has_limits and find_limits(input) or nil
     local blocks = math.min(call.cover(a.size, 16 * THREADS), BLOCKS)
     local text = "histogram: the range from {f1} to {f2} is not finite; give finite limits"
-    local message, wait = call.complaint(a, out, text)
+    local message, wait = call.deferred_error(a, out, text)
     -- stylua: ignore
-    ops.launch(program_for(type.name), 1, blocks, THREADS,
+    kernels_for(type.name).histogram(blocks, THREADS,
       target, input, a.size, bins, found, low, high, ops.mailbox, message)
-    if is_doubtful then
+    if may_overflow then
       wait(target)
     end
   end
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end
 
 return { public = { histogram = histogram } }

@@ -12,7 +12,7 @@ local function define(name, fn)
   ops.define_method(name, fn)
 end
 
--- What an elementwise function does when it is given no array.
+-- Makes the function that runs when no argument is an array. `where` accepts any values.
 local function on_numbers(entry)
   return function(what, ...)
     for position = entry.rule == "select" and 4 or 1, entry.arity do

@@ -1,19 +1,19 @@
--- Matrix products: by cuBLAS where it can, and else by a tiled kernel.
+-- Matrix products: by cuBLAS where possible, and otherwise by a tiled kernel or a reduction.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local pairwise = require "cudalua.ops.pairwise"
-local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.promotion"
+local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
 
--- `cublas_backend` is the backend that asks cuBLAS first; the specs change it.
+-- cuBLAS is tried only on the backend that `cublas_backend` names. The specs change it.
 local matmul = { public = {}, cublas_backend = "gpu" }
 
 local TILE, THREADS = 64, 256
 
-local program_for = source.once(function(dtype)
+local kernels_for = cache.kernels("matmul", function(dtype)
   local type = dtypes[dtype]
   local macros = {
     ELEMENT = type.stored,
@@ -21,7 +21,7 @@ local program_for = source.once(function(dtype)
     TILE = TILE,
     THREADS = THREADS,
   }
-  return source.program("matmul", macros, "matmul")
+  return macros, { matmul = "matmul" }
 end)
 
 ---One side of a product. A vector is a row on the left, and a column on the right.
@@ -41,8 +41,8 @@ local function factor(array, is_left)
   return { array = array, batch = shape, rows = rows, columns = columns }
 end
 
----The strides, in elements, between a factor's matrices, rows and columns. Nothing where its
----matrices are not evenly spaced in `batch`, or have gaps both ways.
+---The strides, in elements, between a factor's matrices, rows and columns. It gives nothing if
+---the matrices are not evenly spaced in `batch`, or if neither rows nor columns are contiguous.
 local function find_strides(side, batch, size)
   local strides, own = side.array.strides, side.batch
   local column = strides[#strides] // size
@@ -62,7 +62,7 @@ local function find_strides(side, batch, size)
   end
 end
 
----The factor's array or a packed copy, the copy to close, and the three strides.
+---Gives the array to read, then the temporary copy if one was needed, then the three strides.
 local function prepare(side, batch, type)
   if side.array.dtype == type.name then
     local step, row, column = find_strides(side, batch, type.size)
@@ -80,7 +80,8 @@ local function shaped(array, leading, ...)
   return array:reshape(call.joined(leading, ...))
 end
 
--- Tiles would be mostly empty, or too few, so each result is a reduction of its own.
+-- True if the tiled kernel would have mostly empty tiles, or too few blocks. Each element of such a
+-- product is computed as a dot product instead.
 local function is_thin(rows, columns, depth)
   return depth >= 256 and math.min(rows, columns) <= 4 or depth >= 4096 and rows * columns <= 4096
 end
@@ -105,7 +106,7 @@ local function multiply(target, left, right, batch, type)
   if b_batch == 0 and a_batch == rows * a_row then
     batches, rows = 1, batches * rows
   end
-  -- stylua: ignore start
+  -- stylua: ignore
   if core.backend() == matmul.cublas_backend and ops.blas(target, a, a_batch, a_row, a_term,
     b, b_batch, b_term, b_column, batches, rows, columns, depth) then
     return
@@ -114,9 +115,9 @@ local function multiply(target, left, right, batch, type)
     return multiply_thin(target, left, right, batch)
   end
   local blocks = batches * call.cover(rows, TILE) * call.cover(columns, TILE)
-  ops.launch(program_for(type.name), 1, blocks, THREADS,
+  -- stylua: ignore
+  kernels_for(type.name).matmul(blocks, THREADS,
     target, a, a_batch, a_row, a_term, b, b_batch, b_term, b_column, rows, columns, depth)
-  -- stylua: ignore end
 end
 
 local function refuse(a, b, reason, ...)
@@ -143,14 +144,14 @@ function matmul.public.matmul(a, b, ...)
   shape[#shape + 1] = a.ndim > 1 and left.rows or nil
   shape[#shape + 1] = b.ndim > 1 and right.columns or nil
   local type = a_type == b_type and a_type
-    or types.promote { { dtype = a_type.name }, { dtype = b_type.name } }
+    or promotion.promote { { dtype = a_type.name }, { dtype = b_type.name } }
   local target = call.target("matmul", a, type.name, shape, out, a, b)
   if left.columns == 0 then
     ops.clear(target)
   elseif target.size > 0 then
     multiply(target, left, right, batch, type)
   end
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end
 
 return matmul

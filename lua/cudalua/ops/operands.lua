@@ -1,40 +1,51 @@
--- Describes the operands of an elementwise or reduce kernel to src/kernels/operands.cuh.
+-- What elementwise and reduce programs share: their operands, as src/kernels/operands.cuh and the
+-- runtime need them described.
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local source = require "cudalua.ops.source"
+local templates = require "cudalua.ops.templates"
 
----@class cudalua.ops.Kernel What the elementwise and reduce generators take.
----@field name string For profiles.
----@field what string Starts each message.
+---@class cudalua.ops.Kernel What `elementwise.program` and `reduce.program` take.
+---@field name string Starts the kernels' names, which profiles show.
+---@field what string The function's name in error messages.
 ---@field code string Defines `struct Extra` and `apply(extra, index, operands...)`.
 ---@field operands cudalua.ops.Operand[]
 ---@field result string The dtype that `apply` gives.
 ---@field out? string The dtype of the array to write, where the caller gave one.
 ---@field indexed? boolean Whether `apply` reads `index`.
----@field reads_once? boolean Whether no element is read twice, as a broadcast one is.
+---@field reads_once? boolean Whether each element is read only once, so nothing is broadcast.
 ---@field reduction? string A reducer's name; "combine" calls the code's `combine(extra, a, b)`.
 
 local operands = {}
 
----The start of a kernel's source: the caller's code, then the device code that loads its operands.
+---Compiles the kernel's own code, then the code that loads its operands, then `file`.
 ---@param kernel cudalua.ops.Kernel
 ---@param out cudalua.Scalar
----@return string
-function operands.source(kernel, out)
+---@param file "map"|"reduce"
+---@param macros table The file's macros. The runtime plans its launches from the same numbers.
+---@param fields table The program's other fields; see src/runtime/ops/program.h.
+---@return userdata program
+function operands.program(kernel, out, file, macros, fields)
   local list = {}
   for i, operand in ipairs(kernel.operands) do
     local form = operand.scalar and "SCALAR(%d, %s)" or "ARRAY(%d, %s)"
     list[i] = form:format(i, dtypes[operand.dtype].stored)
   end
-  local loading = source.include("operands", {
+  local loading = templates.include("operands", {
     OUT = out.stored,
     SLOTS = #list + 1,
     ["OPERANDS(ARRAY, SCALAR)"] = table.concat(list, " "),
     READ = kernel.reads_once and "read_once" or "read",
   })
-  return source.include("dtypes", {}) .. kernel.code .. "\n" .. loading
+  local start = templates.include("dtypes", {}) .. kernel.code .. "\n"
+  fields.source = start .. loading .. templates.include(file, macros)
+  fields.operands, fields.out = kernel.operands, out.name
+  fields.threads, fields.blocks_per_sm = macros.THREADS, macros.BLOCKS_PER_SM
+  fields.vector, fields.across_vector = macros.VECTOR, macros.ACROSS_VECTOR
+  fields.unroll, fields.strided_unroll = macros.UNROLL, macros.STRIDED_UNROLL
+  return core.ops.program(fields)
 end
 
----The size of the widest array's element, and the sum of all the arrays' sizes.
+---The largest element size among the array operands, and the sum of their element sizes.
 ---@param list cudalua.ops.Operand[]
 ---@return integer widest, integer sum
 function operands.sizes(list)
@@ -46,7 +57,8 @@ function operands.sizes(list)
   return widest, sum
 end
 
----The code for a kernel with no extra values, whose operands are `x1`, `x2` and so on.
+---A kernel's `code`, with an empty `Extra`. `body` is that of `apply`, whose operands are `x1`,
+---`x2` and so on.
 ---@param list cudalua.ops.Operand[]
 ---@param result cudalua.Scalar
 ---@param body string

@@ -1,23 +1,10 @@
 -- Reductions over two arrays at once.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
-local operands = require "cudalua.ops.operands"
 local ops = require("cudalua.core").ops
 local reduce = require "cudalua.ops.reduce"
-local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.promotion"
-
-local function program(name, list, result, body, reduction, out)
-  return reduce.program {
-    name = name,
-    what = name,
-    code = operands.code(list, result, body),
-    operands = list,
-    result = result.name,
-    reduction = reduction,
-    out = out,
-  }
-end
+local promotion = require "cudalua.ops.promotion"
 
 local function out_dtype(what, out)
   return out ~= nil and call.numeric(what, "out", out).name or nil
@@ -25,14 +12,12 @@ end
 
 ---The program that sums the products of two arrays' elements.
 ---@type fun(a_dtype: string, b_dtype: string, out: string?): userdata
-local dot_program = source.once(function(a_dtype, b_dtype, out)
+local dot_program = cache.memoize(function(a_dtype, b_dtype, out)
   local list = { { dtype = a_dtype }, { dtype = b_dtype } }
-  local type = types.widened(types.promote(list))
-  local product = ("return (%s)x1 * (%s)x2;"):gsub(
-    "%%s",
-    type.kind == "float" and type.c or "ops::u64"
-  )
-  return program("dot", list, type, product, "sum", out)
+  local type = promotion.widened(promotion.promote(list))
+  local c_type = type.kind == "float" and type.c or "ops::u64"
+  local product = ("return (%s)x1 * (%s)x2;"):format(c_type, c_type)
+  return reduce.of_body("dot", "sum", list, product, type, out)
 end)
 
 local function dot(a, b, ...)
@@ -50,12 +35,12 @@ local is_close = [[
 const double a = x1, b = x2;
   return a == b || (isfinite(a) && isfinite(b) && fabs(a - b) <= x4 + x3 * fabs(b));]]
 
-local allclose_program = source.once(function(a_kind, b_kind, out)
+local allclose_program = cache.memoize(function(a_kind, b_kind, out)
   local list = {}
   for i, kind in ipairs { a_kind, b_kind, "number", "number" } do
     list[i] = dtypes[kind] and { dtype = kind } or { dtype = "float64", scalar = true }
   end
-  return program("allclose", list, dtypes.bool, is_close, "all", out)
+  return reduce.of_body("allclose", "all", list, is_close, dtypes.bool, out)
 end)
 
 local function kind_of(name, value)

@@ -7,7 +7,7 @@ local dtypes = require "cudalua.dtypes"
 ---@field scalar? boolean A Lua value, passed as `int64`, `float64` or `bool`.
 ---@field fits? string The dtype whose range that value must lie in.
 
-local types = {}
+local promotion = {}
 
 local rank = { bool = 1, unsigned = 2, signed = 3, float = 4 }
 
@@ -15,7 +15,7 @@ local rank = { bool = 1, unsigned = 2, signed = 3, float = 4 }
 ---@param a cudalua.Scalar
 ---@param b cudalua.Scalar
 ---@return cudalua.Scalar
-function types.common(a, b)
+function promotion.common(a, b)
   if rank[a.kind] > rank[b.kind] then
     a, b = b, a
   end
@@ -31,10 +31,10 @@ function types.common(a, b)
   return dtypes[(b.kind == "float" and "float" or "int") .. a.size * 16]
 end
 
----The float type for results that come from `type`: `float64` only from 64 bits.
+---The type of a float result, such as a mean. Only 64-bit integers give `float64`.
 ---@param type cudalua.Scalar
 ---@return cudalua.Scalar
-function types.floating(type)
+function promotion.floating(type)
   if type.kind == "float" then
     return type
   end
@@ -44,18 +44,19 @@ end
 ---The type of a sum or a product: integers and booleans widen to 64 bits.
 ---@param type cudalua.Scalar
 ---@return cudalua.Scalar
-function types.widened(type)
+function promotion.widened(type)
   if type.kind == "float" then
     return type
   end
   return type.kind == "unsigned" and dtypes.uint64 or dtypes.int64
 end
 
----The type in which operands meet. Lua values adapt to the arrays.
+---The type in which an operation is computed. Arrays decide its width; a Lua value can only turn
+---booleans into integers, or either into floats.
 ---@param operands cudalua.ops.Operand[]
 ---@param floating? boolean Whether the result must be a float.
 ---@return cudalua.Scalar
-function types.promote(operands, floating)
+function promotion.promote(operands, floating)
   local type, widest, has_integer = dtypes.bool, 1, false
   for _, operand in ipairs(operands) do
     local own = dtypes[operand.dtype]
@@ -63,7 +64,7 @@ function types.promote(operands, floating)
       floating = floating or own.kind == "float"
       has_integer = has_integer or own.kind == "signed"
     else
-      type, widest = types.common(type, own), math.max(widest, own.size)
+      type, widest = promotion.common(type, own), math.max(widest, own.size)
     end
   end
   if floating or type.kind == "float" then
@@ -76,19 +77,19 @@ end
 ---@param array string
 ---@param values string
 ---@return boolean
-function types.holds(array, values)
+function promotion.holds(array, values)
   return rank[dtypes[array].kind] >= rank[dtypes[values].kind]
 end
 
----Raises unless an array of dtype `out` may take a result.
+---Raises unless an array of dtype `out` can hold values of dtype `result`.
 ---@param what string
 ---@param result string
 ---@param out? string
-function types.check_out(what, result, out)
-  if out and not types.holds(out, result) then
+function promotion.check_out(what, result, out)
+  if out and not promotion.holds(out, result) then
     local message = "%s: out is %s, which cannot hold the %s result; convert with :astype(%q)"
     core.raise(message:format(what, out, result, out))
   end
 end
 
-return types
+return promotion

@@ -1,15 +1,14 @@
--- Random arrays. An element depends only on the seed, on how many draws came before, and on its
--- place, so every device gives the same.
+-- Random arrays. An element depends only on the seed, on how many calls came before, and on its
+-- index, so every device gives the same values.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
-local source = require "cudalua.ops.source"
 
 local THREADS, UNROLL = 256, 2
 
-local kernel_for = source.once(function(name, dtype)
+local kernels_for = cache.kernels("random", function(name, dtype)
   local type = dtypes[dtype]
-  local each = name == "integers" and 1 or type.size == 8 and 2 or 4
   local macros = {
     NAME = ("random_%s_%s"):format(name, dtype),
     DRAW = name,
@@ -17,17 +16,17 @@ local kernel_for = source.once(function(name, dtype)
     PRECISION = type.precision,
     THREADS = THREADS,
     UNROLL = UNROLL,
-    EACH = each,
+    EACH = name == "integers" and 1 or type.size == 8 and 2 or 4,
   }
-  return { program = source.program("random", macros, macros.NAME), tile = THREADS * UNROLL * each }
+  return macros, { fill = macros.NAME }
 end)
 
 local function fill(what, name, type, shape, out, low, span)
   local target = call.target(what, nil, type.name, ops.shape(what, shape), out)
-  local kernel, count = kernel_for(name, type.name), target.size
-  local blocks = call.cover(count, kernel.tile)
-  ops.launch(kernel.program, 1, blocks, THREADS, target, count, ops.ticket, low, span)
-  return call.deliver(target, out)
+  local kernels, count = kernels_for(name, type.name), target.size
+  local blocks = call.cover(count, THREADS * UNROLL * kernels.macros.EACH)
+  kernels.fill(blocks, THREADS, target, count, ops.ticket, low, span)
+  return call.copy_to_out(target, out)
 end
 
 local function floats(name)
@@ -49,7 +48,10 @@ local function integers(low, high, shape, ...)
   if low > high then
     call.fail(what, "the range from %d to %d is empty", low, high)
   end
-  local type = call.integer_type(what, call.chosen_type(what, dtype, out), low, high)
+  local type = call.chosen_type(what, dtype, out) or call.integer_type(low, high)
+  if low < type.low or high > type.high then
+    call.fail(what, "%d does not fit %s", low < type.low and low or high, type.name)
+  end
   return fill(what, "integers", type, shape, out, low, high - low + 1)
 end
 

@@ -1,26 +1,25 @@
 -- Arrays of evenly spaced numbers, and the identity matrix.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"
 local ops = require("cudalua.core").ops
-local source = require "cudalua.ops.source"
 
 local ranges = {}
 
 -- Up to this length, a range of floats is counted by running Lua's own loop.
 local LONGEST_LOOP = 1 << 16
 
--- Element `index` is x1 + index * x2, and the one at the place x4 is x3.
-local program_for = source.once(function(computed, dtype)
+-- Element `index` is x1 + index * x2. For floats the last element, at index x4, is exactly x3.
+local program_for = cache.memoize(function(computed, dtype)
   local list, body = {}, "return x1 + (ops::u64)index * x2;"
   for i = 1, 4 do
     list[i] = { dtype = i < 4 and computed or "int64", scalar = true }
   end
   if computed == "float64" then
-    body = ("return %s(index == x4 ? x3 : x1 + __dmul_rn(index, x2));"):format(
-      dtypes[dtype].kind == "float" and "" or "floor"
-    )
+    local rounding = dtypes[dtype].kind == "float" and "" or "floor"
+    body = ("return %s(index == x4 ? x3 : x1 + __dmul_rn(index, x2));"):format(rounding)
   end
   return elementwise.program {
     name = "range",
@@ -36,10 +35,10 @@ local function fill(what, type, count, out, first, step, final)
   local target = call.target(what, nil, type.name, { count }, out)
   local computed = math.type(step) == "integer" and "int64" or "float64"
   ops.map(what, program_for(computed, type.name), target, first, step, final, count - 1)
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end
 
--- Floats may round what they hold, but not overflow.
+-- Raises unless the values are within the dtype's range. A float dtype may round them.
 local function check_fit(what, type, ...)
   local low, high = type.low, type.high
   if type.kind == "float" then
@@ -110,7 +109,7 @@ function ranges.range(...)
   if math.type(first) == "integer" and math.type(step) == "integer" then
     count = count_integers(first, last, step)
     final = count > 0 and first + (count - 1) * step or first
-    type = type or call.integer_type(what, nil, math.min(first, final), math.max(first, final))
+    type = type or call.integer_type(math.min(first, final), math.max(first, final))
   else
     first, step, type = first + 0.0, step + 0.0, type or dtypes.float32
     count = count_floats(first, last, step)
@@ -147,7 +146,7 @@ function ranges.eye(n, ...)
     local diagonal <close> = flat:slice { 1, -1, n + 1 }
     diagonal:assign(type == dtypes.bool or 1)
   end
-  return call.deliver(target, out)
+  return call.copy_to_out(target, out)
 end
 
 return ranges

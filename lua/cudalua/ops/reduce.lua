@@ -1,19 +1,19 @@
 -- Generates reduction kernels. src/runtime/ops/reduce.c chooses among them.
-local core = require "cudalua.core"
+local cache = require "cudalua.ops.cache"
 local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
 local reducers = require "cudalua.ops.reducers"
-local source = require "cudalua.ops.source"
-local types = require "cudalua.ops.promotion"
+local promotion = require "cudalua.ops.promotion"
 
 local reduce = {}
 
 local THREADS, BLOCKS_PER_SM, UNROLL, STRIDED_UNROLL = 256, 4, 8, 8
 
--- In the order of ReduceMode, in abi.h. Reducing all of an array needs only the first few.
+-- In the order of ReduceMode, in abi.h. Reducing a whole array needs only the first three.
 local MODES, MODES_OF_ONE_RESULT = { "along", "strided", "partials", "across", "short" }, 3
 
--- A Lua number has no dtype, so a result that becomes one need not lose digits or range to it.
+-- The dtype of a result that is returned as a Lua number. A Lua float is a double, so the result
+-- may be wider than it would be in an array.
 local function host_type(values, result)
   if result.is_half then
     return dtypes.float32
@@ -28,57 +28,58 @@ end
 function reduce.program(kernel, along_axes)
   local values = dtypes[kernel.result]
   local reducer = reducers[kernel.reduction](values)
-  types.check_out(kernel.what, reducer.result.name, kernel.out)
+  promotion.check_out(kernel.what, reducer.result.name, kernel.out)
   local out = dtypes[kernel.out] or host_type(values, reducer.result)
   local vector = math.min(16 // operands.sizes(kernel.operands), 8)
-  local across_vector = math.min(vector, 16 // out.size, 4)
   local name, kernels = kernel.name .. "_" .. values.name, {}
   for i = 1, along_axes and #MODES or MODES_OF_ONE_RESULT do
     kernels[i] = name .. "_" .. MODES[i]
   end
-  return core.ops.program {
-    source = operands.source(kernel, out) .. source.include("reduce", {
-      NAME = name,
-      REDUCER = reducer.state,
-      VALUE = values.c,
-      WORST = reducer.worst or 0,
-      ALONG_AXES = along_axes and 1 or 0,
-      THREADS = THREADS,
-      BLOCKS_PER_SM = BLOCKS_PER_SM,
-      VECTOR = vector,
-      ACROSS_VECTOR = across_vector,
-      UNROLL = UNROLL,
-      STRIDED_UNROLL = STRIDED_UNROLL,
-    }),
+  return operands.program(kernel, out, "reduce", {
+    NAME = name,
+    REDUCER = reducer.state,
+    VALUE = values.c,
+    WORST = reducer.worst or 0,
+    ALONG_AXES = along_axes and 1 or 0,
+    THREADS = THREADS,
+    BLOCKS_PER_SM = BLOCKS_PER_SM,
+    VECTOR = vector,
+    ACROSS_VECTOR = math.min(vector, 16 // out.size, 4),
+    UNROLL = UNROLL,
+    STRIDED_UNROLL = STRIDED_UNROLL,
+  }, {
     kernels = kernels,
-    operands = kernel.operands,
-    out = out.name,
-    threads = THREADS,
-    vector = vector,
-    across_vector = across_vector,
-    unroll = UNROLL,
-    strided_unroll = STRIDED_UNROLL,
-    blocks_per_sm = BLOCKS_PER_SM,
     ordered = kernel.indexed or reducer.ordered,
     needs_elements = reducer.needs_elements,
-  }
+  })
 end
 
-local program_for = source.once(function(name, dtype, out)
-  local list = { { dtype = dtype } }
+---Compiles a reduction of the library's own. One of a single array can also run along an axis.
+---@param name string
+---@param reduction string A key of reducers.lua.
+---@param list cudalua.ops.Operand[]
+---@param body string C++ that returns the value to reduce, of type `result`, from `x1`, `x2`, ...
+---@param result cudalua.Scalar
+---@param out? string
+---@return userdata program
+function reduce.of_body(name, reduction, list, body, result, out)
   return reduce.program({
     name = name,
     what = name,
-    code = operands.code(list, dtypes[dtype], "return x1;"),
+    code = operands.code(list, result, body),
     operands = list,
-    result = dtype,
+    result = result.name,
     out = out,
-    reduction = name,
-    reads_once = true,
-  }, true)
+    reduction = reduction,
+    reads_once = #list == 1,
+  }, #list == 1)
+end
+
+local program_for = cache.memoize(function(name, dtype, out)
+  return reduce.of_body(name, name, { { dtype = dtype } }, "return x1;", dtypes[dtype], out)
 end)
 
----The program of a built-in reduction; the dispatcher asks for it on a miss.
+---The program of a built-in reduction. src/bindings/ops/operators.c calls this if it has none yet.
 ---@param _ string
 ---@param name string
 ---@param out? string
@@ -87,11 +88,8 @@ end)
 ---@return userdata program
 function reduce.builtin(_, name, out, dtype, to_host)
   local result = reducers[name](dtypes[dtype]).result
-  return program_for(
-    name,
-    dtype,
-    out or (to_host and host_type(dtypes[dtype], result) or result).name
-  )
+  result = to_host and host_type(dtypes[dtype], result) or result
+  return program_for(name, dtype, out or result.name)
 end
 
 return reduce

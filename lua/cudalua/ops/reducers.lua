@@ -1,30 +1,31 @@
 -- Chooses each reduction's struct in src/kernels/reducers.cuh, from the type of the values.
 local dtypes = require "cudalua.dtypes"
-local types = require "cudalua.ops.promotion"
+local promotion = require "cudalua.ops.promotion"
 
 ---@class cudalua.ops.Reducer
 ---@field result cudalua.Scalar
----@field state string The struct.
----@field worst? string A value that every element equals or beats.
----@field ordered? boolean Whether it matters which place an element has.
+---@field state string The C++ struct that accumulates the values.
+---@field worst? string The starting value of a minimum or a maximum.
+---@field ordered? boolean Whether the result depends on the elements' order.
 ---@field needs_elements? boolean Whether an empty input is an error.
 
 local function float_sum(type)
   return type.c == "float" and "FloatSum" or "Sum<double>"
 end
 
-local function wrapping(struct, type)
-  local result = types.widened(type)
-  return { result = result, state = ("%s<u64, %s>"):format(struct, result.c) }
+-- Integers accumulate in 64 bits and wrap around.
+local function sum_or_product(struct, type, float_state)
+  local result = promotion.widened(type)
+  local state = type.kind == "float" and float_state or ("%s<u64, %s>"):format(struct, result.c)
+  return { result = result, state = state }
 end
 
 local function worst(type, least)
   if type.kind == "float" then
     return least and "__int_as_float(0x7f800000)" or "__int_as_float(0xff800000)"
   end
-  return ("(VALUE)0x%xull"):format(
-    not least and type.low or type == dtypes.uint64 and -1 or type.high
-  )
+  local limit = not least and type.low or type == dtypes.uint64 and -1 or type.high
+  return ("(VALUE)0x%xull"):format(limit)
 end
 
 local function extreme(least, gives_place)
@@ -41,7 +42,7 @@ end
 
 local function floating(state)
   return function(type)
-    return { result = types.floating(type), state = state:format(float_sum(type)) }
+    return { result = promotion.floating(type), state = state:format(float_sum(type)) }
   end
 end
 
@@ -54,12 +55,10 @@ end
 ---@type table<string, fun(type: cudalua.Scalar): cudalua.ops.Reducer>
 return {
   sum = function(type)
-    return type.kind == "float" and { result = type, state = float_sum(type) }
-      or wrapping("Sum", type)
+    return sum_or_product("Sum", type, float_sum(type))
   end,
   prod = function(type)
-    return type.kind == "float" and { result = type, state = "Product<double>" }
-      or wrapping("Product", type)
+    return sum_or_product("Product", type, "Product<double>")
   end,
   mean = floating "Mean<%s>",
   var = floating "Variance<false>",

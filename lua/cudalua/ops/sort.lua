@@ -1,20 +1,16 @@
 -- Stable sorting along the last axis.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
-local ops = require("cudalua.core").ops
-local source = require "cudalua.ops.source"
 
--- In a radix pass, each thread holds THREAD_BYTES of its tile and looks at LOOK tiles at a time.
+-- In a radix pass, each thread holds THREAD_BYTES of its tile and looks back LOOK tiles at once.
 local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4, 1024
 
 local SHORT_ROW, SHORT_THREADS, COUNT_THREADS = 2048, 512, 512
 
-local SHORT, COUNT, PASS = 1, 2, 3
-
-local kernels_for = source.once(function(dtype, places)
+local kernels_for = cache.kernels("sort", function(dtype, places)
   local type = dtypes[dtype]
   local name = places and "argsort" or "sort"
-  local items = THREAD_BYTES // (places and 8 or math.max(type.size, 4))
   local macros = {
     SHORT_NAME = name .. "_short",
     COUNT_NAME = name .. "_count",
@@ -27,29 +23,29 @@ local kernels_for = source.once(function(dtype, places)
     SHORT_THREADS = SHORT_THREADS,
     COUNT_THREADS = COUNT_THREADS,
     THREADS = THREADS,
-    ITEMS = items,
+    ITEMS = THREAD_BYTES // (places and 8 or math.max(type.size, 4)),
     LOOK = LOOK,
     BLOCKS_PER_SM = BLOCKS_PER_SM,
   }
-  return {
-    program = source.program(
-      "sort",
-      macros,
-      macros.SHORT_NAME,
-      macros.COUNT_NAME,
-      macros.PASS_NAME
-    ),
-    tile = THREADS * items,
-  }
+  return macros, { short = macros.SHORT_NAME, count = macros.COUNT_NAME, pass = macros.PASS_NAME }
 end)
 
 local function sort_short(target, input, length, places, base)
   local rows, bits = input.size // length, call.bits(length)
   local blocks = call.cover(rows, SHORT_ROW >> bits)
   local threads = math.min(call.cover(rows << bits, 64) * 32, SHORT_THREADS)
-  local program = kernels_for(input.dtype, places).program
   local sorted, order = not places and target or nil, places and target or nil
-  ops.launch(program, SHORT, blocks, threads, sorted, order, input, rows, length, bits, base)
+  kernels_for(input.dtype, places).short(
+    blocks,
+    threads,
+    sorted,
+    order,
+    input,
+    rows,
+    length,
+    bits,
+    base
+  )
 end
 
 local function count_digits(kernels, counts, input, length)
@@ -57,24 +53,14 @@ local function count_digits(kernels, counts, input, length)
   local span = call.cover(length, call.cover(COUNT_BLOCKS, rows))
   span = math.min(call.cover(span, 4096) * 4096, 1 << 30)
   local parts = call.cover(length, span)
-  ops.launch(
-    kernels.program,
-    COUNT,
-    rows * parts,
-    COUNT_THREADS,
-    counts,
-    input,
-    length,
-    span,
-    parts
-  )
+  kernels.count(rows * parts, COUNT_THREADS, counts, input, length, span, parts)
 end
 
 -- The passes alternate between two arrays, and start so that the last one writes `target`.
 local function sort_long(target, input, length, places, base)
   local dtype, shape = input.dtype, { input.size }
   local kernels, passes = kernels_for(dtype, places), dtypes[dtype].size
-  local rows, tiles = input.size // length, call.cover(length, kernels.tile)
+  local rows, tiles = input.size // length, call.cover(length, THREADS * kernels.macros.ITEMS)
   local counts <close> = call.zeroed(input, rows * (passes + tiles) * 256)
   local odd_keys <close> = passes > 1 and call.scratch(input, dtype, shape) or nil
   local even_keys <close> = places and passes > 2 and call.scratch(input, dtype, shape) or nil
@@ -91,7 +77,7 @@ local function sort_long(target, input, length, places, base)
       keys_out, places_out = left > 0 and even_keys or nil, target
     end
     -- stylua: ignore
-    ops.launch(kernels.program, PASS, rows * tiles, THREADS,
+    kernels.pass(rows * tiles, THREADS,
       keys_out, places_out, keys_in, places_in, counts, length, tiles, pass, base)
     keys_in, places_in = keys_out, places_out
   end
@@ -109,7 +95,7 @@ local function sorter(what, places)
       local run = length <= SHORT_ROW and sort_short or sort_long
       run(target, input, length, places, base)
     end
-    return call.deliver(target, out)
+    return call.copy_to_out(target, out)
   end
 end
 

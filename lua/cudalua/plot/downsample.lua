@@ -1,15 +1,15 @@
 -- Reduces arrays of any size, on the device, to what a picture can show.
+local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local source = require "cudalua.ops.source"
+local files = require "cudalua.io.files"
 
 local reduce = {}
 
 local BLOCK, MOST_THREADS = 64, 1 << 15
-local RANGE, TRACE, SHRINK = 1, 2, 3
 
-local program = source.once(function()
+local kernels = cache.kernels("plot", function()
   local cases = {}
   for name, dtype in pairs(dtypes) do
     local stored = name == "bool" and "unsigned char" or dtype.stored
@@ -17,24 +17,14 @@ local program = source.once(function()
   end
   local macros = { FLOAT32 = dtypes.float32.number, FLOAT64 = dtypes.float64.number }
   macros["DTYPES(CASE)"] = table.concat(cases, " ")
-  return source.program("plot", macros, "plot_range", "plot_trace", "show_shrink")
+  return macros, { range = "plot_range", trace = "plot_trace", shrink = "show_shrink" }
 end)
 
 local function run(kernel, threads, ...)
-  core.ops.launch(program(), kernel, call.cover(threads, BLOCK), BLOCK, ...)
+  kernels()[kernel](call.cover(threads, BLOCK), BLOCK, ...)
 end
 
-local function is_contiguous(a)
-  local shape, size = a.shape, dtypes[a.dtype].size
-  for axis, stride in ipairs(a.strides) do
-    if shape[axis] > 1 and stride ~= size * call.product(shape, axis + 1) then
-      return false
-    end
-  end
-  return true
-end
-
----A contiguous array of numbers in this shape, on the current device. It is the caller's to free.
+---A contiguous view or copy of `a` in this shape, on the current device. The caller frees it.
 ---@param what string
 ---@param a cudalua.Array
 ---@param shape integer[]
@@ -44,7 +34,8 @@ function reduce.prepare(what, a, shape)
     core.raise(("%s: expected numbers, got %s; :field picks one"):format(what, a.dtype))
   end
   local shaped = a:reshape(shape)
-  return a.device == core.device().id and is_contiguous(shaped) and shaped or core.array(shaped)
+  local is_usable = a.device == core.device().id and files.is_contiguous(shaped)
+  return is_usable and shaped or core.array(shaped)
 end
 
 ---@class cudalua.io.Range
@@ -57,7 +48,7 @@ end
 function reduce.range(a)
   local threads = math.min(a.size // (BLOCK * 256) + 1, MOST_THREADS // BLOCK) * BLOCK
   local parts <close> = core.empty(threads, "double3")
-  run(RANGE, threads, a, dtypes[a.dtype].number, a.size, parts)
+  run("range", threads, a, dtypes[a.dtype].number, a.size, parts)
   local range, bytes = { missing = a.size }, parts:tobytes()
   for at = 1, #bytes, 24 do
     local low, high, count = string.unpack("ddd", bytes, at)
@@ -80,7 +71,7 @@ function reduce.trace(graph, width, height)
   local dots <close> = core.zeros({ width, height }, "int8")
   local run_length = math.max(y.size // MOST_THREADS + 1, 256)
   -- stylua: ignore
-  run(TRACE, y.size // run_length + 1,
+  run("trace", y.size // run_length + 1,
     x, x and dtypes[x.dtype].number or 0, y, dtypes[y.dtype].number, y.size, run_length,
     across.low + 0.0, across.high + 0.0, up.low + 0.0, up.high + 0.0, dots, width, height)
   local bytes, columns = dots:tobytes(), {}
@@ -90,7 +81,8 @@ function reduce.trace(graph, width, height)
   return columns
 end
 
----Averages an array of rows × columns × channels down to a flat list of a size that is no larger.
+---Shrinks an array of rows × columns × channels to height × width × channels, by averaging. It gives
+---the values as a flat list.
 ---@param a cudalua.Array
 ---@param height integer
 ---@param width integer
@@ -98,7 +90,8 @@ end
 function reduce.shrink(a, height, width)
   local rows, columns, channels = table.unpack(a.shape)
   local cells <close> = core.empty(height * width * channels, "float64")
-  run(SHRINK, cells.size, a, dtypes[a.dtype].number, rows, columns, channels, cells, height, width)
+  local kind = dtypes[a.dtype].number
+  run("shrink", cells.size, a, kind, rows, columns, channels, cells, height, width)
   return cells:totable()
 end
 

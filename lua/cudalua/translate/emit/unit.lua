@@ -62,7 +62,7 @@ end
 
 ---The C++ name of an elementwise function of the array library.
 function Unit:library_function(name, dtype)
-  local c_name, text = require("cudalua.ops.source").define(name, dtype)
+  local c_name, text = require("cudalua.ops.templates").define(name, dtype)
   self:define(text)
   return c_name
 end

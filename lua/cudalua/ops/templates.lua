@@ -1,0 +1,51 @@
+-- Writes the CUDA C++ that specializes a file of src/kernels/, or an elementwise function.
+local dtypes = require "cudalua.dtypes"
+local functions = require "cudalua.ops.functions"
+
+local templates = {}
+
+---Source that defines the macros and includes a file of src/kernels/. The comment at the top of
+---each file lists the macros that it needs.
+---@param file string Such as "sort".
+---@param macros table<string, string|integer|boolean> No floats: their text depends on the locale.
+---@return string
+function templates.include(file, macros)
+  local lines = {}
+  for name, value in pairs(macros) do
+    lines[#lines + 1] = ("#define %s %s\n"):format(name, value)
+  end
+  table.sort(lines) -- the source is the disk cache's key, so its order must not vary
+  return ('%s#include "kernels/%s.cuh"\n'):format(table.concat(lines), file)
+end
+
+local definition = [=[
+__device__ __forceinline__ %s %s(%s) {
+  using T [[maybe_unused]] = %s;
+  using U [[maybe_unused]] = %s;
+  %s
+}
+]=]
+
+---An entry of functions.lua for one dtype, as a device function that needs no header.
+---@param name string
+---@param dtype string
+---@return string c_name, string text
+function templates.define(name, dtype)
+  local entry, type = functions[name], dtypes[dtype]
+  local code = (type.kind == "unsigned" or type.kind == "bool") and entry.unsigned
+    or type.kind ~= "float" and entry.integer
+    or entry.code
+  local parameters = {
+    (entry.rule == "select" and "bool" or type.c) .. " x",
+    (entry.rule == "shift" and "long long" or type.c) .. " y",
+    type.c .. " z",
+  }
+  local c_name = ("ops_%s_%s"):format(name, dtype)
+  local result = (entry.rule == "compare" or entry.rule == "test") and "bool" or type.c
+  local unsigned = type.size == 8 and "unsigned long long" or "unsigned"
+  local body = code:find("return", 1, true) and code or ("return %s;"):format(code)
+  local list = table.concat(parameters, ", ", 1, entry.arity)
+  return c_name, definition:format(result, c_name, list, type.c, unsigned, body)
+end
+
+return templates
