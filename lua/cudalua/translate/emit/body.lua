@@ -6,6 +6,7 @@
 
 local blocks = require "cudalua.translate.optimise.blocks"
 local expressions = require "cudalua.translate.emit.expressions"
+local values = require "cudalua.translate.infer.values"
 
 ---@class cudalua.translate.Body
 ---@field unit cudalua.translate.Unit
@@ -38,9 +39,9 @@ end
 
 -- The statement's source position if it reads memory or has an effect. Other statements cannot
 -- fault, and so need no #line.
-local function place_if_risky(statement, ...)
+local function place_if_risky(statement)
   local risky = statement.effect or statement.reads
-  for _, operand in ipairs { ... } do
+  for _, operand in ipairs(statement) do
     each_within(operand, function(node)
       risky = risky or node.inline and node.reads
     end)
@@ -63,14 +64,12 @@ function Body:check(code, node)
     code[#code + 1] = inner[1]
   else
     local test = ("if (%s)"):format(expressions.condition(self.unit, node[1], false))
-    enclose(code, test, inner, place_if_risky(node, table.unpack(node)))
+    enclose(code, test, inner, place_if_risky(node))
   end
 end
 
 local function can_share_branch(node)
-  return node.op == "check"
-    and node[1].value ~= false
-    and not place_if_risky(node, table.unpack(node))
+  return node.op == "check" and node[1].value ~= false and not place_if_risky(node)
 end
 
 -- Consecutive checks share one branch, which the assembler then moves out of the hot path.
@@ -91,7 +90,7 @@ function Body:checks(code, nodes)
 end
 
 function Body:statement(code, node)
-  local unit, place = self.unit, place_if_risky(node, table.unpack(node))
+  local unit, place = self.unit, place_if_risky(node)
   if node.op == "check" then
     self:check(code, node)
   elseif node.op == "guard" then
@@ -129,14 +128,10 @@ function Body:assign_phis(code, block)
     end
     if operand ~= phi then
       local text = expressions.use(unit, operand, expressions.c_type(phi))
-      add(
-        code,
-        ("%s = %s;"):format(name, text),
-        operand.inline and place_if_risky(operand, operand) or nil
-      )
+      add(code, ("%s = %s;"):format(name, text), operand.inline and place_if_risky(operand) or nil)
     end
   end
-  table.move(last, 1, #last, #code + 1, code)
+  values.append(code, last)
 end
 
 local function is_bare_end(block)
@@ -196,7 +191,7 @@ function Body:branch(code, block, around)
     if no.chain == #no then
       rest, no[1].text = no, "} else " .. no[1].text
     end
-    table.move(rest, 1, #rest, #code + 1, code)
+    values.append(code, rest)
     code.chain = stands_alone and #code
   elseif #yes + #no > 0 then
     enclose(code, test(#yes > 0), #yes > 0 and yes or no, block.place)
@@ -268,5 +263,5 @@ return function(unit, order, leave)
     end
   end
   body:block(code, order[1], { after = body })
-  return table.move(code, 1, #code, #body.declarations + 1, body.declarations)
+  return values.append(body.declarations, code)
 end

@@ -11,7 +11,7 @@ local at_most, c_type, call, cast = syntax.at_most, syntax.c_type, syntax.call, 
 local infix, result, value = syntax.infix, syntax.result, syntax.value
 local width, working_type = syntax.width, syntax.working_type
 
-local expressions = { c_type = c_type }
+local expressions = { c_type = c_type, use = value }
 
 local function may_wrap(node)
   return node.type == "integer" and not node.low
@@ -45,11 +45,8 @@ for op, symbol in pairs { idiv = "/", mod = "%", shl = "<<", shr = ">>" } do
     local least, most = ranges.operand(node, 2)
     local is_plain = ranges.operand(node, 1) >= 0 and least >= 0 and not may_wrap(node)
     if is_plain and (not is_shift or most < (type_name == INT and 32 or 64)) then
-      return result(
-        node,
-        type_name,
-        infix(unit, node[1], symbol, node[2], is_shift and LOOSE or PRODUCT, type_name)
-      )
+      local level = is_shift and LOOSE or PRODUCT
+      return result(node, type_name, infix(unit, node[1], symbol, node[2], level, type_name))
     end
     type_name = is_shift and LONG or type_name
     local name = unit:library_function(op, type_name == INT and "int32" or "int64")
@@ -63,12 +60,8 @@ for op, symbol in pairs { neg = "-", bnot = "~" } do
       return call(unit, "lua_sub", nil, values.ZERO, node[1])
     end
     local type_name = working_type(node, 1)
-    return result(
-      node,
-      type_name,
-      symbol .. at_most(PRIMARY, value(unit, node[1], type_name)),
-      UNARY
-    )
+    local operand = at_most(PRIMARY, value(unit, node[1], type_name))
+    return result(node, type_name, symbol .. operand, UNARY)
   end
 end
 
@@ -165,14 +158,8 @@ function WRITERS.within(unit, node)
 end
 
 function WRITERS.fits(unit, node)
-  return call(
-    unit,
-    "lua_between",
-    nil,
-    node[1],
-    values.constant(node.into.low),
-    values.constant(node.into.high)
-  )
+  local low, high = values.constant(node.into.low), values.constant(node.into.high)
+  return call(unit, "lua_between", nil, node[1], low, high)
 end
 
 function WRITERS.continues(unit, node)
@@ -220,12 +207,6 @@ function WRITERS.code(unit, node)
   end)
   return text,
     node.code:find "^[a-z_0-9]+%b()$" and PRIMARY or node.code:find " [-+*<=]" and LOOSE or UNARY
-end
-
----A use of the node, as the C++ type `wanted` if that is given.
----@return string
-function expressions.use(unit, node, wanted)
-  return (value(unit, node, wanted))
 end
 
 ---The expression that computes the node, even if the node also has a variable.

@@ -14,14 +14,7 @@ local function shifted(unit, node, shift, type_name)
   elseif shift == 0 then
     return value(unit, node, type_name)
   end
-  return infix(
-    unit,
-    node,
-    shift < 0 and "-" or "+",
-    values.constant(math.abs(shift)),
-    SUM,
-    type_name
-  )
+  return infix(unit, node, "+", values.constant(shift), SUM, type_name)
 end
 
 function WRITERS.offset(unit, node)

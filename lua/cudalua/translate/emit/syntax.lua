@@ -55,12 +55,8 @@ local function infix(unit, left, symbol, right, level, type_name)
   local inner = level == LOOSE and UNARY or level - 1
   -- C++ itself widens an int that meets a long long.
   local right_type = not (type_name == LONG and c_type(right) == INT) and type_name or nil
-  if
-    symbol == "+"
-    and values.is_constant(right)
-    and right.value < 0
-    and right.value > values.INT_LOW
-  then
+  local adds_constant = symbol == "+" and values.is_constant(right)
+  if adds_constant and right.value < 0 and right.value > values.INT_LOW then
     symbol, right = "-", values.constant(-right.value, right.type)
   end
   local first = at_most(is_chain and level or inner, value(unit, left, type_name))

@@ -1,6 +1,7 @@
 -- Stage 5, text: one CUDA source, with its names, its parameters and its error messages.
 
 local arrange = require("cudalua.translate.emit.layout").arrange
+local blocks = require "cudalua.translate.optimise.blocks"
 local count_uses = require "cudalua.translate.emit.uses"
 local expressions = require "cudalua.translate.emit.expressions"
 local helpers = require "cudalua.translate.emit.helpers"
@@ -34,17 +35,13 @@ function Unit.new(title, inputs, prefix)
   return setmetatable(unit, Unit)
 end
 
-local function declaration(node, name)
-  return (("%s %s"):format(expressions.c_type(node), name):gsub("%* ", "*"))
-end
-
 ---Gives the node a variable, and returns its declaration.
 ---@param is_fixed boolean?
 ---@return string
 function Unit:declare(node, is_fixed)
   self.names[node] = self.scope:claim(node.name or "t")
-  return (is_fixed and node.type ~= "pointer" and "const " or "")
-    .. declaration(node, self.names[node])
+  local form = node.type == "pointer" and "%s%s" or is_fixed and "const %s %s" or "%s %s"
+  return form:format(expressions.c_type(node), self.names[node])
 end
 
 function Unit:parameter(node)
@@ -55,15 +52,11 @@ function Unit:parameter(node)
   return self.names[node]
 end
 
-function Unit:define(text)
-  self.definitions[#self.definitions + 1] = not self.definitions[text] and text or nil
-  self.definitions[text] = true
-end
-
 ---The C++ name of an elementwise function of the array library.
 function Unit:library_function(name, dtype)
   local c_name, text = require("cudalua.ops.templates").define(name, dtype)
-  self:define(text)
+  self.definitions[#self.definitions + 1] = not self.definitions[text] and text or nil
+  self.definitions[text] = true
   return c_name
 end
 
@@ -97,13 +90,11 @@ local function sort_parameters(nodes)
 end
 
 local function mark_written(order)
-  for _, block in ipairs(order) do
-    for _, node in ipairs(block.statements) do
-      if node.writes then
-        views.each_origin(node[1], function(origin)
-          origin.input.written = true
-        end)
-      end
+  for _, node in ipairs(blocks.nodes(order)) do
+    if node.writes then
+      views.each_origin(node[1], function(origin)
+        origin.input.written = true
+      end)
     end
   end
 end
@@ -138,11 +129,11 @@ function Unit:preamble(b, outside, stream)
     end
   end
   if b.generator then
-    local ticket = values.map(b.generator, function(node)
+    local seeds = values.map(b.generator, function(node)
       return self:parameter(node)
     end)
     code[#code + 1] =
-      { text = ("lua_Random lua_random(%s, %s);"):format(table.concat(ticket, ", "), stream) }
+      { text = ("lua_Random lua_random(%s, %s);"):format(table.concat(seeds, ", "), stream) }
   end
   return code
 end
@@ -186,8 +177,7 @@ function Unit:finish(text, may_include)
   end)
   parts[#parts + 1] = text
   local needed = helpers(table.concat(parts, "\n"), may_include)
-  table.move(parts, 1, #parts, #needed + 1, needed)
-  return table.concat(table.move(needed, 1, #needed, #self.definitions + 1, self.definitions), "\n")
+  return table.concat(values.append(values.append(self.definitions, needed), parts), "\n")
 end
 
 return Unit

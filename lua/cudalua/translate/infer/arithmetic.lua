@@ -27,10 +27,8 @@ function arithmetic.convert(b, number, type_name)
     return arithmetic.convert(b, number.rounded, type_name)
   elseif is_constant(number) then
     local float = number.value * 1.0
-    return constant(
-      type_name == "float32" and string.unpack("f", string.pack("f", float)) or float,
-      type_name
-    )
+    float = type_name == "float32" and string.unpack("f", string.pack("f", float)) or float
+    return constant(float, type_name)
   elseif number.op == "parameter" and number.type == "number" and type_name == "float32" then
     return b.inputs:as_float32(number)
   end
@@ -116,8 +114,9 @@ function arithmetic.truth(b, value)
   return constant(value.kind ~= "nil")
 end
 
+---Each operator on Lua numbers.
 -- stylua: ignore
-local FOLDS = {
+arithmetic.FOLDS = {
   add = function(x, y) return x + y end,
   sub = function(x, y) return x - y end,
   mul = function(x, y) return x * y end,
@@ -151,7 +150,7 @@ function arithmetic.fold(fn, operands)
 end
 
 local function operation(b, op, type_name, operands)
-  return arithmetic.fold(FOLDS[op], operands)
+  return arithmetic.fold(arithmetic.FOLDS[op], operands)
     or b:add { op = op, type = type_name, table.unpack(operands) }
 end
 
@@ -165,48 +164,29 @@ function arithmetic.library(b, name, type_name, operands)
   return b:add { op = "library", type = type_name, code = name, table.unpack(operands) }
 end
 
-local function power(b, base, exponent)
-  local operands, type_name = arithmetic.unify(b, { base, exponent }, "number")
-  if exponent.value == 2 and not is_constant(base) then
-    return b:add { op = "mul", type = type_name, operands[1], operands[1] }
-  end
-  return arithmetic.fold(FOLDS.pow, operands) or arithmetic.library(b, "pow", type_name, operands)
-end
-
-local function divide(b, op, operands, type_name)
-  if type_name == "integer" then
-    local is_zero = arithmetic.compare(b, "eq", operands[2], values.ZERO)
-    b:check(
-      arithmetic.negate(b, is_zero),
-      op == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
-    )
-    return operation(b, op, type_name, operands)
-  end
-  return arithmetic.fold(FOLDS[op], operands) or arithmetic.library(b, op, type_name, operands)
-end
-
 local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true }
 
 function arithmetic.binary(b, op, left, right)
   if IS_BITWISE[op] then
     left, right = bits(b, left), bits(b, right)
-    if
-      (op == "shl" or op == "shr")
-      and is_constant(right)
-      and right.value < 0
-      and right.value > -64
-    then
+    local is_shift = op == "shl" or op == "shr"
+    if is_shift and is_constant(right) and right.value < 0 and right.value > -64 then
       op, right = op == "shl" and "shr" or "shl", constant(-right.value)
     end
     return operation(b, op, "integer", { left, right })
   end
   left, right = arithmetic.number(b, left, ARITHMETIC), arithmetic.number(b, right, ARITHMETIC)
-  if op == "pow" then
-    return power(b, left, right)
-  end
-  local operands, type_name = arithmetic.unify(b, { left, right }, op == "div" and "number" or nil)
-  if op == "idiv" or op == "mod" then
-    return divide(b, op, operands, type_name)
+  local at_least = (op == "div" or op == "pow") and "number" or nil
+  local operands, type_name = arithmetic.unify(b, { left, right }, at_least)
+  local divides = op == "idiv" or op == "mod"
+  if op == "pow" and right.value == 2 and not is_constant(left) then
+    op, operands[2] = "mul", operands[1]
+  elseif divides and type_name == "integer" then
+    local message = op == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
+    b:check(arithmetic.is_nonzero(b, operands[2]), message)
+  elseif divides or op == "pow" then
+    return arithmetic.fold(arithmetic.FOLDS[op], operands)
+      or arithmetic.library(b, op, type_name, operands)
   end
   return operation(b, op, type_name, operands)
 end
@@ -229,6 +209,8 @@ local function compare_numbers(b, op, left, right)
   return operation(b, op, "boolean", operands)
 end
 
+local COMPARED_BY_VALUE = { ["nil"] = true, string = true }
+
 local function equal(b, left, right)
   if right.kind == "either" and left.kind ~= "either" then
     left, right = right, left
@@ -245,12 +227,7 @@ local function equal(b, left, right)
     values.cannot("compare", left.kind == "conflict" and left or right)
   elseif left.kind == "scalar" or right.kind == "scalar" then
     return values.FALSE
-  elseif
-    left.kind == "nil"
-    or right.kind == "nil"
-    or left.kind == "string"
-    or right.kind == "string"
-  then
+  elseif COMPARED_BY_VALUE[left.kind] or COMPARED_BY_VALUE[right.kind] then
     return constant(left.kind == right.kind and left.value == right.value)
   end
   values.refuse(
@@ -258,6 +235,10 @@ local function equal(b, left, right)
     values.describe(left),
     values.describe(right)
   )
+end
+
+function arithmetic.is_nonzero(b, number)
+  return arithmetic.negate(b, equal(b, number, values.ZERO))
 end
 
 ---@param op "eq"|"lt"|"le"

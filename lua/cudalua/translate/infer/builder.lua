@@ -13,7 +13,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field dominator cudalua.translate.Block?
 ---@field children cudalua.translate.Block[]?
 ---@field edge integer?
----@field entries integer? edges from outside its loop; text/layout.lua sets this and the rest
+---@field entries integer? edges from outside its loop; emit/layout.lua sets this and the rest
 ---@field followers cudalua.translate.Block[]?
 ---@field after_loop cudalua.translate.Block?
 ---@field in_place boolean?

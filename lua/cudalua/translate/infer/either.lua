@@ -7,6 +7,10 @@ local values = require "cudalua.translate.infer.values"
 
 local either = {}
 
+function either.new(present, value, other)
+  return { kind = "either", present = present, value = value, other = other }
+end
+
 local function blank_scalar(scalar)
   if not scalar.block or scalar.op == "shared" then
     return scalar
@@ -27,12 +31,7 @@ local function blank(value, from, into, made)
     end)
   elseif value.kind == "either" then
     local other = blank(value.other, from, into, made)
-    return {
-      kind = "either",
-      present = values.FALSE,
-      value = blank(value.value, from, into, made),
-      other = other,
-    }
+    return either.new(values.FALSE, blank(value.value, from, into, made), other)
   elseif value.kind ~= "table" then
     return (value.kind == "function" or value.kind == "choice") and values.NIL or value
   elseif not made[value] then
@@ -58,10 +57,9 @@ end
 
 local function split(value, heap, partner, partner_heap)
   if rank(payload(value)) > 0 and rank(payload(value)) >= rank(payload(partner)) then
-    return value.kind == "either" and value or { present = values.TRUE, value = value }
+    return value.kind == "either" and value or either.new(values.TRUE, value)
   elseif rank(payload(partner)) > 0 and (value.kind == "nil" or value.type == "boolean") then
-    local absent = blank(payload(partner), partner_heap, heap, {})
-    return { present = values.FALSE, value = absent, other = value }
+    return either.new(values.FALSE, blank(payload(partner), partner_heap, heap, {}), value)
   end
 end
 

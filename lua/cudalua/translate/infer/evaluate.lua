@@ -71,12 +71,12 @@ function STEPS.unary(b, frame, instruction, operands)
   frame:set(instruction.target, arithmetic.unary(b, instruction.name, operands[1]))
 end
 
-function STEPS.concat()
-  refuse "strings cannot run on a GPU; to show values, pass them to print one by one"
-end
-
-function STEPS.to_be_closed()
-  refuse "a <close> variable cannot run on a GPU; use a plain local"
+for op, message in pairs {
+  concat = "strings cannot run on a GPU; to show values, pass them to print one by one",
+  to_be_closed = "a <close> variable cannot run on a GPU; use a plain local",
+  define_global = "a kernel cannot define a global; use a local, or write the result to an array",
+} do
+  STEPS[op] = values.refusing(message)
 end
 
 function STEPS.close(_, frame, instruction)
@@ -85,10 +85,6 @@ end
 
 function STEPS.closure(_, frame, instruction)
   frame:set(instruction.target, frame:closure(instruction.child))
-end
-
-function STEPS.define_global()
-  refuse "a kernel cannot define a global; use a local, or write the result to an array"
 end
 
 -- There is an operand if the function names its extra arguments and may have changed that table.
@@ -119,17 +115,13 @@ STEPS["return"] = function(b, frame, _, operands)
 end
 
 function STEPS.branch(b, frame, instruction, operands)
-  local condition = instruction.name == "truth" and arithmetic.truth(b, operands[1])
+  local tests_truth = instruction.name == "truth"
+  local condition = tests_truth and arithmetic.truth(b, operands[1])
     or arithmetic.compare(b, instruction.name, operands[1], operands[2])
   local function arm(holds, pc)
     return function()
       local value = operands[1]
-      if
-        instruction.name == "truth"
-        and holds
-        and value.kind == "either"
-        and value.other.kind == "nil"
-      then
+      if tests_truth and holds and value.kind == "either" and value.other.kind == "nil" then
         value = value.value
         frame:set(instruction[1], value)
       end
@@ -267,13 +259,10 @@ local function one_pass(inputs, job, memory)
   local b = Builder.new(inputs, job.options)
   attempt(b, function()
     local fn = inputs:root(b, job.index or 0, job.fn)
-    b.place = {
-      source = fn.proto and fn.proto.source,
-      line = fn.proto and fn.proto.source and fn.proto.line,
-    }
     if not fn.proto then
       refuse("needs a function of your own, got %s; wrap it: function(x) return f(x) end", fn.name)
     end
+    b.place = { source = fn.proto.source, line = fn.proto.source and fn.proto.line }
     local results = call(b, fn, job.arguments(b, fn.proto), { memory = memory })
     if results then
       job.finish(b, results)

@@ -37,16 +37,11 @@ function Frame.new(b, fn, arguments, site)
   frame.wanted, frame.memory = site.wanted, site.memory or remembered(caller.memory, site.pc)
   frame.joins, frame.waiting, frame.exit, frame.result_count = {}, 1, Join.new {}, 0
   frame.base = caller and caller.first + caller.proto.registers or 1
-  frame.first = frame.base + 1 + (proto.vararg and math.max(0, #arguments - proto.parameters) or 0)
+  local extra = proto.vararg and math.max(0, #arguments - proto.parameters) or 0
+  frame.first = frame.base + 1 + extra
   setmetatable(frame, Frame)
   b.state.slots[frame.base] = fn
-  table.move(
-    arguments,
-    proto.parameters + 1,
-    proto.parameters + frame.first - frame.base - 1,
-    frame.base + 1,
-    b.state.slots
-  )
+  table.move(arguments, #arguments - extra + 1, #arguments, frame.base + 1, b.state.slots)
   for i = 1, proto.parameters do
     frame:set(i - 1, arguments[i] or values.NIL)
   end
@@ -140,8 +135,7 @@ function Frame:operands(instruction)
     return operand.upvalue and self:get_upvalue(operand.upvalue)
       or values.constant(operand.constant)
   end)
-  local more = instruction.open and self.pending or {}
-  return table.move(more, 1, #more, #operands + 1, operands)
+  return values.append(operands, instruction.open and self.pending or {})
 end
 
 ---Sets an instruction's results, or keeps them for the next instruction.
@@ -177,17 +171,14 @@ end
 
 -- For each instruction, the locals in scope, without Lua's internal ones such as "(for state)".
 local function find_scopes(proto)
-  local scopes, active, declared = {}, {}, 0
+  local scopes = {}
   for pc in ipairs(proto.code) do
-    while proto.locals[declared + 1] and proto.locals[declared + 1].first <= pc do
-      declared, active = declared + 1, values.copy(active)
-      active[#active + 1] = not proto.locals[declared].name:find "^%(" and proto.locals[declared]
-        or nil
+    scopes[pc] = {}
+  end
+  for _, variable in ipairs(proto.locals) do
+    for pc = variable.first, variable.name:find "^%(" and 0 or variable.last do
+      table.insert(scopes[pc], variable)
     end
-    active = values.filter(active, function(variable)
-      return pc <= variable.last
-    end)
-    scopes[pc] = active
   end
   return scopes
 end

@@ -70,6 +70,14 @@ local function pick(b, index, options)
   return first.kind == "nil" and first or { kind = "choice", index = index, options = options }
 end
 
+-- Applies `read` to each table of a choice, and picks among the results.
+local function read_choice(b, choice, read, key)
+  local results = values.map(choice.options, function(option)
+    return read(b, option, key)
+  end)
+  return pick(b, choice.index, results)
+end
+
 function indexing.length(b, object)
   object = either.take(b, object, "get the length of")
   if object.kind == "view" then
@@ -79,19 +87,13 @@ function indexing.length(b, object)
   elseif object.kind == "host" then
     return b.inputs:length(b, object)
   elseif object.kind == "choice" then
-    return pick_scalar(
-      b,
-      object.index,
-      values.map(object.options, function(option)
-        return indexing.length(b, option)
-      end)
-    )
+    return read_choice(b, object, indexing.length)
   end
   values.cannot("get the length of", object)
 end
 
 -- The key as an integer within a table of `length` elements.
-local function checked_index(b, key, length, problem)
+local function checked_index(b, key, length, note)
   local number = arithmetic.number(b, key, "index a table with")
   if length == 0 then
     refuse("this table is empty, and %s", GROWING)
@@ -104,12 +106,8 @@ local function checked_index(b, key, length, problem)
   end
   local index = arithmetic.integer(b, number, "index {f1} of a table is not an integer")
   if b.options.bounds then
-    local within = b:add { op = "within", type = "boolean", index, constant(length) }
-    b:check(
-      within,
-      ("index {1} is out of range for a table of %d elements%s"):format(length, problem),
-      index
-    )
+    local message = ("index {1} is out of range for a table of %d elements%s"):format(length, note)
+    b:check(b:add { op = "within", type = "boolean", index, constant(length) }, message, index)
   end
   return index
 end
@@ -140,13 +138,7 @@ function indexing.get(b, object, key)
   if object.kind == "view" then
     return views.get(b, object, key)
   elseif object.kind == "choice" then
-    return pick(
-      b,
-      object.index,
-      values.map(object.options, function(option)
-        return indexing.get(b, option, key)
-      end)
-    )
+    return read_choice(b, object, indexing.get, key)
   elseif object.kind == "builtin" and object.get then
     return object.get(b, constant_key(key))
   elseif not IS_TABLE[object.kind] then

@@ -52,20 +52,9 @@ function Inputs:decided(input, decision)
   return (self.decisions[input.path] or {})[decision]
 end
 
-local function parameter(input, role, type_name, name)
-  return {
-    kind = "scalar",
-    op = "parameter",
-    type = type_name,
-    input = input,
-    role = role,
-    name = name,
-  }
-end
-
-local function integer_parameter(input, role, name, low, high)
-  local node = parameter(input, role, "integer", name)
-  node.low, node.high = low, high
+local function parameter(input, role, type_name, name, low, high)
+  local node = { kind = "scalar", op = "parameter", type = type_name, input = input, role = role }
+  node.name, node.low, node.high = name, low, high
   return node
 end
 
@@ -73,7 +62,7 @@ end
 ---@param role "mailbox"|"messages"|"limit"|"seed"|"sequence"|"replay"
 function Inputs:supplied(role, name, high, axis)
   if not self.known[name] then
-    self.known[name] = integer_parameter(nil, role, name, 0, high)
+    self.known[name] = parameter(nil, role, "integer", name, 0, high)
     self.known[name].axis = axis
   end
   return self.known[name]
@@ -98,24 +87,17 @@ function Inputs:view(input, class)
   local farthest = class.wide and math.maxinteger or 0x7fffffff
   for axis = 1, class.ndim do
     local suffix = class.ndim > 1 and axis or ""
-    local extent = integer_parameter(input, "extent", input.name .. "_size" .. suffix, 0, longest)
+    local extent =
+      parameter(input, "extent", "integer", input.name .. "_size" .. suffix, 0, longest)
     local stride =
-      integer_parameter(input, "stride", input.name .. "_stride" .. suffix, -farthest, farthest)
+      parameter(input, "stride", "integer", input.name .. "_stride" .. suffix, -farthest, farthest)
     extent.axis, stride.axis = axis, axis
-    view.extents[axis] = extent
-    view.strides[axis] = stride
+    view.extents[axis], view.strides[axis] = extent, stride
   end
   for back = 0, class.dense_axes - 1 do
     view.strides[class.ndim - back] = back == 0 and values.ONE or view.extents[class.ndim]
   end
   return view
-end
-
-function Inputs:uploaded(input, class)
-  local widens = class.dtype.name == "int64" and self:decided(input, "holds_floats")
-  input.upload = widens and "float64" or class.dtype.name
-  class.dtype = core.translated.layout(input.upload)
-  return self:view(input, class)
 end
 
 local function lua_function(input)
@@ -137,13 +119,8 @@ local function scalar(input, class)
     return values.constant(input.sample)
   elseif class.kind == "integer" then
     local high = class.wide and math.maxinteger or values.SMALL
-    return integer_parameter(
-      input,
-      "value",
-      input.name,
-      class.wide and math.mininteger or -high,
-      high
-    )
+    local low = class.wide and math.mininteger or -high
+    return parameter(input, "value", "integer", input.name, low, high)
   end
   return parameter(input, "value", class.kind == "float" and "number" or "boolean", input.name)
 end
@@ -164,13 +141,16 @@ function Inputs:interpret(input)
   elseif kind == "array" then
     return self:view(input, class)
   elseif kind == "list" then
-    return self:uploaded(input, class)
+    local widens = class.dtype.name == "int64" and self:decided(input, "holds_floats")
+    input.upload = widens and "float64" or class.dtype.name
+    class.dtype = core.translated.layout(input.upload)
+    return self:view(input, class)
   elseif kind == "table" then
     return { kind = "host", input = input, name = input.name }
   elseif kind == "function" then
     return lua_function(input)
   elseif kind == "texture" then
-    local handle = integer_parameter(input, "memory", input.name, math.mininteger, math.maxinteger)
+    local handle = parameter(input, "memory", "integer", input.name)
     return {
       kind = "texture",
       handle = handle,
@@ -194,12 +174,26 @@ function Inputs:register(input, sample)
   self.list[input.position] = input
 end
 
+-- `origin` is the function or the table that the input is read from, or else the value itself.
+local function fetch(input, origin)
+  if input.source == "upvalue" then
+    return core.translated.upvalue(origin, input.index)
+  elseif input.source == "field" then
+    return origin[input.key]
+  elseif input.source ~= "length" then
+    return origin
+  end
+  local length = #origin
+  return math.type(length) == "integer" and length
+    or values.refuse("the length of '%s' is no integer", input.name)
+end
+
 -- The value of an input. An array with no axes counts as its one element, which is loaded each time
 -- that the input is read.
-function Inputs:read(b, input, fetch)
+function Inputs:read(b, input, origin)
   local known = self.known[input.path]
   if not known then
-    self:register(input, fetch())
+    self:register(input, fetch(input, origin))
     input.pinned = input.source == "length" or self:decided(input, "pinned")
     input.scrutiny = (input.source == "argument" or self:decided(input, "uploaded")) and "lists"
       or "usual"
@@ -212,20 +206,13 @@ end
 ---@param index integer 0 for the function, 1 for the combiner of a reduction
 function Inputs:root(b, index, fn)
   local input = { path = "@" .. index, source = "function", index = index, name = "the function" }
-  return (self:read(b, input, function()
-    return fn
-  end))
+  return (self:read(b, input, fn))
 end
 
 ---@return cudalua.translate.Value, cudalua.translate.Input
 function Inputs:argument(b, position, name, sample)
-  return self:read(
-    b,
-    { path = "#" .. position, source = "argument", index = position, name = name },
-    function()
-      return sample
-    end
-  )
+  local input = { path = "#" .. position, source = "argument", index = position, name = name }
+  return self:read(b, input, sample)
 end
 
 ---An operand of cuda.map: the array library passes it, and only its type is checked here.
@@ -238,11 +225,7 @@ function Inputs:upvalue(b, upvalue)
   local input =
     { path = owner.path .. "^" .. position, source = "upvalue", parent = owner.position }
   input.index, input.name = position, upvalue.name or ("upvalue" .. position)
-  return (
-    self:read(b, input, function()
-      return core.translated.upvalue(owner.sample, position)
-    end)
-  )
+  return (self:read(b, input, owner.sample))
 end
 
 ---@param key string|integer
@@ -262,31 +245,22 @@ function Inputs:field(b, host, key)
   input.name = type(key) == "number" and ("%s[%d]"):format(owner.name, key)
     or is_global and key
     or owner.name .. "." .. key
-  return (self:read(b, input, function()
-    return owner.sample[key]
-  end))
+  return (self:read(b, input, owner.sample))
 end
 
 function Inputs:length(b, host)
   local owner = host.input
   local input =
     { path = owner.path .. "#", source = "length", parent = owner.position, name = owner.name }
-  return (
-    self:read(b, input, function()
-      local length = #owner.sample
-      return math.type(length) == "integer" and length
-        or values.refuse("the length of '%s' is no integer", owner.name)
-    end)
-  )
+  return (self:read(b, input, owner.sample))
 end
 
 -- Adds to `seen` the inputs that a value is computed from. True if they are all numbers from
 -- outside, so that making them constants makes the value a constant.
 function Inputs:pin(value, seen)
   if value.op == "parameter" then
-    local pinnable = value.role == "value" or value.role == "float32"
     seen[#seen + 1] = value.input
-    return pinnable
+    return value.role == "value" or value.role == "float32"
   elseif value.kind ~= "scalar" or value.effect or value.reads or value.op == "phi" then
     return false
   end

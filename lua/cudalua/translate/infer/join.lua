@@ -146,12 +146,7 @@ local function merge_as_either(m, a, b)
   end
   m.changed = m.changed or a.kind ~= "either"
   local present = merge_scalars(m, ours.present, theirs.present)
-  return {
-    kind = "either",
-    present = present,
-    value = value,
-    other = merge(m, ours.other, theirs.other),
-  }
+  return either.new(present, value, merge(m, ours.other, theirs.other))
 end
 
 function merge(m, a, b)

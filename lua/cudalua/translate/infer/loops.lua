@@ -7,14 +7,14 @@ local compare, select = arithmetic.compare, arithmetic.select
 
 local loops = {}
 
--- Gives `upwards()` for a positive step and `downwards()` otherwise. Unless the sign is a constant,
+-- Gives `emit(true)` for a positive step and `emit(false)` otherwise. Unless the sign is a constant,
 -- both are emitted and the kernel selects one.
-local function by_direction(b, step, upwards, downwards)
+local function by_direction(b, step, emit)
   local rises = compare(b, "lt", values.ZERO, step)
   if values.is_constant(rises) then
-    return rises.value and upwards() or downwards()
+    return emit(rises.value)
   end
-  return select(b, rises, upwards(), downwards())
+  return select(b, rises, emit(true), emit(false))
 end
 
 -- A float limit is rounded towards the start and clipped to the integers.
@@ -24,10 +24,8 @@ local function integer_limit(b, limit, step)
   elseif values.is_constant(limit) and math.tointeger(limit.value) then
     return values.constant(math.tointeger(limit.value))
   end
-  return by_direction(b, step, function()
-    return b:code("integer", "lua_clip(floor($1))", limit)
-  end, function()
-    return b:code("integer", "lua_clip(ceil($1))", limit)
+  return by_direction(b, step, function(rises)
+    return b:code("integer", rises and "lua_clip(floor($1))" or "lua_clip(ceil($1))", limit)
   end)
 end
 
@@ -37,18 +35,16 @@ function loops.start(b, start, limit, step)
   start = arithmetic.number(b, start, "start a 'for' loop at")
   limit = arithmetic.number(b, limit, "end a 'for' loop at")
   step = arithmetic.number(b, step, "step a 'for' loop by")
-  b:check(arithmetic.negate(b, compare(b, "eq", step, values.ZERO)), "'for' step is zero")
+  b:check(arithmetic.is_nonzero(b, step), "'for' step is zero")
   local counts = start.type == "integer" and step.type == "integer"
   if not counts then
     start, limit, step = table.unpack((arithmetic.unify(b, { start, limit, step })))
   end
   -- `a <= b` and `not (b < a)` differ only for a NaN limit. Each case uses the test that Lua does.
-  local runs = by_direction(b, step, function()
-    return counts and compare(b, "le", start, limit)
-      or arithmetic.negate(b, compare(b, "lt", limit, start))
-  end, function()
-    return limit.type == "integer" and compare(b, "le", limit, start)
-      or arithmetic.negate(b, compare(b, "lt", start, limit))
+  local runs = by_direction(b, step, function(rises)
+    local low, high = rises and start or limit, rises and limit or start
+    return (rises and counts or limit.type == "integer") and compare(b, "le", low, high)
+      or arithmetic.negate(b, compare(b, "lt", high, low))
   end)
   return runs,
     function()
@@ -69,10 +65,8 @@ function loops.step(b, index, state)
   local limit, step, left = fields.limit, fields.step, fields.left
   if values.common_type { index, limit, step } ~= "integer" then
     local following = arithmetic.binary(b, "add", index, step)
-    local continues = by_direction(b, step, function()
-      return compare(b, "le", following, limit)
-    end, function()
-      return compare(b, "le", limit, following)
+    local continues = by_direction(b, step, function(rises)
+      return rises and compare(b, "le", following, limit) or compare(b, "le", limit, following)
     end)
     return continues, function()
       return following
@@ -87,7 +81,7 @@ function loops.step(b, index, state)
   if values.is_constant(step) then
     return b:add { op = "continues", type = "boolean", index, step, limit }, advance
   end
-  return arithmetic.negate(b, compare(b, "eq", left, values.ZERO)), advance
+  return arithmetic.is_nonzero(b, left), advance
 end
 
 return loops

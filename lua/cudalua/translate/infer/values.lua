@@ -40,6 +40,13 @@ function values.refuse(format, ...)
   error({ refusal = format:format(...) }, 0)
 end
 
+---A function that refuses with this message whenever it is called.
+function values.refusing(message)
+  return function()
+    values.refuse("%s", message)
+  end
+end
+
 ---@param value any nil, a boolean, a number or a string
 ---@param type_name cudalua.translate.Type?
 ---@return cudalua.translate.Value
@@ -107,6 +114,11 @@ function values.filter(list, keep)
     kept[#kept + 1] = keep(item) and item or nil
   end
   return kept
+end
+
+---Adds the items to the end of `list`, and gives `list`.
+function values.append(list, items)
+  return table.move(items, 1, #items, #list + 1, list)
 end
 
 ---Makes `other` stand for `node` from now on.
@@ -193,18 +205,16 @@ function values.conflict(a, b)
   return { kind = "conflict", noun = noun }
 end
 
+local WAYS_OUT = {
+  conflict = "; a kernel's variable keeps one type, so use a separate variable in each branch",
+  string = "; strings cannot run on a GPU, so use numbers, or an array of bytes",
+  view = "; a kernel works on elements, so index it down to a number",
+  scalar = "",
+}
+
 ---Refuses to do `action` ("index") to a value.
 function values.cannot(action, value)
-  local way_out = "; check its name and what is passed for it"
-  if value.kind == "conflict" then
-    way_out = "; a kernel's variable keeps one type, so use a separate variable in each branch"
-  elseif value.kind == "string" then
-    way_out = "; strings cannot run on a GPU, so use numbers, or an array of bytes"
-  elseif value.kind == "view" then
-    way_out = "; a kernel works on elements, so index it down to a number"
-  elseif value.kind == "scalar" then
-    way_out = ""
-  end
+  local way_out = WAYS_OUT[value.kind] or "; check its name and what is passed for it"
   values.refuse("attempt to %s %s%s", action, values.describe(value), way_out)
 end
 

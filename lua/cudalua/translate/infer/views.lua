@@ -45,22 +45,6 @@ local function row(b, view, key)
   return inner
 end
 
----@return any
-local function field_of(view, key)
-  local fields = view.dtype.fields
-  return key.kind == "string" and fields[key.value]
-    or view.dtype.is_vector and values.is_constant(key) and fields[key.value]
-end
-
-local function field_names(dtype)
-  return table.concat(
-    values.map(dtype.fields, function(field)
-      return field.name
-    end),
-    ", "
-  )
-end
-
 ---The address of the one element that a view without axes stands for.
 function views.address(b, view)
   local op = view.in_bytes and "byte_address" or "address"
@@ -68,18 +52,18 @@ function views.address(b, view)
 end
 
 local function member(b, view, key)
-  local field = field_of(view, key)
+  local is_lane = view.dtype.is_vector and values.is_constant(key)
+  local field = (key.kind == "string" or is_lane) and view.dtype.fields[key.value]
   if not field then
+    local names = values.map(view.dtype.fields, function(each)
+      return each.name
+    end)
     local wanted = key.kind == "string" and ("field '%s'"):format(key.value) or "such field"
-    refuse("%s has no %s; its fields are %s", view.dtype.name, wanted, field_names(view.dtype))
+    refuse("%s has no %s; its fields are %s", view.dtype.name, wanted, table.concat(names, ", "))
   end
-  local pointer = b:add {
-    op = "member",
-    type = "pointer",
-    pointee = field.dtype,
-    field = field,
-    views.address(b, view),
-  }
+  local struct = views.address(b, view)
+  local pointer =
+    b:add { op = "member", type = "pointer", pointee = field.dtype, field = field, struct }
   return views.dense(pointer, field.shape, view.name .. "." .. field.name)
 end
 
@@ -164,23 +148,6 @@ function views.each_origin(pointer, visit, seen)
   end
 end
 
--- A table of integers that is given a float becomes a table of floats, as a variable does.
-local function admit_floats(b, view)
-  views.each_origin(view.pointer, function(origin)
-    if origin.input.upload == "int64" then
-      b.inputs:decide(origin.input, "holds_floats")
-    end
-  end)
-end
-
-local function fit_boolean(value, target)
-  if value.type ~= "boolean" then
-    local message = "%s holds bool, which needs a boolean, got %s; compare it, as in x ~= 0"
-    refuse(message, target, values.describe(value))
-  end
-  return value
-end
-
 local function fit_integer(b, number, dtype, holds)
   local message = holds .. ", which needs an integer, got {f1}; round it first, as with math.floor"
   local integer = arithmetic.integer(b, number, message)
@@ -214,12 +181,13 @@ local function fit_float(b, number, dtype, holds)
   return is_half and exact or arithmetic.convert(b, number, dtype.type)
 end
 
----The value as one that `dtype` holds. As on the host, only rounding a float goes in silence.
+---The value as one that `dtype` holds. As on the host, any loss but rounding is an error.
 ---@param target string what is being written, for messages
 function views.fit(b, value, dtype, target)
   local holds = ("%s holds %s"):format(target, dtype.name)
   if dtype.type == "boolean" then
-    return fit_boolean(value, target)
+    local message = "%s, which needs a boolean, got %s; compare it, as in x ~= 0"
+    return value.type == "boolean" and value or refuse(message, holds, values.describe(value))
   elseif value.type == "boolean" then
     refuse("%s, which needs a number, got a boolean; write `x and 1 or 0`", holds)
   end
@@ -235,7 +203,12 @@ end
 ---As views.fit, for the element of a view.
 function views.fit_element(b, view, value)
   if values.is_number(value) and value.type ~= "integer" then
-    admit_floats(b, view)
+    -- An uploaded table of integers that is given a float becomes a table of floats.
+    views.each_origin(view.pointer, function(origin)
+      if origin.input.upload == "int64" then
+        b.inputs:decide(origin.input, "holds_floats")
+      end
+    end)
   end
   return views.fit(b, value, view.dtype, ("'%s'"):format(view.name))
 end

@@ -17,14 +17,14 @@ local function add_functions(prefix, library, handlers)
   end
 end
 
-local function add_library(name, library)
+for name, library in pairs {
+  cuda = cuda,
+  ["cuda.atomic"] = intrinsics.atomic,
+  ["cuda.warp"] = intrinsics.warp,
+  math = math,
+} do
   known[library] = { library = true, name = name }
 end
-
-add_library("cuda", cuda)
-add_library("cuda.atomic", intrinsics.atomic)
-add_library("cuda.warp", intrinsics.warp)
-add_library("math", math)
 add_functions("", _G, standard.base)
 add_functions("math.", math, standard.math)
 add_functions("table.", table, standard.table)
@@ -45,7 +45,7 @@ for name, problem in pairs(OUTSIDE) do
   for _, fn in pairs(_G[name] or {}) do
     if type(fn) == "function" then
       known[fn] =
-        { kind = "builtin", name = "a function of " .. name, call = standard.refusing(problem) }
+        { kind = "builtin", name = "a function of " .. name, call = values.refusing(problem) }
     end
   end
 end

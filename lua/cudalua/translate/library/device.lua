@@ -111,9 +111,7 @@ local function shared_shape(b, shape)
     if length < 1 or length > 8 then
       refuse("cuda.shared needs 1 to 8 extents, got %d", length)
     end
-    for axis = 1, length do
-      extents[axis] = indexing.get(b, shape, constant(axis))
-    end
+    extents = indexing.first(b, shape, constant(length))
   end
   return values.map(standard.numbers(b, extents, "cuda.shared", #extents), function(extent)
     local size = b.inputs:known_value(extent, "the shape of cuda.shared")
@@ -165,15 +163,13 @@ function device.functions.syncthreads(b)
   b:effect(nil, "__syncthreads()")
 end
 
-local function lane_value(b, arguments, name)
-  cooperate(b, name)
-  local value = arguments[1] or values.NIL
-  return value.type == "boolean" and value or standard.numbers(b, arguments, "cuda." .. name, 1)[1]
-end
-
 for name, c_function in pairs { shuffle = "__shfl_sync", shuffle_down = "__shfl_down_sync" } do
   device.warp[name] = function(b, arguments)
-    local value = lane_value(b, arguments, "warp." .. name)
+    cooperate(b, "warp." .. name)
+    local value = arguments[1] or values.NIL
+    if value.type ~= "boolean" then
+      value = standard.numbers(b, arguments, "cuda.warp." .. name, 1)[1]
+    end
     local lane = standard.integers(b, { arguments[2] }, "cuda.warp." .. name, 1)[1]
     if b.options.bounds then
       local within = b:add { op = "fits", type = "boolean", into = { low = 0, high = 31 }, lane }
@@ -188,10 +184,8 @@ end
 function device.warp.ballot(b, arguments)
   cooperate(b, "warp.ballot")
   local vote = arithmetic.truth(b, arguments[1] or values.NIL)
-  return views.typed(
-    b:effect(nil, "(long long)__ballot_sync(~0u, $1)", vote),
-    dtypes.SCALARS.uint32
-  )
+  local ballot = b:effect(nil, "(long long)__ballot_sync(~0u, $1)", vote)
+  return views.typed(ballot, dtypes.SCALARS.uint32)
 end
 
 function device.warp.sum(b, arguments)
@@ -205,12 +199,10 @@ function device.sample(b, texture, arguments)
   if #arguments ~= texture.ndim then
     refuse("the texture '%s' takes %d coordinates, got %d", texture.name, texture.ndim, #arguments)
   end
-  local operands = values.map(
-    standard.numbers(b, arguments, "a texture", #arguments),
-    function(number)
-      return arithmetic.convert(b, number, "float32")
-    end
-  )
+  local numbers = standard.numbers(b, arguments, "a texture", #arguments)
+  local operands = values.map(numbers, function(number)
+    return arithmetic.convert(b, number, "float32")
+  end)
   local lanes = texture.dtype.fields or { { dtype = texture.dtype } }
   local element = lanes[1].dtype
   local vector = element.type ~= "integer" and "float4" or element.signed and "int4" or "uint4"

@@ -24,7 +24,7 @@ local function cast(b, value, dtype)
   end
   local number = arithmetic.number(b, value, ("call cuda.%s with"):format(dtype.name))
   if dtype.type == "boolean" then
-    return arithmetic.negate(b, arithmetic.compare(b, "eq", number, values.ZERO))
+    return arithmetic.is_nonzero(b, number)
   elseif dtype.type == "integer" then
     return views.typed(cast_to_integer(b, number.rounded or number, dtype), dtype)
   elseif dtype.is_half then
@@ -45,23 +45,18 @@ local COMPARISONS = { eq = "eq", ne = "eq", lt = "lt", le = "le", gt = "lt", ge 
 local function elementwise(b, name, entry, arguments)
   if name == "where" then
     local condition = cast(b, arguments[1], dtypes.SCALARS.bool)
-    local both = arguments[2].type == "boolean"
-      and arguments[3].type == "boolean"
-      and { arguments[2], arguments[3] }
-    both = both or standard.numbers(b, { arguments[2], arguments[3] }, "cuda.where", 2)
+    local both = { arguments[2], arguments[3] }
+    if both[1].type ~= "boolean" or both[2].type ~= "boolean" then
+      both = standard.numbers(b, both, "cuda.where", 2)
+    end
     return arithmetic.select(b, condition, both[1], both[2])
   end
   local numbers = standard.numbers(b, arguments, "cuda." .. name, entry.arity)
   if OPERATORS[name] then
     return arithmetic.binary(b, name, numbers[1], numbers[2])
   elseif COMPARISONS[name] then
-    local swapped = name == "gt" or name == "ge"
-    local holds = arithmetic.compare(
-      b,
-      COMPARISONS[name],
-      numbers[swapped and 2 or 1],
-      numbers[swapped and 1 or 2]
-    )
+    local first = (name == "gt" or name == "ge") and 2 or 1
+    local holds = arithmetic.compare(b, COMPARISONS[name], numbers[first], numbers[3 - first])
     return name == "ne" and arithmetic.negate(b, holds) or holds
   end
   local operands, type_name =

@@ -2,19 +2,13 @@
 -- arguments, and returns the results.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local either = require "cudalua.translate.infer.either"
 local indexing = require "cudalua.translate.infer.indexing"
-local random = require "cudalua.translate.library.random"
 local values = require "cudalua.translate.infer.values"
 
 local constant, refuse = values.constant, values.refuse
 
 local standard = { math = {}, base = {}, table = {} }
-
-function standard.refusing(problem)
-  return function()
-    refuse("%s", problem)
-  end
-end
 
 ---The first `count` arguments as numbers.
 function standard.numbers(b, arguments, name, count)
@@ -33,17 +27,16 @@ end
 
 local function float_call(b, c_function, numbers)
   local floats, type_name = arithmetic.unify(b, numbers, "number")
-  return b:code(
-    type_name,
-    c_function .. (#floats == 1 and "($1)" or "($1, $2)"),
-    table.unpack(floats)
-  )
+  local code = c_function .. (#floats == 1 and "($1)" or "($1, $2)")
+  return b:code(type_name, code, table.unpack(floats))
 end
 
--- Defines math[name] by `compute(b, numbers...)`, for the first `count(arguments)` arguments.
+-- Defines math[name] by `compute(b, numbers...)`, for the first `count` arguments. Where that
+-- number varies, `count` is a function of the arguments.
 local function define(name, count, compute)
   standard.math[name] = function(b, arguments)
-    local numbers = standard.numbers(b, arguments, "math." .. name, count(arguments))
+    local used = type(count) == "function" and count(arguments) or count
+    local numbers = standard.numbers(b, arguments, "math." .. name, used)
     local folded = name ~= "modf" and name ~= "frexp" and arithmetic.fold(math[name], numbers)
     if folded then
       return folded
@@ -52,30 +45,24 @@ local function define(name, count, compute)
   end
 end
 
-local function exactly(count)
-  return function()
-    return count
-  end
-end
-
 local function one_or_two(arguments)
   return arguments[2] and arguments[2].kind ~= "nil" and 2 or 1
 end
 
 for name in ("sqrt exp sin cos tan asin acos sinh cosh tanh log10"):gmatch "[^ ]+" do
-  define(name, exactly(1), function(b, x)
+  define(name, 1, function(b, x)
     return float_call(b, name, { x })
   end)
 end
 
 for name, factor in pairs { deg = 180 / math.pi, rad = math.pi / 180 } do
-  define(name, exactly(1), function(b, x)
+  define(name, 1, function(b, x)
     return arithmetic.binary(b, "mul", x, constant(factor))
   end)
 end
 
 for _, name in ipairs { "floor", "ceil" } do
-  define(name, exactly(1), function(b, x)
+  define(name, 1, function(b, x)
     return arithmetic.round(b, x, name)
   end)
 end
@@ -92,7 +79,7 @@ for _, name in ipairs { "min", "max" } do
   end)
 end
 
-define("abs", exactly(1), function(b, x)
+define("abs", 1, function(b, x)
   return b:add { op = "abs", type = x.type, x }
 end)
 
@@ -100,7 +87,7 @@ define("atan", one_or_two, function(b, y, x)
   return float_call(b, "atan2", { y, x or values.ONE })
 end)
 
-define("pow", exactly(2), function(b, x, y)
+define("pow", 2, function(b, x, y)
   return arithmetic.binary(b, "pow", x, y)
 end)
 
@@ -109,25 +96,22 @@ define("log", one_or_two, function(b, x, base)
   return float_call(b, fixed or base and "lua_log" or "log", { x, not fixed and base or nil })
 end)
 
-define("fmod", exactly(2), function(b, x, y)
+define("fmod", 2, function(b, x, y)
   if x.type ~= "integer" or y.type ~= "integer" then
     return float_call(b, "fmod", { x, y })
   end
-  b:check(
-    arithmetic.negate(b, arithmetic.compare(b, "eq", y, values.ZERO)),
-    "bad argument #2 to 'fmod' (zero)"
-  )
+  b:check(arithmetic.is_nonzero(b, y), "bad argument #2 to 'fmod' (zero)")
   return b:code("integer", "lua_remainder($1, $2)", x, y)
 end)
 
-define("modf", exactly(1), function(b, x)
+define("modf", 1, function(b, x)
   if x.type == "integer" then
     return x, constant(0.0)
   end
   return arithmetic.round(b, x, "trunc"), b:code(x.type, "lua_fraction($1)", x)
 end)
 
-define("frexp", exactly(1), function(b, x)
+define("frexp", 1, function(b, x)
   local float = arithmetic.unify(b, { x }, "number")[1]
   local exponent = b:code("integer", "lua_exponent($1)", float)
   exponent.low, exponent.high = -1073, 1024
@@ -152,7 +136,7 @@ function standard.math.tointeger(b, arguments)
     return x
   end
   local value = b:code("integer", "lua_clip($1)", x)
-  return { kind = "either", present = arithmetic.is_whole(b, x), value = value, other = values.NIL }
+  return either.new(arithmetic.is_whole(b, x), value, values.NIL)
 end
 
 function standard.math.type(b, arguments)
@@ -160,15 +144,30 @@ function standard.math.type(b, arguments)
   return constant(x.type == "integer" and "integer" or "float")
 end
 
+-- Each thread has its own sequence. Stage 5 declares `lua_random` from the generator's parameters.
 function standard.math.random(b, arguments)
   if #arguments > 2 then
     refuse "math.random takes at most two arguments"
   end
-  return random.draw(b, table.unpack(standard.integers(b, arguments, "math.random", #arguments)))
+  local low, high = table.unpack(standard.integers(b, arguments, "math.random", #arguments))
+  b.generator = values.map({ "seed", "sequence", "replay" }, function(role)
+    local parameter = b.inputs:supplied(role, "random_" .. role, math.maxinteger)
+    parameter.low = math.mininteger
+    return parameter
+  end)
+  if not low then
+    return b:effect("number", "lua_random_float(lua_random)")
+  elseif not high and low.value == 0 then
+    return b:effect("integer", "(long long)lua_random_bits(lua_random)")
+  elseif not high then
+    low, high = values.ONE, low
+  end
+  b:check(arithmetic.compare(b, "le", low, high), "bad argument to 'random' (interval is empty)")
+  return b:add { op = "random", type = "integer", effect = true, low, high }
 end
 
 standard.math.randomseed =
-  standard.refusing "math.randomseed cannot run on a GPU; call cuda.random.seed before the kernel"
+  values.refusing "math.randomseed cannot run on a GPU; call cuda.random.seed before the kernel"
 
 local function message_of(value, default)
   if value and value.kind ~= "string" and value.kind ~= "nil" then
@@ -196,7 +195,12 @@ end
 
 standard.base.print = require "cudalua.translate.library.printing"
 
+-- What `type` gives for each kind of value that has a fixed type, apart from scalars.
 local TYPE_NAMES = {
+  ["nil"] = "nil",
+  string = "string",
+  table = "table",
+  ["function"] = "function",
   view = "userdata",
   texture = "userdata",
   host = "table",
@@ -208,15 +212,8 @@ function standard.base.type(_, arguments)
   local value = arguments[1] or values.NIL
   if value.kind == "scalar" then
     return constant(value.type == "boolean" and "boolean" or "number")
-  elseif
-    value.kind == "either"
-    or value.kind == "conflict"
-    or value.kind == "foreign"
-    or value.kind == "dtype"
-  then
-    values.cannot("take the type of", value)
   end
-  return constant(TYPE_NAMES[value.kind] or value.kind)
+  return constant(TYPE_NAMES[value.kind] or values.cannot("take the type of", value))
 end
 
 local IPAIRS = { kind = "builtin", name = "the iterator of ipairs", is_ipairs = true }
@@ -230,10 +227,8 @@ function standard.base.select(b, arguments)
   if which.kind == "string" and which.value == "#" then
     return constant(#arguments - 1)
   end
-  local position = b.inputs:known_value(
-    standard.integers(b, arguments, "select", 1)[1],
-    "the first argument of select"
-  )
+  local integer = standard.integers(b, arguments, "select", 1)[1]
+  local position = b.inputs:known_value(integer, "the first argument of select")
   if position == 0 or position < 1 - #arguments then
     refuse "bad argument #1 to 'select' (index out of range)"
   end
@@ -248,13 +243,13 @@ function standard.table.unpack(b, arguments)
   return table.unpack(indexing.first(b, arguments[1], length, "the length for table.unpack"))
 end
 
-local GROWING = standard.refusing(indexing.GROWING)
+local GROWING = values.refusing(indexing.GROWING)
 standard.table.insert, standard.table.remove = GROWING, GROWING
 standard.base.tostring =
-  standard.refusing "strings cannot run on a GPU; to show values, pass them to print"
+  values.refusing "strings cannot run on a GPU; to show values, pass them to print"
 standard.base.pairs =
-  standard.refusing "pairs cannot run on a GPU; use ipairs, a numeric `for`, or the fields by name"
+  values.refusing "pairs cannot run on a GPU; use ipairs, a numeric `for`, or the fields by name"
 standard.base.setmetatable =
-  standard.refusing "metatables cannot run on a GPU; call plain functions on the table"
+  values.refusing "metatables cannot run on a GPU; call plain functions on the table"
 
 return standard

@@ -44,14 +44,8 @@ local function drop_needless_phis(block)
   return #block.phis < before
 end
 
-local function swallow(block, following)
-  table.move(
-    following.statements,
-    1,
-    #following.statements,
-    #block.statements + 1,
-    block.statements
-  )
+local function merge_into(block, following)
+  values.append(block.statements, following.statements)
   block.condition, block.place = following.condition, following.place
   block.successors, following.successors = following.successors, {}
   for _, successor in ipairs(block.successors) do
@@ -85,7 +79,7 @@ end
 function blocks.arrange(entry)
   for _, block in ipairs(graph.order(entry)) do
     while #block.successors == 1 and #block.successors[1].predecessors == 1 do
-      swallow(block, block.successors[1])
+      merge_into(block, block.successors[1])
     end
   end
   local order = graph.order(entry)
@@ -98,6 +92,17 @@ function blocks.arrange(entry)
     end
   end
   return order
+end
+
+---The phis and the statements of all the blocks, in order.
+---@param list cudalua.translate.Block[]
+---@return table[]
+function blocks.nodes(list)
+  local nodes = {}
+  for _, block in ipairs(list) do
+    values.append(values.append(nodes, block.phis), block.statements)
+  end
+  return nodes
 end
 
 ---The phis that get a value when `block` ends.

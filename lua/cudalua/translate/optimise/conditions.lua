@@ -19,12 +19,8 @@ end
 
 local function go_the_same_way(a, b)
   local target = a.successors[1]
-  if
-    #a.statements + #b.statements > 0
-    or a.condition
-    or not target
-    or b.successors[1] ~= target
-  then
+  local only_jump = #a.statements + #b.statements == 0 and not a.condition
+  if not (only_jump and target and b.successors[1] == target) then
     return false
   end
   for _, phi in ipairs(target.phis) do
@@ -49,8 +45,7 @@ end
 -- Merges two branches into one condition. Arm `i` of `block` leads to `inner`, and arm `j` of
 -- `inner` has the same target as the other arm of `block`.
 local function absorb(block, i, inner, j)
-  local statements =
-    table.move(inner.statements, 1, #inner.statements, #block.statements + 1, block.statements)
+  local statements = values.append(block.statements, inner.statements)
   local function add(op, ...)
     statements[#statements + 1] = { kind = "scalar", op = op, type = "boolean", ... }
     return statements[#statements]

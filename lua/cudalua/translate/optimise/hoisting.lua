@@ -4,6 +4,7 @@
 -- one of its iterations. A subscript that is linear in the loop's index is in range in every
 -- iteration if it is in the first and the last.
 
+local blocks = require "cudalua.translate.optimise.blocks"
 local intervals = require "cudalua.translate.optimise.intervals"
 local ranges = require "cudalua.translate.optimise.ranges"
 local values = require "cudalua.translate.infer.values"
@@ -31,21 +32,19 @@ end
 -- What the loop computes, or nil if it has an effect or may end other than by its `test`.
 local function computed_in(header, latch, test)
   local list, inside = blocks_of(header, latch)
-  local varying = {}
   for _, block in ipairs(list) do
     for _, successor in ipairs(block.successors) do
       if block ~= test and not inside[successor] then
         return nil
       end
     end
-    for _, nodes in ipairs { block.phis, block.statements } do
-      for _, node in ipairs(nodes) do
-        if node.effect then
-          return nil
-        end
-        varying[node] = true
-      end
+  end
+  local varying = {}
+  for _, node in ipairs(blocks.nodes(list)) do
+    if node.effect then
+      return nil
     end
+    varying[node] = true
   end
   return varying
 end
@@ -82,7 +81,7 @@ end
 
 -- The range of `node` if it is linear in the loop's index and cannot wrap around; otherwise nil.
 -- Facts from inside the loop are not used, because they do not hold before it.
-function Loop:even_range(node, depth)
+function Loop:linear_range(node, depth)
   if node == self.index then
     local a, b = ranges.of(self.ends[1])
     local c, d = ranges.of(self.ends[2])
@@ -90,10 +89,10 @@ function Loop:even_range(node, depth)
   elseif not self.varying[node] then
     return ranges.of(node)
   end
-  local is_even = node.op == "add" or node.op == "sub" or node.op == "mul"
-  if is_even and depth > 0 and self.varying[node[1]] ~= self.varying[node[2]] then
-    local a, b = self:even_range(node[1], depth - 1)
-    local c, d = self:even_range(node[2], depth - 1)
+  local is_linear = node.op == "add" or node.op == "sub" or node.op == "mul"
+  if is_linear and depth < MAX_DEPTH and self.varying[node[1]] ~= self.varying[node[2]] then
+    local a, b = self:linear_range(node[1], depth + 1)
+    local c, d = self:linear_range(node[2], depth + 1)
     if a and c then
       return intervals[node.op](node, a, b, c, d)
     end
@@ -131,7 +130,7 @@ end
 
 -- Moves the node before the loop if that is possible, and then returns true.
 function Loop:lift(node)
-  local test = node.op == "check" and node[1]
+  local tests_bounds = node.op == "check" and node[1].op == "within"
   if self:is_fixed(node) then
     -- Its range may rely on a check that stays inside the loop, so it is computed again.
     if node.type == "integer" and intervals[node.op] then
@@ -140,23 +139,16 @@ function Loop:lift(node)
     end
     self.varying[self:add(node)] = nil
     return true
-  elseif
-    test
-    and test.op == "within"
-    and not self.varying[test[2]]
-    and self:even_range(test[1], MAX_DEPTH)
-  then
+  elseif tests_bounds and not self.varying[node[1][2]] and self:linear_range(node[1][1], 0) then
     self:check_ends(node)
     return true
   end
 end
 
-local function has_checks(blocks)
-  for _, block in ipairs(blocks) do
-    for _, node in ipairs(block.statements) do
-      if node.op == "check" then
-        return true
-      end
+local function has_checks(list)
+  for _, node in ipairs(blocks.nodes(list)) do
+    if node.op == "check" then
+      return true
     end
   end
 end

@@ -11,11 +11,9 @@ local values = require "cudalua.translate.infer.values"
 -- A `for` selects its test by the sign of its step. Where the ranges prove that the step is
 -- positive, the selection is removed.
 local function settle_choices(order)
-  for _, block in ipairs(order) do
-    for _, node in ipairs(block.statements) do
-      if node.op == "select" and node.type == "boolean" and ranges.proves(node[1]) then
-        node.op, node[1], node[2], node[3] = "convert", node[2], nil, nil
-      end
+  for _, node in ipairs(blocks.nodes(order)) do
+    if node.op == "select" and node.type == "boolean" and ranges.proves(node[1]) then
+      node.op, node[1], node[2], node[3] = "convert", node[2], nil, nil
     end
   end
 end

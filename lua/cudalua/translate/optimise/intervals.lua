@@ -3,10 +3,12 @@
 -- A rule takes the node, then a low and a high for each operand. It gives nothing where the result
 -- may be any integer, which includes every result that may wrap around.
 
+local FOLDS = require("cudalua.translate.infer.arithmetic").FOLDS
 local values = require "cudalua.translate.infer.values"
 
 local min, max = math.min, math.max
 local INT_LOW, INT_HIGH = values.INT_LOW, values.INT_HIGH
+local sum, difference, product, quotient = FOLDS.add, FOLDS.sub, FOLDS.mul, FOLDS.idiv
 
 local intervals = {}
 
@@ -22,22 +24,6 @@ local function corners(operate, a, b, c, d)
     low, high = min(low, operate(x, y)), max(high, operate(x, y))
   end
   return low, high
-end
-
-local function sum(x, y)
-  return x + y
-end
-
-local function difference(x, y)
-  return x - y
-end
-
-local function product(x, y)
-  return x * y
-end
-
-local function quotient(x, y)
-  return x // y
 end
 
 function intervals.add(_, ...)

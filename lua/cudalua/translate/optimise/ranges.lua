@@ -1,6 +1,7 @@
 -- Stage 4, optimisation: finds a `low` and a `high` bound for each integer. With them the generated
 -- code uses 32 bits where that gives the same result, and omits checks that cannot fail.
 
+local blocks = require "cudalua.translate.optimise.blocks"
 local intervals = require "cudalua.translate.optimise.intervals"
 local values = require "cudalua.translate.infer.values"
 
@@ -95,24 +96,15 @@ local function widen(phi)
   return grew
 end
 
-local function integers_in(order)
-  local list = {}
-  for _, block in ipairs(order) do
-    for _, nodes in ipairs { block.phis, block.statements } do
-      for _, node in ipairs(nodes) do
-        if node.type == "integer" and (node.op == "phi" or intervals[node.op]) then
-          node.unranged, list[#list + 1] = true, node
-        end
-      end
-    end
-  end
-  return list
-end
-
 ---An operation is left without a range where it may wrap around.
 ---@param order cudalua.translate.Block[] after numbering
 function ranges.analyse(order)
-  local nodes = integers_in(order)
+  local nodes = {}
+  for _, node in ipairs(blocks.nodes(order)) do
+    if node.type == "integer" and (node.op == "phi" or intervals[node.op]) then
+      node.unranged, nodes[#nodes + 1] = true, node
+    end
+  end
   repeat
     local grew = false
     for _, node in ipairs(nodes) do
@@ -139,13 +131,8 @@ local function stays_under(node, fact, margin, bound, depth)
     return stays_under(other, facts, margin - gap, bound, depth - 1)
   end
   local op, step = node.op, node[2] and node[2].value
-  if
-    (op == "add" or op == "sub")
-    and node.low
-    and step
-    and step > -values.SMALL
-    and step < values.SMALL
-  then
+  local adds_constant = (op == "add" or op == "sub") and node.low and step
+  if adds_constant and step > -values.SMALL and step < values.SMALL then
     if via(node[1], node.facts[1], op == "add" and -step or step) then
       return true
     end
