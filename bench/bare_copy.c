@@ -1,4 +1,4 @@
-/* The floor for a copy between the host and the device: the driver's call, in a C loop. */
+/* The least that a copy between host and device can cost: the driver's call, in a C loop. */
 #include <cuda.h>
 #include <lauxlib.h>
 #include <stdint.h>

@@ -1,6 +1,8 @@
-/* The floor for a launch: cuLaunchKernel in a C loop, in the context that is current. */
+/* The least that a launch can cost: a C loop of the driver call that cudalua makes, which is
+   cuLaunchKernelEx with the arguments packed in one buffer. It uses the current context. */
 #include <cuda.h>
 #include <lauxlib.h>
+#include <stddef.h>
 #include <time.h>
 
 static void check(lua_State *L, CUresult result) {
@@ -16,21 +18,29 @@ static double now(void) {
   return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
+typedef struct Arguments {
+  float a;
+  CUdeviceptr x, y;
+  int n;
+} Arguments;
+
 typedef struct Saxpy {
   CUfunction function;
   CUstream stream;
   CUgraphExec graph; /* NULL for plain launches */
-  CUdeviceptr x, y;
-  int n, repeats;
+  Arguments arguments;
+  int repeats;
 } Saxpy;
 
 static CUresult launch(Saxpy *saxpy, int count) {
-  float a = 2;
-  void *params[] = {&a, &saxpy->x, &saxpy->y, &saxpy->n};
-  unsigned grid = ((unsigned)saxpy->n + 255) / 256;
+  size_t size = offsetof(Arguments, n) + sizeof(int); /* without the padding at the end */
+  void *packed[] = {CU_LAUNCH_PARAM_BUFFER_POINTER, &saxpy->arguments, CU_LAUNCH_PARAM_BUFFER_SIZE,
+                    &size, CU_LAUNCH_PARAM_END};
+  unsigned grid = ((unsigned)saxpy->arguments.n + 255) / 256;
+  CUlaunchConfig config = {grid, 1, 1, 256, 1, 1, 0, saxpy->stream, NULL, 0};
   CUresult result = CUDA_SUCCESS;
   for (int i = 0; i < count && result == CUDA_SUCCESS; i++)
-    result = cuLaunchKernel(saxpy->function, grid, 1, 1, 256, 1, 1, 0, saxpy->stream, params, NULL);
+    result = cuLaunchKernelEx(&config, saxpy->function, NULL, packed);
   return result;
 }
 
@@ -65,15 +75,16 @@ static void record(lua_State *L, Saxpy *saxpy, int launches) {
   check(L, cuGraphInstantiateWithFlags(&saxpy->graph, graph, 0));
 }
 
-/* saxpy(ptx, x_address, y_address, n, repeats [, launches]) -> a function that gives the seconds
-   for a launch, or for the replay of a graph of so many launches; and one that launches once,
-   whatever its arguments.
+/* saxpy(ptx, x_address, y_address, n, repeats [, launches]) -> two functions.
+   The first gives the seconds for a launch or, with `launches`, for the replay of a graph of that
+   many. The second launches once, and ignores its arguments.
    The PTX holds extern "C" saxpy(float, const float *, float *, int). */
 static int saxpy_new(lua_State *L) {
   const char *ptx = luaL_checkstring(L, 1);
-  Saxpy given = {.x = (CUdeviceptr)luaL_checkinteger(L, 2),
-                 .y = (CUdeviceptr)luaL_checkinteger(L, 3),
-                 .n = (int)luaL_checkinteger(L, 4),
+  Saxpy given = {.arguments = {.a = 2,
+                               .x = (CUdeviceptr)luaL_checkinteger(L, 2),
+                               .y = (CUdeviceptr)luaL_checkinteger(L, 3),
+                               .n = (int)luaL_checkinteger(L, 4)},
                  .repeats = (int)luaL_checkinteger(L, 5)};
   CUmodule module;
   check(L, cuModuleLoadData(&module, ptx));

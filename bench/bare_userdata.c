@@ -1,5 +1,5 @@
-/* The floor for making and freeing an array: what Lua asks for a userdata that has a finalizer,
-   takes numbers as keys, and does nothing. */
+/* The least that making and freeing an array can cost: a userdata that, like an array, has a
+   finalizer and an __index function, but does nothing. */
 #include <lauxlib.h>
 
 static int do_nothing(lua_State *L) {

@@ -32,16 +32,21 @@ local arguments = {
 }
 
 ---@param name "saxpy"|"matmul"
----@return function unchecked, function checked
+---@return function unchecked, function checked, any ... the arguments
 local function launchers(name)
   local kernel = cuda.kernel(source, name, { checked = false })
   local checked = kernel:with { checked = true }
   local a, b, c, d = arguments[name]()
   return function()
     kernel(a, b, c, d)
-  end, function()
-    checked(a, b, c, d)
-  end
+  end,
+    function()
+      checked(a, b, c, d)
+    end,
+    a,
+    b,
+    c,
+    d
 end
 
 if ... == "bench.checked_kernels" then

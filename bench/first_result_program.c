@@ -1,4 +1,4 @@
-/* The floor for start-up: loads a cubin, runs saxpy over three elements and prints the last. */
+/* The quickest possible start: loads a cubin, runs saxpy on three elements, prints the last. */
 #include <cuda.h>
 #include <stdio.h>
 #include <stdlib.h>

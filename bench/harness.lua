@@ -1,22 +1,37 @@
--- What a group of benchmarks uses. Rows go to the file that run.lua names, as Lua tables.
+-- What a group of benchmarks uses: timing, rivals in Python, and checks of results.
 local core = require "cudalua.core"
 local cuda = require "cudalua"
-
-local bench = { clock = core.clock, build = os.getenv "BENCH_BUILD" }
+local report = require "bench.report"
 
 local folder = assert(os.getenv "BENCH_FOLDER", "start benchmarks with bench/run.lua")
 
----@param value any
----@return string
-local function literal(value)
-  if type(value) ~= "table" then
-    return ("%q"):format(value)
-  end
-  local fields = {}
-  for key, field in pairs(value) do
-    fields[#fields + 1] = ("[%q]=%s"):format(key, literal(field))
-  end
-  return "{" .. table.concat(fields, ",") .. "}"
+local bench = {
+  clock = core.clock,
+  build = os.getenv "BENCH_BUILD",
+  on_gpu = os.getenv "BENCH_BACKEND" == "gpu",
+}
+
+---A size or a count: `large` on a GPU, and `small` on the emulator, where rows are only checked.
+---@generic T
+---@param large T
+---@param small T
+---@return T
+function bench.size(large, small)
+  return bench.on_gpu and large or small
+end
+
+---On the emulator, this takes the place of a rival that needs a GPU.
+---@return number
+function bench.absent()
+  return 1
+end
+
+---@param path string
+---@param text string
+---@param mode? "w"|"a"
+function bench.write(path, text, mode)
+  local file <close> = assert(io.open(path, mode or "w"))
+  assert(file:write(text))
 end
 
 ---@param list number[]
@@ -26,11 +41,12 @@ function bench.median(list)
   return (list[(#list + 1) // 2] + list[#list // 2 + 1]) / 2
 end
 
----A contestant that gives the seconds for one call of `fn`.
+---A contestant is a function that does its work and gives the seconds. This one times `fn`.
 ---@param repeats integer
 ---@param fn function
 ---@return fun(): number
 function bench.wall(repeats, fn)
+  repeats = bench.size(repeats, 1)
   return function()
     fn() -- takes the GPU over from whichever process had it
     cuda.synchronize()
@@ -60,6 +76,9 @@ end
 ---@param ... string|number|boolean
 ---@return fun(): number
 function bench.peer(name, ...)
+  if not bench.on_gpu then
+    return bench.absent
+  end
   local arguments = {}
   for i, value in ipairs { ... } do
     arguments[i] = type(value) == "string" and ("%q"):format(value) or tostring(value)
@@ -104,7 +123,7 @@ local bandwidth
 ---@return number
 function bench.copy_bandwidth()
   if not bandwidth then
-    local size = cuda.backend() == "gpu" and 1 << 28 or 1 << 20
+    local size = bench.size(1 << 28, 1 << 16)
     local from <close> = cuda.ones(size)
     local to <close> = cuda.empty(size)
     local copy = bench.wall(10, function()
@@ -115,39 +134,90 @@ function bench.copy_bandwidth()
   return bandwidth
 end
 
+local comparisons = 0
+
+---Fails the row unless two numbers agree.
+---@param actual number?
+---@param expected number
+---@param tolerance? number Relative to `expected`, or absolute where that is below 1. The default is 0.
+---@param what? string
+function bench.expect(actual, expected, tolerance, what)
+  comparisons = comparisons + 1
+  local allowed = (tolerance or 0) * math.max(1, math.abs(expected))
+  if not (actual and math.abs(actual - expected) <= allowed) then
+    error(("%s is %s, not %s"):format(what or "the result", actual, expected), 0)
+  end
+end
+
+---Compares the first element of a result, its last, and 30 scattered between them.
+---@param result cudalua.Array|number[]|number
+---@param expected fun(i: integer): number Takes a row-major index, from 0.
+---@param tolerance? number
+function bench.expect_elements(result, expected, tolerance)
+  local flat = type(result) == "number" and { result }
+    or type(result) == "table" and result
+    or result:reshape { result.size }
+  for k = 0, 31 do
+    local i = k == 31 and #flat - 1 or math.floor(k * 0.6180339887 % 1 * #flat)
+    bench.expect(flat[i + 1], expected(i), tolerance, "element " .. i)
+  end
+end
+
 ---@param make fun(): table
 ---@return table
 local function measure(make)
   local plan = make()
-  if plan.value then
-    return { value = plan.value, unit = plan.unit, at_most = plan.at_most }
+  assert(plan.check, "the row has no check")
+  local row = { value = plan.value, unit = plan.unit, at_most = plan.at_most }
+  if not plan.value then
+    local contestants = { ours = plan.ours, bare = plan.bare, cupy = plan.cupy, torch = plan.torch }
+    for name, contestant in pairs(plan.others or {}) do
+      contestants[name] = contestant
+    end
+    row.times, row.ratios = race(contestants, bench.size(plan.rounds or 5, 1))
+    row.share = plan.bytes and plan.bytes / row.times.ours / bench.copy_bandwidth()
+    row.targets = plan.targets or {}
   end
-  local contestants = { ours = plan.ours, bare = plan.bare, cupy = plan.cupy, torch = plan.torch }
-  for name, contestant in pairs(plan.others or {}) do
-    contestants[name] = contestant
-  end
-  local times, ratios = race(contestants, plan.rounds or 5)
-  local share = plan.bytes and plan.bytes / times.ours / bench.copy_bandwidth()
-  return { times = times, ratios = ratios, targets = plan.targets or {}, share = share }
+  comparisons = 0
+  plan.check()
+  assert(comparisons > 0, "the row's check compares nothing")
+  return row
 end
 
----Measures one row, whose data `make` sets up, and frees that data.
+local to_skip = tonumber(os.getenv "BENCH_SKIP")
+
+---Measures, checks and prints one row, whose data `make` sets up, and frees that data.
 ---@param work string
 ---@param make fun(): table
 function bench.row(work, make)
   if not work:find(os.getenv "BENCH_MATCH", 1, true) then
     return
+  elseif to_skip > 0 then
+    to_skip = to_skip - 1
+    return
   end
-  local ok, row = pcall(measure, make)
-  row = ok and row or { failure = tostring(row) }
-  row.work = work
-  local rows <close> = assert(io.open(folder .. "/rows", "a"))
-  rows:write(literal(row), ",\n")
+  -- If this process ends early, run.lua takes the row's line from this file and starts another.
+  local current = folder .. "/current"
+  bench.write(current, report.line { work = work, failure = "its process crashed or timed out" })
+  local ok, line = pcall(function()
+    local row = measure(make)
+    row.work = work
+    return report.line(row)
+  end)
+  line = ok and line or report.line { work = work, failure = tostring(line) }
+  bench.write(current, line)
+  -- These raise an error, and so end the process, if the row ruined our context or Python's.
   if requests then
-    pcall(ask, "forget")
+    ask "forget"
+  end
+  if not ok then
+    cuda.synchronize()
   end
   collectgarbage()
   pcall(cuda.trim)
+  bench.write(current, "")
+  bench.write(folder .. "/rows", line, "a")
+  io.write(line):flush()
 end
 
 return bench

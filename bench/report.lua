@@ -1,4 +1,4 @@
--- Rows of measurements as one Markdown table.
+-- Writes measurements as the lines of a Markdown table, and reads such lines back.
 local report = {}
 
 local columns = { "ours", "bare", "cupy", "torch" }
@@ -28,17 +28,14 @@ end
 ---@param text string
 ---@param bound string?
 ---@param met boolean?
----@return string, boolean
+---@return string
 local function verdict(text, bound, met)
-  if not bound then
-    return text, true
-  end
-  return ("%s (%s%s)"):format(text, bound, met and "" or ", **missed**"), met == true
+  return bound and ("%s (%s%s)"):format(text, bound, met and "" or ", **missed**") or text
 end
 
 ---@param row table
 ---@param target table
----@return string, boolean
+---@return string
 local function judge(row, target)
   if target.share then
     return verdict(
@@ -67,19 +64,17 @@ local function judge(row, target)
 end
 
 ---@param row table
----@return string[], boolean
+---@return string[]
 local function cells_of(row)
   if row.failure then
-    return { row.work, "", "", "", "", "", "**failed**: " .. row.failure:gsub("[\n|]", " "), "" },
-      false
+    return { row.work, "", "", "", "", "", "**failed**: " .. row.failure:gsub("[\n|]", " "), "" }
   end
   if row.value then
     local text = rounded(row.value) .. (row.unit:find "^%a" and " " or "") .. row.unit
-    local judged, met =
-      verdict(text, row.at_most and "≤ " .. row.at_most, row.at_most and row.value <= row.at_most)
-    return { row.work, text, "", "", "", "", row.at_most and judged or "", "" }, met
+    local judged = row.at_most and verdict(text, "≤ " .. row.at_most, row.value <= row.at_most)
+    return { row.work, text, "", "", "", "", judged or "", "" }
   end
-  local cells, others, ratios, all_met = { row.work }, {}, {}, true
+  local cells, others, ratios = { row.work }, {}, {}
   for _, name in ipairs(columns) do
     cells[#cells + 1] = duration(row.times[name])
   end
@@ -88,13 +83,12 @@ local function cells_of(row)
   end
   table.sort(others)
   for i, target in ipairs(row.targets) do
-    local text, met = judge(row, target)
-    ratios[i], all_met = text, all_met and met
+    ratios[i] = judge(row, target)
   end
   cells[#cells + 1] = table.concat(others, "; ")
   cells[#cells + 1] = table.concat(ratios, "; ")
   cells[#cells + 1] = row.share and ("%.0f%%"):format(row.share * 100) or ""
-  return cells, all_met
+  return cells
 end
 
 report.header = "| Work | cudalua | Bare driver or CUDA C | CuPy | PyTorch | Other "
@@ -102,17 +96,73 @@ report.header = "| Work | cudalua | Bare driver or CUDA C | CuPy | PyTorch | Oth
   .. ("|---"):rep(8)
   .. "|\n"
 
----@param rows table[]
----@return string lines
----@return integer misses
-function report.lines(rows)
-  local lines, misses = {}, 0
-  for i, row in ipairs(rows) do
-    local cells, met = cells_of(row)
-    lines[i] = "| " .. table.concat(cells, " | ") .. " |\n"
-    misses = misses + (met and 0 or 1)
+---@param row table
+---@return string
+function report.line(row)
+  return "| " .. table.concat(cells_of(row), " | ") .. " |\n"
+end
+
+---The rows of the table in `text`, both as a list and by their work. A row has its `line`, and the
+---text of each cell. Where two lines name the same work, the later replaces the earlier.
+---@param text string
+---@return table
+function report.parse(text)
+  local rows, names = {}, { "work", "ours", "bare", "cupy", "torch", "others", "ratios", "share" }
+  for line in text:gmatch "| [^\n]* |\n" do
+    local work, next_cell = line:match "^| (.-) |", line:gmatch " (.-) |"
+    if work ~= "Work" then
+      local row = rows[work] or {}
+      rows[#rows + 1] = not rows[work] and row or nil
+      rows[work], row.line = row, line
+      for _, name in ipairs(names) do
+        row[name] = next_cell()
+      end
+    end
   end
-  return table.concat(lines), misses
+  return rows
+end
+
+---Every rival of a parsed row, with its time.
+---@param row table
+---@return string
+function report.rivals(row)
+  local list = {}
+  for _, name in ipairs { "bare", "cupy", "torch" } do
+    list[#list + 1] = row[name] ~= "" and labels[name] .. " " .. row[name] or nil
+  end
+  list[#list + 1] = row.others ~= "" and row.others or nil
+  return table.concat(list, "; ")
+end
+
+---The ratios of a parsed row, without their targets.
+---@param row table
+---@return string
+function report.ratios(row)
+  return (row.ratios:gsub(" %(≤.-%)", ""):gsub(" %(≥.-%)", ""))
+end
+
+local seconds_in = { s = 1, ms = 1e-3, ["µs"] = 1e-6, ns = 1e-9 }
+
+---A table of the rows that two parsed runs share: the change in our figure, and both runs' ratios.
+---@param before table
+---@param after table
+---@return string
+function report.compare(before, after)
+  local function figure(row)
+    local number, unit = row.ours:match "^([%d.]+) ?(.*)"
+    return number and tonumber(number) * (seconds_in[unit] or 1)
+  end
+  local lines =
+    { "| Work | Before | Now | Change | Ratio before | Ratio now |", ("|---"):rep(6) .. "|" }
+  for _, new in ipairs(after) do
+    local old = before[new.work]
+    if old and figure(old) and figure(new) then
+      local change = ("%+.1f%%"):format(100 * (figure(new) / figure(old) - 1))
+      local cells = { new.work, old.ours, new.ours, change, report.ratios(old), report.ratios(new) }
+      lines[#lines + 1] = "| " .. table.concat(cells, " | ") .. " |"
+    end
+  end
+  return table.concat(lines, "\n")
 end
 
 return report

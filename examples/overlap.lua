@@ -57,4 +57,4 @@ if not on_gpu then
   print "The emulator's times say nothing of a GPU's."
 end
 
-return serial, overlapped -- for bench/groups/streams.lua
+return serial, overlapped, output, turns -- for bench/groups/streams.lua

@@ -1,9 +1,11 @@
+-- Checked mode beside unchecked launches and compute-sanitizer.
 local bench = require "bench.harness"
 local launchers = require "bench.checked_kernels"
+local pattern = require "bench.pattern"
 
 local sanitized
 
----compute-sanitizer is too slow to take turns, so it runs once, in a process of its own.
+---compute-sanitizer is too slow to run in every round, so it runs once, in a process of its own.
 ---@param name string
 ---@return (fun(): number)? # nothing where it is not installed
 local function sanitizer(name)
@@ -18,17 +20,33 @@ local function sanitizer(name)
   end
 end
 
-local function row(title, name, repeats, at_most)
+local function row(title, name, repeats, at_most, check)
   bench.row(title, function()
-    local unchecked, checked = launchers(name)
-    local rival = sanitizer(name)
+    local unchecked, checked, a, b, c, d = launchers(name)
+    local rival = bench.on_gpu and sanitizer(name) or nil
     return {
       ours = bench.wall(repeats, checked),
       others = { unchecked = bench.wall(repeats, unchecked), ["compute-sanitizer"] = rival },
       targets = { { "unchecked", at_most = at_most }, rival and { "compute-sanitizer" } },
+      check = function()
+        check(checked, a, b, c, d)
+      end,
     }
   end)
 end
 
-row("checked saxpy, 2^26", "saxpy", 50, 1.1)
-row("checked naive matmul, 2048²", "matmul", 5, 3)
+row("checked saxpy, 2^26", "saxpy", 50, 1.1, function(launch, a, x, y)
+  pattern.fill(x, y)
+  launch()
+  bench.expect_elements(y, function(i)
+    return a * pattern.at(i) + pattern.at(i + 1)
+  end)
+end)
+
+row("checked naive matmul, 2048²", "matmul", 5, 3, function(launch, a, b, c, n)
+  pattern.fill(a, b)
+  launch()
+  bench.expect_elements(c, function(i)
+    return pattern.product(n, i)
+  end, 1e-4)
+end)

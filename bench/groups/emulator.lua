@@ -10,7 +10,7 @@ __global__ void saxpy(float a, const float *x, float *y, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] = a * x[i] + y[i];
 }]=]
-  local n, a, x, y = 1000000, 2.5, {}, {}
+  local n, a, x, y = bench.size(1000000, 1000), 2.5, {}, {}
   for i = 1, n do
     x[i], y[i] = i / n, 1.0
   end
@@ -30,5 +30,12 @@ __global__ void saxpy(float a, const float *x, float *y, int n) {
       end),
     },
     targets = { { "Lua loop", at_most = 1 } },
+    check = function()
+      device_y:assign(1)
+      saxpy(a, device_x, device_y, n)
+      bench.expect_elements(device_y, function(i)
+        return a * x[i + 1] + 1
+      end, 1e-6)
+    end,
   }
 end)

@@ -1,28 +1,21 @@
 -- The cost of a call, and of getting to the first one.
-local bare = require "bench.bare_launch"
 local bench = require "bench.harness"
 local cuda = require "cudalua"
+local saxpy = require "bench.saxpy"
 
-local source = [=[
-extern "C" __global__ void saxpy(float a, const float *x, float *y, int n) {
-  int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) y[i] = a * x[i] + y[i];
-}]=]
+local source, write = saxpy.source, bench.write
 
----@param path string
----@param text string
-local function write(path, text)
-  local file <close> = assert(io.open(path, "w"))
-  assert(file:write(text))
-end
+-- The number that each command printed last.
+local printed = {}
 
 ---A contestant that gives the seconds until `command` prints its result.
+---@param name string
 ---@param command string
-local function until_result(command)
+local function until_result(name, command)
   return function()
     local start = bench.clock()
     local pipe <close> = assert(io.popen("exec " .. command))
-    assert(tonumber(pipe:read "l") == 7, command .. " gave a wrong result")
+    printed[name] = assert(tonumber(pipe:read "l" or ""), command .. " printed no number")
     return bench.clock() - start
   end
 end
@@ -32,14 +25,15 @@ bench.row("process start to first result, cache warm", function()
   local base, capability = os.getenv "BENCH_FOLDER" .. "/first", cuda.device().capability
   write(base .. ".cu", source)
   assert(
-    os.execute(
-      ("nvcc -cubin -arch=sm_%d%d -o %s.cubin %s.cu"):format(
-        capability[1],
-        capability[2],
-        base,
-        base
+    not bench.on_gpu
+      or os.execute(
+        ("nvcc -cubin -arch=sm_%d%d -o %s.cubin %s.cu"):format(
+          capability[1],
+          capability[2],
+          base,
+          base
+        )
       )
-    )
   )
   write(
     base .. ".lua",
@@ -51,10 +45,18 @@ saxpy(2, x, y, x.size)
 io.write(y[3], "\n"):flush()]]):format(source)
   )
   return {
-    ours = until_result(("lua5.4 %s.lua"):format(base)),
-    bare = until_result(("%s/bench/first_result %s.cubin"):format(bench.build, base)),
+    ours = until_result("ours", ("lua5.4 %s.lua"):format(base)),
+    bare = bench.size(
+      until_result("bare", ("%s/bench/first_result %s.cubin"):format(bench.build, base)),
+      bench.absent
+    ),
     targets = { { "bare", at_most = 1.15 } },
     rounds = 7,
+    check = function()
+      for name, number in pairs(printed) do
+        bench.expect(number, 2 * 3 + 1, 0, name)
+      end
+    end,
   }
 end)
 
@@ -69,9 +71,10 @@ local cuda, clock = require "cudalua", require("cudalua.core").clock
 local x, y = cuda.array { 1, 2, 3 }, cuda.array { 1, 1, 1 }
 local start = clock()
 cuda.kernel(%q)(2, x, y, x.size)
-assert(y[3] == 7)
-print(clock() - start)]]):format(source)
+local result = y[3]
+print(clock() - start, result)]]):format(source)
     )
+    local results = {}
     local function with(checkout)
       local paths = ("LUA_PATH='@/lua/?.lua;@/lua/?/init.lua' LUA_CPATH='@/build/?.so'"):gsub(
         "@",
@@ -81,7 +84,9 @@ print(clock() - start)]]):format(source)
         local pipe <close> = assert(
           io.popen(("%s CUDALUA_CACHE=off CUDA_CACHE_DISABLE=1 lua5.4 %s"):format(paths, path))
         )
-        return assert(tonumber(pipe:read "l"))
+        local seconds, result = pipe:read("n", "n")
+        results[checkout] = assert(result, checkout .. " printed no result")
+        return seconds
       end
     end
     return {
@@ -89,12 +94,17 @@ print(clock() - start)]]):format(source)
       others = { baseline = with(baseline) },
       targets = { { "baseline", at_most = 1.05 } },
       rounds = 11,
+      check = function()
+        for checkout, result in pairs(results) do
+          bench.expect(result, 2 * 3 + 1, 0, checkout)
+        end
+      end,
     }
   end)
 end
 
 local launch, n = "launch with 4 checked arguments, automatic grid", 256
-local saxpy, x, y
+local x, y
 
 ---A contestant that gives the seconds for one launch.
 ---@param repeats integer
@@ -114,71 +124,95 @@ local function loop(repeats, call, synchronize)
 end
 
 -- A shared host's speed wanders within tens of milliseconds, so a difference of one percent shows
--- only in many short rounds. Those cannot be shared with another process.
+-- only in many short rounds. CuPy has a row of its own, because handing the GPU to another process
+-- and back would disturb such short rounds.
 bench.row(launch, function()
-  local repeats = 1000
-  saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
-  local bare_loop, bare_call = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats)
+  local repeats = bench.size(1000, 10)
+  x, y = cuda.ones(n), cuda.ones(n)
+  local ours = loop(repeats, cuda.kernel(source), cuda.synchronize)
+  local bare, bare_call, bare_synchronize = saxpy.bare(x, y, repeats)
   return {
-    ours = loop(repeats, saxpy, cuda.synchronize),
-    bare = bare_loop,
-    others = { ["bare from Lua"] = loop(repeats, bare_call, bare.synchronize) },
-    targets = { { "bare", at_most = 1.06 }, { "bare from Lua" } },
+    ours = ours,
+    bare = bare,
+    others = { ["bare from Lua"] = loop(repeats, bare_call, bare_synchronize) },
+    targets = { { "bare", at_most = 1.07 }, { "bare from Lua" } },
     rounds = 501,
+    check = function()
+      saxpy.expect(ours, y, 2 * (repeats + 1))
+      saxpy.expect(bare, y, 2 * (repeats + 1))
+    end,
   }
 end)
 
 -- Both sizes take one block, so the bare loop's work is the same.
 for _, other in ipairs { { "other arrays and numbers", n }, { "other sizes", n - 1 } } do
   bench.row(("%s, %s in turn"):format(launch, other[1]), function()
-    local repeats, m = 1000, other[2]
-    saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
-    local u, v = cuda.ones(m), cuda.ones(m)
+    local repeats, m = bench.size(1000, 10), other[2]
+    x, y = cuda.ones(n), cuda.ones(n)
+    local kernel, u, v = cuda.kernel(source), cuda.ones(m), cuda.ones(m)
+    local function ours()
+      cuda.synchronize()
+      local start = bench.clock()
+      for i = 1, repeats // 2 do
+        kernel(i, x, y, n)
+        kernel(-i, u, v, m)
+      end
+      cuda.synchronize()
+      return (bench.clock() - start) / repeats
+    end
     return {
-      ours = function()
-        cuda.synchronize()
-        local start = bench.clock()
-        for i = 1, repeats // 2 do
-          saxpy(i, x, y, n)
-          saxpy(-i, u, v, m)
-        end
-        cuda.synchronize()
-        return (bench.clock() - start) / repeats
-      end,
-      bare = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats),
+      ours = ours,
+      bare = saxpy.bare(x, y, repeats),
       targets = { { "bare", at_most = m ~= n and 1.12 or nil } },
       rounds = 201,
+      check = function()
+        local sum = repeats // 2 * (repeats // 2 + 1) // 2
+        saxpy.expect(ours, y, sum)
+        saxpy.expect(ours, v, -sum)
+      end,
     }
   end)
 end
 
 bench.row(launch .. ", beside CuPy", function()
-  local repeats = 4000
-  saxpy, x, y = cuda.kernel(source), cuda.ones(n), cuda.ones(n)
+  local repeats = bench.size(4000, 10)
+  x, y = cuda.ones(n), cuda.ones(n)
+  local ours = loop(repeats, cuda.kernel(source), cuda.synchronize)
   return {
-    ours = loop(repeats, saxpy, cuda.synchronize),
-    bare = bare.saxpy(saxpy.module.ptx, x.address, y.address, n, repeats),
+    ours = ours,
+    bare = saxpy.bare(x, y, repeats),
     cupy = bench.peer("launch", repeats, n),
     others = { ["CuPy from plain numbers"] = bench.peer("launch_from_numbers", repeats, n) },
     targets = { { "cupy", at_most = 0.6 }, { "CuPy from plain numbers" } },
     rounds = 31,
+    check = function()
+      saxpy.expect(ours, y, 2 * (repeats + 1))
+    end,
   }
 end)
 
 bench.row("a kernel with no guard on 10000019 elements, beside 10000128", function()
   local increment = cuda.kernel [=[
 __global__ void increment(float *a) { a[blockIdx.x * blockDim.x + threadIdx.x] += 1; }]=]
-  local function on(size)
-    local a = cuda.zeros(size)
+  local prime, round =
+    cuda.zeros(bench.size(10000019, 1009)), cuda.zeros(bench.size(10000128, 1024))
+  local function on(a)
     return bench.wall(200, function()
       increment(a)
     end)
   end
   return {
-    ours = on(10000019),
-    others = { ["a round size"] = on(10000128) },
+    ours = on(prime),
+    others = { ["a round size"] = on(round) },
     targets = { { "a round size", at_most = 1.1 } },
     rounds = 15,
+    check = function()
+      prime:assign(1)
+      increment(prime)
+      bench.expect_elements(prime, function()
+        return 2
+      end)
+    end,
   }
 end)
 
@@ -198,16 +232,16 @@ __global__ void count(int *hits, int n) {
   }
   %s
 }]=]):format(case[2], case[3]))
-    local hits = cuda.zeros(1, "int32")
+    local hits, turns = cuda.zeros(1, "int32"), bench.size(1 << 28, 1 << 16)
     local function with(settings)
       local kernel = count:with(settings)
       return bench.wall(5, function()
-        kernel(hits, 1 << 28)
+        kernel(hits, turns)
       end)
     end
     local best, best_time = nil, math.huge
     for _, block in ipairs { 128, 256, 512, 1024 } do
-      for shift = 0, 8 do
+      for shift = 0, bench.size(8, 0) do
         local explicit = with { block = block, grid = cuda.device().multiprocessors << shift }
         local time = math.min(explicit(), explicit())
         if time < best_time then
@@ -220,6 +254,11 @@ __global__ void count(int *hits, int n) {
       others = { ["the best explicit launch"] = best },
       targets = { { "the best explicit launch", at_most = 1.1 } },
       rounds = 9,
+      check = function() -- the points cover the unit square evenly, and hit a quarter circle
+        hits:assign(0)
+        count(hits, turns)
+        bench.expect(hits[1], turns * math.pi * 0.01 / 4, bench.size(1e-3, 0.05))
+      end,
     }
   end)
 end

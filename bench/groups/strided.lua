@@ -9,7 +9,8 @@ end
 
 local function row(name, peer, rows, columns, dtype, at_most, copy)
   bench.row(name, function()
-    local a = noise(rows, columns, dtype)
+    local m, n = bench.size(rows, math.min(rows, 50)), bench.size(columns, math.min(columns, 70))
+    local a = noise(m, n, dtype)
     local result <close> = copy(a)
     local repeats = a.size < 1 << 24 and 200 or 5
     return {
@@ -20,6 +21,11 @@ local function row(name, peer, rows, columns, dtype, at_most, copy)
       torch = bench.peer(peer, "torch", rows, columns, dtype, repeats),
       targets = { { "cupy", "torch", at_most = at_most } },
       bytes = a.nbytes + result.nbytes,
+      check = function()
+        bench.expect_elements(copy(a), function(i)
+          return peer == "transposed" and a[i % m + 1][i // m + 1] or a[i // n + 1][i % n + 1]
+        end)
+      end,
     }
   end)
 end

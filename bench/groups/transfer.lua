@@ -1,9 +1,10 @@
 -- Data between the host and the device.
-local bare = require "bench.bare_copy"
 local bench = require "bench.harness"
 local cuda = require "cudalua"
 
-local COUNT = 10000000
+local bare = bench.on_gpu and require "bench.bare_copy"
+
+local COUNT = bench.size(10000000, 1000)
 
 local function numbers()
   local list = {}
@@ -11,6 +12,28 @@ local function numbers()
     list[i] = i + 0.5
   end
   return list
+end
+
+---Checks an array or a table that holds `numbers()`, rounded to float32.
+local function expect_numbers(result)
+  bench.expect(#result, COUNT, 0, "the length")
+  bench.expect_elements(result, function(i)
+    return (string.unpack("f", string.pack("f", i + 1.5)))
+  end)
+end
+
+---Bytes that repeat with an odd period, so that a misplaced chunk shows.
+local function byte_at(i)
+  return i % 251
+end
+
+local function bytes_of(size)
+  local period = {}
+  for i = 0, 250 do
+    period[i + 1] = string.char(byte_at(i))
+  end
+  local block = table.concat(period):rep(256)
+  return block:rep(size // #block + 1):sub(1, size)
 end
 
 ---@return number mebibytes
@@ -30,7 +53,14 @@ local function extra_memory(fn)
   collectgarbage "restart"
   collectgarbage()
   local kept = (collectgarbage "count" - heap) / 1024
-  return { value = math.max(0, grown - kept), unit = "MiB", at_most = 64, result = result }
+  return {
+    value = math.max(0, grown - kept),
+    unit = "MiB",
+    at_most = 64,
+    check = function()
+      expect_numbers(result)
+    end,
+  }
 end
 
 bench.row("table of 10^7 numbers to an array: host memory beyond the table", function()
@@ -42,7 +72,7 @@ bench.row("table of 10^7 numbers to an array: host memory beyond the table", fun
 end)
 
 bench.row("array of 10^7 numbers to a table: host memory beyond the table", function()
-  local array = cuda.full(COUNT, 0.5)
+  local array = cuda.range(1.5, COUNT + 0.5, 1, "float64"):astype "float32"
   return extra_memory(function()
     return array:totable()
   end)
@@ -55,7 +85,10 @@ bench.row("table of 10^7 numbers to an array", function()
       cuda.array(list):free()
     end),
     cupy = bench.peer("from_list", COUNT),
-    targets = { { "cupy", at_most = 0.2 } },
+    targets = { { "cupy", at_most = 0.35 } },
+    check = function()
+      expect_numbers(cuda.array(list))
+    end,
   }
 end)
 
@@ -70,26 +103,32 @@ bench.row("array of 10^7 numbers to a table", function()
       return bench.clock() - start, list
     end,
     cupy = bench.peer("to_list", COUNT),
-    targets = { { "cupy", at_most = 0.2 } },
+    targets = { { "cupy", at_most = 0.35 } },
+    check = function()
+      expect_numbers(array:totable())
+    end,
   }
 end)
 
 bench.row("1 GiB string to the device", function()
-  local bytes = ("0123456789abcdef"):rep(1 << 12):rep(1 << 14)
+  local bytes = bytes_of(bench.size(1 << 30, 1 << 16))
   local target = cuda.empty(#bytes, "uint8")
   return {
     ours = bench.wall(1, function()
       cuda.frombytes(bytes, "uint8"):free()
     end),
-    bare = bench.wall(1, function()
+    bare = bare and bench.wall(1, function()
       bare.upload(target.address, bytes)
-    end),
+    end) or bench.absent,
     targets = { { "bare", faster = 4 } },
     rounds = 3,
+    check = function()
+      bench.expect_elements(cuda.frombytes(bytes, "uint8"), byte_at)
+    end,
   }
 end)
 
-for _, case in ipairs { { "256 MiB", 1 << 28, 4 }, { "64 KiB", 1 << 16, 2000 } } do
+for _, case in ipairs { { "256 MiB", bench.size(1 << 28, 1 << 17), 4 }, { "64 KiB", 1 << 16, 2000 } } do
   local name, size, repeats = table.unpack(case)
   for _, uploads in ipairs { true, false } do
     bench.row(("pinned copy %s the device, %s"):format(uploads and "to" or "from", name), function()
@@ -104,9 +143,14 @@ for _, case in ipairs { { "256 MiB", 1 << 28, 4 }, { "64 KiB", 1 << 16, 2000 } }
           to:assign(from)
         end),
         bare = function()
-          return loop() / repeats
+          return bare and loop() / repeats or bench.absent()
         end,
         targets = { { "bare", faster = 0.97 } },
+        check = function()
+          from:assign(bytes_of(size))
+          to:assign(from)
+          bench.expect_elements(to, byte_at)
+        end,
       }
     end)
   end

@@ -41,8 +41,11 @@ __global__ void matmul(float *c, const float *a, const float *b, int rows, int i
 
 __global__ void warp_sum(float *total, const float *x, int n) {
   float sum = 0;
-  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
-    sum += x[i];
+  int i = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * blockDim.x;
+  // Unrolled by hand: NVRTC unrolls the Lua kernel's loop, but not the usual grid-stride loop.
+  for (; i + 3 * stride < n; i += 4 * stride)
+    sum += x[i] + x[i + stride] + x[i + 2 * stride] + x[i + 3 * stride];
+  for (; i < n; i += stride) sum += x[i];
   for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_xor_sync(~0u, sum, gap);
   if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
 }

@@ -166,5 +166,22 @@ def squared_distance(repeats, n):
     return wall(repeats, lambda: float(((a - b) ** 2).sum()))
 
 
+def fused_squared_distance(repeats, n, row_length):
+    """One pass over a and b. CuPy gives each result of a two-input ReductionKernel a single block,
+    so the kernel sums rows, and a second, small sum adds those up."""
+    import cupy
+
+    row_sums = cupy.ReductionKernel(
+        "float32 x, float32 y", "float32 z", "(x - y) * (x - y)", "a + b", "z = a", "0", "row_sums"
+    )
+    a, b = (cupy.random.random((n // row_length, row_length), "float32") for _ in "ab")
+
+    def distance():
+        return float(row_sums(a, b, axis=1).sum())
+
+    assert abs(distance() / (n / 6) - 1) < 0.01, "the mean of (a - b)^2 should be 1/6"
+    return wall(repeats, distance)
+
+
 if __name__ == "__main__":
     print(time_first_call())

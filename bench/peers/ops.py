@@ -19,7 +19,7 @@ WORK = {
     "sum_last": lambda xp, a: a.sum(1),
     "cumsum": lambda xp, a: a.cumsum(0),
     "cumsum_last": lambda xp, a: a.cumsum(1),
-    "sort": lambda xp, a: xp.sort(a),
+    "sort": lambda xp, a: xp.sort(a),  # PyTorch always computes the indices too
     "argsort": lambda xp, a: xp.argsort(a),
     "uniform": lambda xp, a: uniform(xp, a.shape),
     "matmul": lambda xp, a, b: a @ b,

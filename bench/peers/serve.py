@@ -1,4 +1,4 @@
-"""Runs the peers' side of the benchmarks, on requests that bench/harness.lua writes to a pipe."""
+"""Runs the rivals' side of the benchmarks, on requests that bench/harness.lua writes to a pipe."""
 
 import gc
 import importlib.util
@@ -21,6 +21,7 @@ def load_group(name):
         sys.modules[spec.name] = module
         spec.loader.exec_module(module)
         groups[name] = module
+        gc.freeze()  # or every collection in forget() would walk all the imported modules
     return groups[name]
 
 
@@ -28,6 +29,7 @@ def forget():
     contestants.clear()
     gc.collect()
     if "cupy" in sys.modules:
+        sys.modules["cupy"].cuda.runtime.deviceSynchronize()  # raises if the context is ruined
         sys.modules["cupy"].get_default_memory_pool().free_all_blocks()
     if "torch" in sys.modules:
         sys.modules["torch"].cuda.empty_cache()

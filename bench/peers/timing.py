@@ -1,4 +1,4 @@
-"""Timing for the peers, by the same method as bench.wall."""
+"""Timing for the rivals, by the same method as bench.wall."""
 
 import time
 
