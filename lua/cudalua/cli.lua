@@ -39,7 +39,8 @@ end
 
 local exit_at_once = os.exit
 
----A kernel's error comes at the next wait, so a program that ends well gets one more.
+---A kernel's error is raised at the next synchronization. So before a successful exit, this waits
+---for all queued work.
 ---@param status? boolean|integer
 ---@param close? boolean
 local function exit(status, close)
@@ -83,10 +84,10 @@ local function check_file(path, options)
   end
 end
 
----Reads the arguments of `check`, whose options apply to every file wherever they stand.
+---Reads the arguments of `check`, whose options apply to all the files, even earlier ones.
 ---@param arguments string[]
 ---@return string[]? paths Nil if the arguments are wrong.
----@return cudalua.CompileOptions|string options Or what is wrong.
+---@return cudalua.CompileOptions|string options The error message, if `paths` is nil.
 local function read_check(arguments)
   local paths, include, defines = {}, {}, {}
   local i = 2

@@ -1,19 +1,19 @@
--- The scalar dtypes by name: the rows of src/base/dtype.c, and what follows from them.
+-- The scalar dtypes by name: the rows of src/base/dtype.c, with their limits and C types.
 local core = require "cudalua.core"
 
 ---@class cudalua.Scalar
 ---@field name string
----@field number integer Its DtypeKind, by which a kernel can be told of it.
+---@field number integer Its DtypeKind, which can be passed to a kernel.
 ---@field kind "bool"|"unsigned"|"signed"|"float"
 ---@field size integer
 ---@field c string The C type that arithmetic uses.
 ---@field stored string The C type in memory.
 ---@field is_half boolean A float of 16 bits, which arithmetic widens to `float32`.
----@field low integer From this to `high`, it holds every Lua integer exactly.
+---@field low integer The dtype holds every Lua integer from `low` to `high` exactly.
 ---@field high integer
 ---@field precision integer A float's significant bits, with the leading one.
 ---@field greatest? number A float's greatest finite value.
----@field overflow? number The least number that rounds to infinity, below `float64`.
+---@field overflow? number The least number that rounds to infinity; nil for `float64`.
 
 -- Device code stores these as structs of src/kernels/dtypes.cuh, which need no toolkit header.
 local half_structs = { float16 = "ops::Half", bfloat16 = "ops::BFloat" }

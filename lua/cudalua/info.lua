@@ -1,5 +1,5 @@
--- cuda.info: what was found and where. It is most needed when something is broken, so a failure
--- becomes part of the report.
+-- cuda.info: the libraries and devices that were found. It is most needed when something is broken,
+-- so a failure becomes part of the report and is not raised.
 local core = require "cudalua.core"
 
 ---@param bytes number

@@ -36,7 +36,7 @@ local topics = {
 ---@field overloads string[]
 ---@field members? cudalua.help.Entry[] Of a class or a table.
 ---@field same_as? cudalua.help.Entry For a method that is also a function, that function.
----@field method? cudalua.help.Entry The reverse.
+---@field method? cudalua.help.Entry For a function that is also a method, that method.
 
 ---@class cudalua.help.Manual
 ---@field entries table<string, cudalua.help.Entry> By path, and by path with a dot for the colon.
@@ -82,7 +82,7 @@ end
 ---@field entries table<string, cudalua.help.Entry>
 ---@field listed cudalua.help.Entry[] The entries of the file that is being read.
 ---@field variables table<string, string> The class that each of the file's locals stands for.
----@field block table What the comment so far has said.
+---@field block table The text and the tags of the comment that is being read.
 local Reader = {}
 Reader.__index = Reader
 
@@ -90,7 +90,7 @@ local function new_block()
   return { lines = {}, parameters = {}, results = {}, overloads = {} }
 end
 
----Finds or makes an entry, and adds what is known of it.
+---Finds or makes an entry, and fills in those of its fields that are still unset.
 ---@param path string
 ---@param facts table
 ---@return cudalua.help.Entry
@@ -158,7 +158,7 @@ function tags.overload(reader, rest)
   table.insert((reader.block.class or reader.block).overloads, (rest:gsub("cudalua%.", "")))
 end
 
----@param path string As it is written, with a local for the class.
+---@param path string As in the file, where it starts with the local that stands for a class.
 ---@return string
 function Reader:resolve(path)
   return (path:gsub("^[%w_]+", self.variables))
@@ -240,7 +240,7 @@ function annotations.class_of(value)
   return rawequal(value, package.loaded.cudalua) and annotations.read().entries.cuda or nil
 end
 
----Whether it describes a plain table of options or results, and no object.
+---Whether the entry is a class with no methods, such as a table of options or results.
 ---@param entry cudalua.help.Entry
 ---@return boolean
 function annotations.is_record(entry)
@@ -252,7 +252,7 @@ function annotations.is_record(entry)
   return entry.members ~= nil
 end
 
----A function that serves as a method has one parameter fewer.
+---An entry's parameters. A method that is also a function loses the first, which is `self`.
 ---@param entry cudalua.help.Entry
 ---@return cudalua.help.Value[]
 function annotations.parameters(entry)

@@ -6,11 +6,11 @@ local page = require "cudalua.help.page"
 ---The member of `entry`, at any depth, that `value` is.
 ---@param value any
 ---@param entry cudalua.help.Entry
----@param holder table What `entry` describes.
+---@param owner table The table that `entry` describes.
 ---@return cudalua.help.Entry?
-local function find_member(value, entry, holder)
+local function find_member(value, entry, owner)
   for _, member in ipairs(entry.members) do
-    local field = holder[member.name]
+    local field = owner[member.name]
     local found = rawequal(field, value) and member
       or member.members and type(field) == "table" and find_member(value, member, field)
     if found then

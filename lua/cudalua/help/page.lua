@@ -27,7 +27,7 @@ local function wrap(text, indent, label)
   return (table.concat(lines, "\n"):gsub(" +$", ""))
 end
 
----Examples, which are fenced, keep their lines.
+---Wraps the paragraphs of a description. Fenced code is indented, and keeps its line breaks.
 ---@param text string
 ---@return string
 local function prose(text)

@@ -1,7 +1,7 @@
--- Finds the optional C module that has PNG and JPEG.
+-- Loads the optional C module that encodes and decodes PNG and JPEG.
 local core = require "cudalua.core"
 
-local require = require
+local require = require -- a host may clear the global later
 
 local MISSING = "PNG and JPEG need libpng and libjpeg-turbo; install them "
   .. "(Debian: libpng-dev and libjpeg-dev), then build cudalua again"
@@ -14,13 +14,13 @@ local MISSING = "PNG and JPEG need libpng and libjpeg-turbo; install them "
 ---@field dtype string
 ---@field pixels string
 
----@param what string
+---@param function_name string
 ---@return table
-return function(what)
+return function(function_name)
   local found, codecs = pcall(require, "cudalua.codecs")
   if not found then
     local cause = codecs:find "not found" and "" or "\n" .. codecs
-    core.raise(what .. ": " .. MISSING .. cause)
+    core.raise(function_name .. ": " .. MISSING .. cause)
   end
   return codecs
 end

@@ -3,32 +3,32 @@ local core = require "cudalua.core"
 
 local files = {}
 
----A call that works on one file.
+---One call that reads or writes a file. Its errors name the function and the file.
 ---@class cudalua.io.Job
----@field what string The call's name.
+---@field function_name string The call's name.
 ---@field path string
 local Job = {}
 Job.__index = Job
 
----@param what string
+---@param function_name string
 ---@param path any
 ---@return cudalua.io.Job
-function files.job(what, path)
+function files.job(function_name, path)
   if type(path) ~= "string" or path == "" or path:find "\0" then
     local hint = core.class_of(path) == "array" and "; the path comes first" or ""
-    core.raise(("%s: expected a path, got %s%s"):format(what, core.describe(path), hint))
+    core.raise(("%s: expected a path, got %s%s"):format(function_name, core.describe(path), hint))
   end
-  return setmetatable({ what = what, path = path }, Job)
+  return setmetatable({ function_name = function_name, path = path }, Job)
 end
 
 ---Raises an error that names the call and the file.
 ---@param format string
 ---@param ... any
 function Job:refuse(format, ...)
-  core.raise(("%s: %s: " .. format):format(self.what, self.path, ...))
+  core.raise(("%s: %s: " .. format):format(self.function_name, self.path, ...))
 end
 
----Passes on the results of a call, unless the first is false and the second says why.
+---Like `assert`: gives its arguments, or raises with the second as the message.
 ---@param result any
 ---@param ... any
 ---@return any ...
@@ -55,7 +55,7 @@ function Job:read(file, count)
   return bytes or ""
 end
 
----Replaces the file with these strings and contiguous arrays, or leaves it whole.
+---Replaces the file with these strings and contiguous arrays. On failure the old file is unchanged.
 ---@param ... string|cudalua.Array
 function Job:save(...)
   self:check(core.save(self.path, ...))
@@ -66,25 +66,27 @@ function Job:extension()
   return (self.path:match "%.([^./]*)$" or ""):lower()
 end
 
----@param what string
+---@param function_name string
 ---@param value any
 ---@return cudalua.Array
-function files.check_array(what, value)
+function files.check_array(function_name, value)
   if core.class_of(value) ~= "array" then
     local hint = type(value) == "table" and "; cuda.array makes one" or ""
-    core.raise(("%s: expected an array, got %s%s"):format(what, core.describe(value), hint))
+    core.raise(
+      ("%s: expected an array, got %s%s"):format(function_name, core.describe(value), hint)
+    )
   end
   return value
 end
 
----@param what string
+---@param function_name string
 ---@param value any
 ---@return cudalua.Array
-function files.array_or_table(what, value)
+function files.array_or_table(function_name, value)
   if type(value) == "table" then
     return core.array(value, "float64")
   end
-  return files.check_array(what, value)
+  return files.check_array(function_name, value)
 end
 
 ---@param a cudalua.Array

@@ -49,17 +49,17 @@ local function read_file(job)
   return start .. job:read(file, "a"), format
 end
 
----@param what string
+---@param function_name string
 ---@param options any
 ---@return integer? channels
 ---@return string? dtype
 ---@return string? scalar The dtype, or a vector's lane.
-local function read_options(what, options)
-  options = core.check_options(what, options, { "channels", "dtype" })
+local function read_options(function_name, options)
+  options = core.check_options(function_name, options, { "channels", "dtype" })
   local channels = math.type(options.channels) and math.tointeger(options.channels)
   if options.channels ~= nil and not (channels and channels >= 1 and channels <= 4) then
     local message = "%s: channels needs an integer from 1 to 4, got %s"
-    core.raise(message:format(what, core.describe(options.channels)))
+    core.raise(message:format(function_name, core.describe(options.channels)))
   end
   if options.dtype == nil then
     return channels
@@ -67,9 +67,9 @@ local function read_options(what, options)
   local dtype, _, lane, lanes = core.dtype_facts(options.dtype)
   if not carrier_of[lane or dtype] then
     local message = "%s: a picture holds uint8, uint16 or floats, or vectors of them, not %s"
-    core.raise(message:format(what, dtype))
+    core.raise(message:format(function_name, dtype))
   elseif lanes and channels and lanes ~= channels then
-    core.raise(("%s: %s has %d channels, not %d"):format(what, dtype, lanes, channels))
+    core.raise(("%s: %s has %d channels, not %d"):format(function_name, dtype, lanes, channels))
   end
   return lanes or channels, dtype, lane or dtype
 end
@@ -79,8 +79,8 @@ end
 ---@return cudalua.Array
 function image.load(path, options)
   local job = files.job("cuda.image.load", path)
-  local channels, dtype, scalar = read_options(job.what, options)
-  local codecs = find_codecs(job.what)
+  local channels, dtype, scalar = read_options(job.function_name, options)
+  local codecs = find_codecs(job.function_name)
   local bytes, format = read_file(job)
   local picture = job:check(codecs.decode(bytes, format))
   picture =
@@ -129,10 +129,10 @@ end
 ---@param a cudalua.Array
 function image.save(path, a)
   local job = files.job("cuda.image.save", path)
-  files.check_array(job.what, a)
+  files.check_array(job.function_name, a)
   local format = format_of_extension[job:extension()]
   job:check(format, "the name must end in .png, .jpg or .jpeg")
-  local codecs = find_codecs(job.what)
+  local codecs = find_codecs(job.function_name)
   local picture = fetch_picture(job, files.lanes_as_axis(a))
   if math.max(picture.height, picture.width) > longest_side[format] then
     job:refuse("a side of a %s has at most %d pixels", format:upper(), longest_side[format])

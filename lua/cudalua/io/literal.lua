@@ -12,18 +12,13 @@ local words = { True = true, False = false }
 ---@type cudalua.io.Reader
 local read_value
 
+---The position after `mark`, if only spaces lie between `at` and it.
 ---@param text string
 ---@param at integer
 ---@param mark string
 ---@return integer? after
 local function skip(text, at, mark)
   return text:match("^%s*%" .. mark .. "()", at)
-end
-
----@type cudalua.io.Reader
-local function read_key(text, at, depth)
-  local key, after = read_value(text, at, depth)
-  return key, after and skip(text, after, ":")
 end
 
 ---@type cudalua.io.Reader
@@ -34,7 +29,8 @@ local function read_items(text, at, depth)
   while not skip(text, at, closer) do
     local key, start = #items + 1, at ---@type any, integer?
     if opener == "{" then
-      key, start = read_key(text, at, depth)
+      key, start = read_value(text, at, depth)
+      start = start and skip(text, start, ":")
     end
     if not start then
       return nil
@@ -51,11 +47,8 @@ end
 
 function read_value(text, at, depth)
   at = text:match("^%s*()", at)
-  if closers[text:sub(at, at)] then
-    if depth < MOST_DEPTH then
-      return read_items(text, at, depth + 1)
-    end
-    return nil
+  if closers[text:sub(at, at)] and depth < MOST_DEPTH then
+    return read_items(text, at, depth + 1)
   end
   local _, quoted, after = text:match("^u?(['\"])(.-)%1()", at)
   if quoted then

@@ -46,7 +46,8 @@ local function read_header(job, file)
   return header
 end
 
----A pipe has no size, so there a short file shows only when it ends.
+---Raises if the file holds less data than its header claims. A pipe has no size, so a truncated one
+---is found only while it is read.
 ---@param job cudalua.io.Job
 ---@param file file*
 ---@param claimed number
@@ -134,17 +135,15 @@ function npy.load(path)
   return reversed:transpose():copy()
 end
 
----The data starts at a multiple of 64 bytes.
+---The header is padded so that the data starts at a multiple of 64 bytes.
 ---@param job cudalua.io.Job
 ---@param a cudalua.Array
 ---@return string
 local function header_for(job, a)
   local shape = a.shape
   local descr = npy_types.write(job, a.dtype, shape)
-  local text = ("{'descr': %s, 'fortran_order': False, 'shape': %s, }"):format(
-    descr,
-    npy_types.tuple(shape)
-  )
+  local tuple = npy_types.tuple(shape)
+  local text = ("{'descr': %s, 'fortran_order': False, 'shape': %s, }"):format(descr, tuple)
   local major = text:find "[\x80-\xff]" and 3 or #text > 65000 and 2 or 1
   local format = major == 1 and "<c6BBs2" or "<c6BBs4"
   local padding = -(#format:pack(MAGIC, major, 0, text) + 1) % 64
@@ -155,7 +154,7 @@ end
 ---@param a cudalua.Array
 function npy.save(path, a)
   local job = files.job("cuda.npy.save", path)
-  files.check_array(job.what, a)
+  files.check_array(job.function_name, a)
   local packed <close> = not files.is_contiguous(a) and a:copy { memory = "device" }
   job:save(header_for(job, a), packed or a)
 end

@@ -1,4 +1,4 @@
--- NumPy's descriptions of element types, to and from dtypes.
+-- Converts between dtypes and the `descr` of a .npy header.
 local core = require "cudalua.core"
 
 local npy_types = {}
@@ -27,11 +27,11 @@ local foreign = {
 
 local MOST_STRUCT_BYTES = 1 << 24
 
----How the elements of a dtype lie in a file.
+---The layout of one element in a file.
 ---@class cudalua.io.Layout
 ---@field dtype cudalua.Dtype
 ---@field size integer Bytes in the file.
----@field native boolean They lie just as in memory.
+---@field native boolean Whether its byte order and field offsets are the same as in memory.
 ---@field fields? { layout: cudalua.io.Layout, offset: integer, count: integer }[]
 
 ---@param job cudalua.io.Job
@@ -111,7 +111,7 @@ function npy_types.tuple(shape)
   return "(" .. table.concat(shape, ", ") .. (#shape == 1 and ",)" or ")")
 end
 
----Describes a dtype. A vector's lanes become one more axis of `shape`.
+---The `descr` of a dtype. For a vector, it also appends the number of lanes to `shape`.
 ---@param job cudalua.io.Job
 ---@param dtype cudalua.Dtype
 ---@param shape integer[]

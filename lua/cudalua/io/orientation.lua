@@ -1,4 +1,5 @@
--- A camera stores its sensor's rows as they are, and notes in the Exif data which way is up.
+-- Turns a JPEG upright. A camera stores its sensor's rows as they are, and records the orientation
+-- in the Exif data.
 
 local ORIENTATION_TAG = 0x0112
 
@@ -31,7 +32,7 @@ end
 
 local forwards, backwards = {}, { -1, 1, -1 }
 
----For each of Exif's values: how to take the stored rows and columns, and whether they then swap.
+---For each Exif orientation: the slices of the rows and the columns, and whether to transpose.
 local turns = {
   [2] = { forwards, backwards },
   [3] = { backwards, backwards },
@@ -42,7 +43,7 @@ local turns = {
   [8] = { forwards, backwards, swap = true },
 }
 
----Gives the picture as it is meant to be seen, and frees it if that takes a copy.
+---Gives the picture upright. If that is a copy, `stored` is freed.
 ---@param stored cudalua.Array
 ---@param jpeg string
 ---@return cudalua.Array

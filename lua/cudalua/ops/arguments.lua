@@ -11,11 +11,11 @@ call.OUT = { "out" }
 call.OUT_AND_BASE = { "out", "base" }
 
 ---Raises an error that starts with the function's name. `message` is a format for the values.
----@param what string
+---@param function_name string
 ---@param message string
 ---@param ... any
-function call.fail(what, message, ...)
-  core.raise(what .. ": " .. message:format(...))
+function call.fail(function_name, message, ...)
+  core.raise(function_name .. ": " .. message:format(...))
 end
 
 ---@param shape integer[]
@@ -74,70 +74,71 @@ function call.broadcast(a, b)
 end
 
 ---Raises unless the value is a finite number.
----@param what string
+---@param function_name string
 ---@param name string
 ---@param value any
 ---@return number
-function call.finite(what, name, value)
+function call.finite(function_name, name, value)
   if type(value) ~= "number" or value - value ~= 0 then
-    call.fail(what, "%s needs a finite number, got %s", name, core.describe(value))
+    call.fail(function_name, "%s needs a finite number, got %s", name, core.describe(value))
   end
   return value
 end
 
 ---Splits a call's optional arguments. Gives `out` and `base` from the options table, if the last
 ---argument is one, and then the other arguments.
----@param what string
+---@param function_name string
 ---@param keys string[]
 ---@param most integer How many optional arguments there may be, besides the options.
 ---@param ... any
 ---@return any out, integer base, any ...
-function call.options(what, keys, most, ...)
+function call.options(function_name, keys, most, ...)
   local given = table.pack(...)
   local count, out, base = given.n, nil, nil
   while count > 0 and given[count] == nil do
     count = count - 1
   end
   if type(given[count]) == "table" then
-    core.check_options(what, given[count], keys)
+    core.check_options(function_name, given[count], keys)
     out, base = rawget(given[count], "out"), rawget(given[count], "base")
     given[count], count = nil, count - 1
   end
   for extra = most + 1, count do
     if given[extra] ~= nil then
-      call.fail(what, "expected an options table or nothing, got %s", core.describe(given[extra]))
+      local got = core.describe(given[extra])
+      call.fail(function_name, "expected an options table or nothing, got %s", got)
     end
   end
   return out,
-    base == nil and 1 or ops.integer(what, "base", base, 0, 1),
+    base == nil and 1 or ops.integer(function_name, "base", base, 0, 1),
     table.unpack(given, 1, most)
 end
 
 ---The dtype of an argument. Raises unless it is an array of numbers or booleans, on the same device
 ---as `like` if that is given.
----@param what string
+---@param function_name string
 ---@param name string
 ---@param value any
 ---@param like? cudalua.Array
 ---@return cudalua.Scalar
-function call.numeric(what, name, value, like)
-  return dtypes[ops.inspect(what, name, value, like, true)]
+function call.numeric(function_name, name, value, like)
+  return dtypes[ops.inspect(function_name, name, value, like, true)]
 end
 
 ---The dtype of a new array: the one that the caller named, or else that of `out`, or else nil.
----@param what string
+---@param function_name string
 ---@param dtype any
 ---@param out any
 ---@return cudalua.Scalar?
-function call.chosen_type(what, dtype, out)
+function call.chosen_type(function_name, dtype, out)
   if dtype == nil then
-    return out ~= nil and call.numeric(what, "out", out) or nil
+    return out ~= nil and call.numeric(function_name, "out", out) or nil
   end
   if type(dtype) == "number" then
-    call.fail(what, "expected a dtype, got %s; a shape is one list, such as {2, 3}", dtype)
+    call.fail(function_name, "expected a dtype, got %s; a shape is one list, such as {2, 3}", dtype)
   end
   local name = ops.dtype(dtype)
-  return dtypes[name] or call.fail(what, "needs a numeric dtype, got %s", name)
+  return dtypes[name] or call.fail(function_name, "needs a numeric dtype, got %s", name)
 end
 
 ---The narrower of `int32` and `int64` that holds the integers from `low` to `high`.
@@ -149,42 +150,42 @@ function call.integer_type(low, high)
 end
 
 ---The shape that an operation works on, and its axis. With no axis, the array counts as flat.
----@param what string
+---@param function_name string
 ---@param a cudalua.Array
 ---@param axis any
 ---@return integer[] shape, integer axis
-function call.along(what, a, axis)
+function call.along(function_name, a, axis)
   if axis == nil then
     return { a.size }, 1
   end
-  return a.shape, ops.axis(what, axis, a.ndim)
+  return a.shape, ops.axis(function_name, axis, a.ndim)
 end
 
 ---Checks `out`, and gives the array that kernels should write. That is `out` itself if it is packed,
 ---has the result's dtype and overlaps no input; otherwise it is a new array. See `copy_to_out`.
----@param what string
+---@param function_name string
 ---@param like? cudalua.Array An array on the right device; by default `out`, or the current device.
 ---@param dtype any
 ---@param shape integer[]
 ---@param out? cudalua.Array
 ---@param ... cudalua.Array The inputs.
 ---@return cudalua.Array
-function call.target(what, like, dtype, shape, out, ...)
+function call.target(function_name, like, dtype, shape, out, ...)
   if out == nil then
-    return ops.empty(what, like, dtype, shape)
+    return ops.empty(function_name, like, dtype, shape)
   end
-  local given = ops.inspect(what, "out", out, like)
+  local given = ops.inspect(function_name, "out", out, like)
   if not call.same_shape(out.shape, shape) then
     local message = "out has shape %s, but the result has shape %s"
-    call.fail(what, message, call.shape_text(out.shape), call.shape_text(shape))
+    call.fail(function_name, message, call.shape_text(out.shape), call.shape_text(shape))
   end
   if dtypes[dtype] and dtypes[given] then
-    promotion.check_out(what, dtype, given)
+    promotion.check_out(function_name, dtype, given)
   elseif out.dtype ~= dtype then
-    call.fail(what, "out is %s, but the result is %s", given, tostring(dtype))
+    call.fail(function_name, "out is %s, but the result is %s", given, tostring(dtype))
   end
   return out.dtype == dtype and ops.is_packed(out, ...) and out
-    or ops.empty(what, out, dtype, shape)
+    or ops.empty(function_name, out, dtype, shape)
 end
 
 ---Gives an operation's result. If `target` was a temporary in place of `out`, it is copied to `out`
@@ -241,18 +242,18 @@ end
 
 ---An argument as an array; a Lua table is uploaded. The second result is that upload, if any, for
 ---the caller to put in a `<close>` variable.
----@param what string
+---@param function_name string
 ---@param name string
 ---@param value any
 ---@param like cudalua.Array
 ---@param dtype any For a table.
 ---@return cudalua.Array, cudalua.Array?
-function call.uploaded(what, name, value, like, dtype)
+function call.uploaded(function_name, name, value, like, dtype)
   if type(value) ~= "table" then
     if core.class_of(value) ~= "array" then
-      call.fail(what, "%s needs an array or a table, got %s", name, core.describe(value))
+      call.fail(function_name, "%s needs an array or a table, got %s", name, core.describe(value))
     end
-    ops.inspect(what, name, value, like)
+    ops.inspect(function_name, name, value, like)
     return value
   end
   local array = core.array(value, { dtype = dtype, device = like.device })

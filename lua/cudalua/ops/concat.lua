@@ -5,12 +5,12 @@ local dtypes = require "cudalua.dtypes"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
-local WHAT = "cuda.concat"
+local FUNCTION_NAME = "cuda.concat"
 
 local function read_list(list)
   if type(list) ~= "table" or rawlen(list) == 0 then
     local message = "needs a list of one array or more, such as {a, b}; got %s"
-    call.fail(WHAT, message, core.describe(list))
+    call.fail(FUNCTION_NAME, message, core.describe(list))
   end
   local arrays, count = {}, 0
   for _ in next, list do
@@ -18,7 +18,7 @@ local function read_list(list)
   end
   for place = 1, count do
     arrays[place] = rawget(list, place)
-    ops.inspect(WHAT, "item " .. place, arrays[place], place > 1 and arrays[1] or nil)
+    ops.inspect(FUNCTION_NAME, "item " .. place, arrays[place], place > 1 and arrays[1] or nil)
   end
   return arrays
 end
@@ -29,7 +29,7 @@ local function common_dtype(arrays)
     local dtype = array.dtype
     if dtype ~= first and not (dtypes[dtype] and dtypes[first]) then
       local message = "item 1 is %s, but item %d is %s"
-      call.fail(WHAT, message, ops.dtype(first), place, (ops.dtype(dtype)))
+      call.fail(FUNCTION_NAME, message, ops.dtype(first), place, (ops.dtype(dtype)))
     end
     list[place] = { dtype = dtype }
   end
@@ -45,7 +45,7 @@ local function joined_shape(arrays, axis)
     if not call.same_shape(own, shape) then
       local message = "item 1 has shape %s, but item %d has shape %s; only axis %d may differ"
       local first, other = call.shape_text(arrays[1].shape), call.shape_text(arrays[place].shape)
-      call.fail(WHAT, message, first, place, other, axis)
+      call.fail(FUNCTION_NAME, message, first, place, other, axis)
     end
     shape[axis] = shape[axis] + extent
   end
@@ -54,10 +54,10 @@ end
 
 return function(list, ...)
   local arrays = read_list(list)
-  local out, _, axis = call.options(WHAT, call.OUT, 1, ...)
-  axis = ops.axis(WHAT, axis == nil and 1 or axis, arrays[1].ndim)
+  local out, _, axis = call.options(FUNCTION_NAME, call.OUT, 1, ...)
+  axis = ops.axis(FUNCTION_NAME, axis == nil and 1 or axis, arrays[1].ndim)
   local dtype, shape = common_dtype(arrays), joined_shape(arrays, axis)
-  local target = call.target(WHAT, arrays[1], dtype, shape, out)
+  local target = call.target(FUNCTION_NAME, arrays[1], dtype, shape, out)
   for _, array in ipairs(arrays) do
     if rawequal(target, out) and not ops.is_packed(target, array) then -- they overlap
       target = call.scratch(target, dtype, shape)

@@ -51,7 +51,7 @@ local function comparison_type(a, b)
   return (type.kind ~= "float" or x.kind == "float" or y.kind == "float") and type or nil
 end
 
-local function bitwise_type(what, rule, list)
+local function bitwise_type(function_name, rule, list)
   local arrays = {}
   for i, operand in ipairs(list) do
     if not (rule == "shift" and i == 2 and operand.scalar) then
@@ -62,23 +62,24 @@ local function bitwise_type(what, rule, list)
   local type = promotion.promote(arrays)
   if type.kind == "float" then
     local names = list[2] and list[1].dtype .. " and " .. list[2].dtype or list[1].dtype
-    core.raise(("%s: needs a common integer dtype, got %s; use :astype"):format(what, names))
+    local message = "%s: needs a common integer dtype, got %s; use :astype"
+    core.raise(message:format(function_name, names))
   end
   return type
 end
 
 ---The type that a function's arguments are converted to; nil to compare uint64 with signed.
-local function argument_type(what, entry, list)
+local function argument_type(function_name, entry, list)
   local rule = entry.rule
   if rule == "compare" then
     return comparison_type(list[1], list[2])
   elseif rule == "select" then
     return promotion.promote { list[2], list[3] }
   end
-  local type = (rule == "bits" or rule == "shift") and bitwise_type(what, rule, list)
+  local type = (rule == "bits" or rule == "shift") and bitwise_type(function_name, rule, list)
     or promotion.promote(list, rule == "float")
   if type == dtypes.bool and entry.booleans == false then
-    core.raise(what .. ': is not defined for bool arrays; use ~, or :astype("int32")')
+    core.raise(function_name .. ': is not defined for bool arrays; use ~, or :astype("int32")')
   end
   return type == dtypes.bool and dtypes[entry.booleans] or type
 end
@@ -115,17 +116,17 @@ local lua_values = { integer = "int64", float = "float64", boolean = "bool" }
 
 ---Compiles a built-in function. src/bindings/ops/operators.c calls this, and caches the result.
 ---Each operand is a dtype, or "integer", "float" or "boolean" for a Lua value.
----@param what string
+---@param function_name string
 ---@param name string
 ---@param out? string
 ---@param ... string
 ---@return userdata program
-function elementwise.builtin(what, name, out, ...)
+function elementwise.builtin(function_name, name, out, ...)
   local entry, list = functions[name], {}
   for i, kind in ipairs { ... } do
     list[i] = { dtype = lua_values[kind] or kind, scalar = lua_values[kind] ~= nil }
   end
-  local type = argument_type(what, entry, list)
+  local type = argument_type(function_name, entry, list)
   local result = dtypes.bool
   local code
   if type then
@@ -137,7 +138,7 @@ function elementwise.builtin(what, name, out, ...)
   end
   return elementwise.program {
     name = name,
-    what = what,
+    what = function_name,
     code = code,
     operands = list,
     result = result.name,

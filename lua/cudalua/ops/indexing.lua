@@ -15,13 +15,13 @@ local kernels_for = cache.kernels("indexing", function(word, dtype)
   return macros, { take = "take", claim = "put_claim", put = "put" }
 end)
 
-local function index_array(what, value, like)
-  local indices, upload = call.uploaded(what, "the list of indices", value, like, "int64")
-  local type = call.numeric(what, "the list of indices", indices)
+local function index_array(function_name, value, like)
+  local indices, upload = call.uploaded(function_name, "the list of indices", value, like, "int64")
+  local type = call.numeric(function_name, "the list of indices", indices)
   if type.kind == "float" or type.kind == "bool" then
     local advice = type.kind == "bool" and "a mask goes to filter or cuda.where"
       or 'use :astype("int32")'
-    call.fail(what, "the indices need an integer dtype, got %s; %s", type.name, advice)
+    call.fail(function_name, "the indices need an integer dtype, got %s; %s", type.name, advice)
   end
   return indices, upload
 end

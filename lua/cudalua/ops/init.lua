@@ -14,11 +14,11 @@ end
 
 -- Makes the function that runs when no argument is an array. `where` accepts any values.
 local function on_numbers(entry)
-  return function(what, ...)
+  return function(function_name, ...)
     for position = entry.rule == "select" and 4 or 1, entry.arity do
       if type((select(position, ...))) ~= "number" then
         local value = core.describe((select(position, ...)))
-        call.fail(what, "argument %d needs an array or a number, got %s", position, value)
+        call.fail(function_name, "argument %d needs an array or a number, got %s", position, value)
       end
     end
     return entry.host(...)

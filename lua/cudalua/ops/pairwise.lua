@@ -6,8 +6,8 @@ local ops = require("cudalua.core").ops
 local reduce = require "cudalua.ops.reduce"
 local promotion = require "cudalua.ops.promotion"
 
-local function out_dtype(what, out)
-  return out ~= nil and call.numeric(what, "out", out).name or nil
+local function out_dtype(function_name, out)
+  return out ~= nil and call.numeric(function_name, "out", out).name or nil
 end
 
 ---The program that sums the products of two arrays' elements.

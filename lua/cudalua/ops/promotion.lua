@@ -82,13 +82,13 @@ function promotion.holds(array, values)
 end
 
 ---Raises unless an array of dtype `out` can hold values of dtype `result`.
----@param what string
+---@param function_name string
 ---@param result string
 ---@param out? string
-function promotion.check_out(what, result, out)
+function promotion.check_out(function_name, result, out)
   if out and not promotion.holds(out, result) then
     local message = "%s: out is %s, which cannot hold the %s result; convert with :astype(%q)"
-    core.raise(message:format(what, out, result, out))
+    core.raise(message:format(function_name, out, result, out))
   end
 end
 

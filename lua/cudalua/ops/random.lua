@@ -21,8 +21,8 @@ local kernels_for = cache.kernels("random", function(name, dtype)
   return macros, { fill = macros.NAME }
 end)
 
-local function fill(what, name, type, shape, out, low, span)
-  local target = call.target(what, nil, type.name, ops.shape(what, shape), out)
+local function fill(function_name, name, type, shape, out, low, span)
+  local target = call.target(function_name, nil, type.name, ops.shape(function_name, shape), out)
   local kernels, count = kernels_for(name, type.name), target.size
   local blocks = call.cover(count, THREADS * UNROLL * kernels.macros.EACH)
   kernels.fill(blocks, THREADS, target, count, ops.ticket, low, span)
@@ -30,29 +30,29 @@ local function fill(what, name, type, shape, out, low, span)
 end
 
 local function floats(name)
-  local what = "cuda.random." .. name
+  local function_name = "cuda.random." .. name
   return function(shape, ...)
-    local out, _, dtype = call.options(what, call.OUT, 1, ...)
-    local type = call.chosen_type(what, dtype, out) or dtypes.float32
+    local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+    local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
     if type.kind ~= "float" then
-      call.fail(what, "needs a float dtype, got %s; see cuda.random.integers", type.name)
+      call.fail(function_name, "needs a float dtype, got %s; see cuda.random.integers", type.name)
     end
-    return fill(what, name, type, shape, out, 0, 0)
+    return fill(function_name, name, type, shape, out, 0, 0)
   end
 end
 
 local function integers(low, high, shape, ...)
-  local what = "cuda.random.integers"
-  local out, _, dtype = call.options(what, call.OUT, 1, ...)
-  low, high = ops.integer(what, "low", low), ops.integer(what, "high", high)
+  local function_name = "cuda.random.integers"
+  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  low, high = ops.integer(function_name, "low", low), ops.integer(function_name, "high", high)
   if low > high then
-    call.fail(what, "the range from %d to %d is empty", low, high)
+    call.fail(function_name, "the range from %d to %d is empty", low, high)
   end
-  local type = call.chosen_type(what, dtype, out) or call.integer_type(low, high)
+  local type = call.chosen_type(function_name, dtype, out) or call.integer_type(low, high)
   if low < type.low or high > type.high then
-    call.fail(what, "%d does not fit %s", low < type.low and low or high, type.name)
+    call.fail(function_name, "%d does not fit %s", low < type.low and low or high, type.name)
   end
-  return fill(what, "integers", type, shape, out, low, high - low + 1)
+  return fill(function_name, "integers", type, shape, out, low, high - low + 1)
 end
 
 return {

@@ -31,22 +31,22 @@ local program_for = cache.memoize(function(computed, dtype)
   }
 end)
 
-local function fill(what, type, count, out, first, step, final)
-  local target = call.target(what, nil, type.name, { count }, out)
+local function fill(function_name, type, count, out, first, step, final)
+  local target = call.target(function_name, nil, type.name, { count }, out)
   local computed = math.type(step) == "integer" and "int64" or "float64"
-  ops.map(what, program_for(computed, type.name), target, first, step, final, count - 1)
+  ops.map(function_name, program_for(computed, type.name), target, first, step, final, count - 1)
   return call.copy_to_out(target, out)
 end
 
 -- Raises unless the values are within the dtype's range. A float dtype may round them.
-local function check_fit(what, type, ...)
+local function check_fit(function_name, type, ...)
   local low, high = type.low, type.high
   if type.kind == "float" then
     low, high = -type.greatest, type.greatest
   end
   for _, value in ipairs { ... } do
     if value < low or value > high then
-      call.fail(what, "%s does not fit %s", value, type.name)
+      call.fail(function_name, "%s does not fit %s", value, type.name)
     end
   end
 end
@@ -85,26 +85,27 @@ local function count_floats(first, last, step)
   return count
 end
 
-local function read_range(what, first, last, ...)
-  local out, _, step, dtype = call.options(what, call.OUT, 2, ...)
+local function read_range(function_name, first, last, ...)
+  local out, _, step, dtype = call.options(function_name, call.OUT, 2, ...)
   if dtype == nil and step ~= nil and type(step) ~= "number" then
     step, dtype = nil, step
   end
-  first, last = call.finite(what, "first", first), call.finite(what, "last", last)
-  step = step == nil and 1 or call.finite(what, "step", step)
+  first, last = call.finite(function_name, "first", first), call.finite(function_name, "last", last)
+  step = step == nil and 1 or call.finite(function_name, "step", step)
   if step == 0 then
-    call.fail(what, "the step is zero")
+    call.fail(function_name, "the step is zero")
   end
-  local type = call.chosen_type(what, dtype, out)
+  local type = call.chosen_type(function_name, dtype, out)
   if type and type.kind ~= "float" then
-    first, step = ops.integer(what, "first", first), ops.integer(what, "step", step)
+    first, step =
+      ops.integer(function_name, "first", first), ops.integer(function_name, "step", step)
   end
   return first, last, step, type, out
 end
 
 function ranges.range(...)
-  local what = "cuda.range"
-  local first, last, step, type, out = read_range(what, ...)
+  local function_name = "cuda.range"
+  local first, last, step, type, out = read_range(function_name, ...)
   local count, final
   if math.type(first) == "integer" and math.type(step) == "integer" then
     count = count_integers(first, last, step)
@@ -116,31 +117,32 @@ function ranges.range(...)
     final = (step > 0 and math.min or math.max)(first + (count - 1) * step, last)
   end
   if count > 0 then
-    check_fit(what, type, first, final)
+    check_fit(function_name, type, first, final)
   end
-  return fill(what, type, count, out, first, step, final)
+  return fill(function_name, type, count, out, first, step, final)
 end
 
 function ranges.linspace(first, last, n, ...)
-  local what = "cuda.linspace"
-  local out, _, dtype = call.options(what, call.OUT, 1, ...)
-  first, last = call.finite(what, "first", first) + 0.0, call.finite(what, "last", last) + 0.0
-  n = ops.integer(what, "the number of points", n, 0)
-  local type = call.chosen_type(what, dtype, out) or dtypes.float32
-  check_fit(what, type, first, last)
+  local function_name = "cuda.linspace"
+  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  first, last =
+    call.finite(function_name, "first", first) + 0.0, call.finite(function_name, "last", last) + 0.0
+  n = ops.integer(function_name, "the number of points", n, 0)
+  local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
+  check_fit(function_name, type, first, last)
   local step = (last - first) / math.max(n - 1, 1)
   if math.abs(step) == math.huge then
-    call.fail(what, "the distance from %s to %s does not fit float64", first, last)
+    call.fail(function_name, "the distance from %s to %s does not fit float64", first, last)
   end
-  return fill(what, type, n, out, first, step, n > 1 and last or first)
+  return fill(function_name, type, n, out, first, step, n > 1 and last or first)
 end
 
 function ranges.eye(n, ...)
-  local what = "cuda.eye"
-  local out, _, dtype = call.options(what, call.OUT, 1, ...)
-  n = ops.integer(what, "the size", n, 0)
-  local type = call.chosen_type(what, dtype, out) or dtypes.float32
-  local target = ops.clear(call.target(what, nil, type.name, { n, n }, out))
+  local function_name = "cuda.eye"
+  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  n = ops.integer(function_name, "the size", n, 0)
+  local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
+  local target = ops.clear(call.target(function_name, nil, type.name, { n, n }, out))
   if n > 0 then
     local flat <close> = target:reshape(-1)
     local diagonal <close> = flat:slice { 1, -1, n + 1 }

@@ -83,12 +83,12 @@ local function sort_long(target, input, length, places, base)
   end
 end
 
-local function sorter(what, places)
+local function sorter(function_name, places)
   return function(a, ...)
-    local type = call.numeric(what, "argument 1", a)
-    local out, base = call.options(what, places and call.OUT_AND_BASE or call.OUT, 0, ...)
+    local type = call.numeric(function_name, "argument 1", a)
+    local out, base = call.options(function_name, places and call.OUT_AND_BASE or call.OUT, 0, ...)
     local shape = a.shape
-    local target = call.target(what, a, places and "int64" or type.name, shape, out, a)
+    local target = call.target(function_name, a, places and "int64" or type.name, shape, out, a)
     if a.size > 0 then
       local input, _ <close> = call.packed(a)
       local length = shape[#shape] or 1

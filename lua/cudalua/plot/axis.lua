@@ -1,19 +1,19 @@
--- A range of values along one side of a picture, and the round numbers that label it.
+-- A plot's axis: its range of values, and the ticks at round numbers that label it.
 
 local axis = {}
 
 local LARGEST = 0x1.fffffffffffffp1023
 
----@class cudalua.io.Axis
+---@class cudalua.plot.Axis
 ---@field low number
 ---@field high number Always above `low`.
----@field whole boolean Only whole numbers label it.
+---@field whole boolean Whether ticks must be at whole numbers.
 
----@class cudalua.io.Tick
----@field fraction number Its place, from 0 at `low` to 1 at `high`.
+---@class cudalua.plot.Tick
+---@field fraction number Its position, from 0 at `low` to 1 at `high`.
 ---@field label string
 
----A number as text, whatever the host's locale puts for the point.
+---A number as text, with "." as the decimal point in every locale.
 ---@param value number
 ---@param digits? integer
 ---@return string
@@ -34,7 +34,7 @@ function axis.ends(range)
   return axis.text(range.low, digits), axis.text(range.high, digits)
 end
 
----@param range cudalua.io.Range
+---@param range cudalua.plot.Range
 ---@return string
 function axis.describe(range)
   if not range.low then
@@ -45,11 +45,11 @@ function axis.describe(range)
   return text .. (range.missing > 0 and (" (%d NaN or infinite)"):format(range.missing) or "")
 end
 
----Constant data, and none, get some room around them.
+---An empty range, as of constant data, is widened on both sides. With no data it is 0 to 1.
 ---@param low number?
 ---@param high number?
 ---@param whole? boolean
----@return cudalua.io.Axis
+---@return cudalua.plot.Axis
 function axis.new(low, high, whole)
   low, high = low or 0, high or 1
   if high / 2 - low / 2 < 1e-305 then
@@ -60,8 +60,8 @@ function axis.new(low, high, whole)
   return { low = low + 0.0, high = high + 0.0, whole = whole or false }
 end
 
----It works with halves, so that no difference overflows.
----@param range cudalua.io.Axis
+---Where the value lies, from 0 at `low` to 1 at `high`. Halving first keeps differences finite.
+---@param range cudalua.plot.Axis
 ---@param value number
 ---@return number
 function axis.fraction(range, value)
@@ -69,7 +69,7 @@ function axis.fraction(range, value)
 end
 
 ---The least of 1, 2, 5, 10, 20, ... that cuts the range into at most `most` parts.
----@param range cudalua.io.Axis
+---@param range cudalua.plot.Axis
 ---@param most integer
 ---@return number
 local function round_step(range, most)
@@ -85,9 +85,9 @@ local function round_step(range, most)
   return 10 * power
 end
 
----@param range cudalua.io.Axis
+---@param range cudalua.plot.Axis
 ---@param most integer The most gaps between ticks; at least 2.
----@return cudalua.io.Tick[]
+---@return cudalua.plot.Tick[]
 function axis.ticks(range, most)
   local step, ticks = round_step(range, most), {}
   local first, last = math.ceil(range.low / step - 1e-9), math.floor(range.high / step + 1e-9)
@@ -100,7 +100,7 @@ function axis.ticks(range, most)
   return ticks
 end
 
----@param ticks cudalua.io.Tick[]
+---@param ticks cudalua.plot.Tick[]
 ---@return integer # The length of the longest label.
 function axis.widest(ticks)
   local widest = 0
@@ -111,9 +111,9 @@ function axis.widest(ticks)
 end
 
 ---Ticks whose labels fit side by side in `room` characters.
----@param range cudalua.io.Axis
+---@param range cudalua.plot.Axis
 ---@param room number
----@return cudalua.io.Tick[]
+---@return cudalua.plot.Tick[]
 function axis.ticks_across(range, room)
   local most = 8
   while most > 2 and (axis.widest(axis.ticks(range, most)) + 3) * most > room do

@@ -1,6 +1,6 @@
--- A picture to draw on, with just enough of a font for numbers. Places count from 0.
+-- An RGB image to draw on, with a bitmap font for numbers and "NaN". Coordinates count from 0.
 
----@class cudalua.io.Canvas
+---@class cudalua.plot.Canvas
 ---@field width integer
 ---@field height integer
 ---@field pixels string[]
@@ -26,7 +26,7 @@ local FONT = {
 
 ---@param width integer
 ---@param height integer
----@return cudalua.io.Canvas
+---@return cudalua.plot.Canvas
 function Canvas.new(width, height)
   local canvas = setmetatable({ width = width, height = height, pixels = {} }, Canvas)
   canvas:fill(0, 0, width, height, PAPER)

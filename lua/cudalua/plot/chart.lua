@@ -4,16 +4,16 @@ local core = require "cudalua.core"
 local draw_svg = require "cudalua.plot.chart_svg"
 local files = require "cudalua.io.files"
 local frame = require "cudalua.plot.frame"
-local reduce = require "cudalua.plot.downsample"
+local downsample = require "cudalua.plot.downsample"
 
-local WHAT = "cuda.plot"
+local FUNCTION_NAME = "cuda.plot"
 local MOST_ROWS = 20
 
----@class cudalua.io.Graph
----@field x cudalua.Array? Without it, the points stand at 1, 2, 3, ...
+---@class cudalua.plot.Graph
+---@field x cudalua.Array? Without it, x is 1, 2, 3, ...
 ---@field y cudalua.Array
----@field across cudalua.io.Axis
----@field up cudalua.io.Axis
+---@field across cudalua.plot.Axis
+---@field up cudalua.plot.Axis
 ---@field title string?
 ---@field caption string
 
@@ -21,6 +21,7 @@ local MOST_ROWS = 20
 local BRAILLE = 0x2800
 local dot_bits = { { 0x01, 0x02, 0x04, 0x40 }, { 0x08, 0x10, 0x20, 0x80 } }
 
+---The character for two columns of `downsample.trace`, from the dot at `top` down.
 ---@param left string
 ---@param right string
 ---@param top integer
@@ -33,12 +34,12 @@ local function braille(left, right, top)
   return bits == 0 and " " or utf8.char(BRAILLE + bits)
 end
 
----@param graph cudalua.io.Graph
+---@param graph cudalua.plot.Graph
 ---@return string
 local function draw_text(graph)
   local width, height = frame.room()
   height = math.min(height, MOST_ROWS)
-  local columns, lines = reduce.trace(graph, 2 * width, 4 * height), {}
+  local columns, lines = downsample.trace(graph, 2 * width, 4 * height), {}
   for row = 1, height do
     local cells = {}
     for i = 1, width do
@@ -59,23 +60,23 @@ end
 ---@param name string
 ---@return cudalua.Array
 local function read_series(value, name)
-  local a = files.array_or_table(WHAT, value)
+  local a = files.array_or_table(FUNCTION_NAME, value)
   if a.ndim == 0 or math.max(table.unpack(a.shape)) < a.size then
     local message = "%s: %s needs one axis, got shape {%s}; plot a row, or use cuda.show"
-    core.raise(message:format(WHAT, name, table.concat(a.shape, ", ")))
+    core.raise(message:format(FUNCTION_NAME, name, table.concat(a.shape, ", ")))
   end
-  return reduce.prepare(WHAT, a, { a.size })
+  return downsample.prepare(FUNCTION_NAME, a, { a.size })
 end
 
 ---@param x cudalua.Array?
 ---@param y cudalua.Array
----@return cudalua.io.Graph
+---@return cudalua.plot.Graph
 local function measure(x, y)
   if x and x.size ~= y.size then
-    core.raise(("%s: x has %d values, but y has %d"):format(WHAT, x.size, y.size))
+    core.raise(("%s: x has %d values, but y has %d"):format(FUNCTION_NAME, x.size, y.size))
   end
-  local xs = x and reduce.range(x) or { low = 1, high = math.max(y.size, 1) }
-  local ys = reduce.range(y)
+  local xs = x and downsample.range(x) or { low = 1, high = math.max(y.size, 1) }
+  local ys = downsample.range(y)
   local caption = ("%d point%s; y %s"):format(y.size, y.size == 1 and "" or "s", axis.describe(ys))
   return {
     x = x,
@@ -94,11 +95,13 @@ return function(first, second, options)
   if only_y then
     first, second, options = nil, first, second or options
   end
-  options = core.check_options(WHAT, options, { "title", "file" })
+  options = core.check_options(FUNCTION_NAME, options, { "title", "file" })
   if options.title ~= nil and type(options.title) ~= "string" then
-    core.raise(("%s: title needs a string, got %s"):format(WHAT, core.describe(options.title)))
+    core.raise(
+      ("%s: title needs a string, got %s"):format(FUNCTION_NAME, core.describe(options.title))
+    )
   end
-  local job = options.file ~= nil and files.job(WHAT, options.file)
+  local job = options.file ~= nil and files.job(FUNCTION_NAME, options.file)
   if job then
     job:check(job:extension() == "svg", "a plot is saved as SVG, so the name must end in .svg")
   end

@@ -1,16 +1,16 @@
 -- A line plot as SVG.
 local axis = require "cudalua.plot.axis"
-local reduce = require "cudalua.plot.downsample"
+local downsample = require "cudalua.plot.downsample"
 
 local WIDTH, HEIGHT = 640, 360 -- of the area inside the axes
 local TOP, RIGHT, BOTTOM = 44, 44, 56
-local LETTER = 7 -- about the width of a digit
+local LETTER = 7 -- the approximate width of a digit
 local MOST_EXACT_POINTS = 10000
 local DOTS_PER_UNIT = 2
 
 local entities = { ["<"] = "&lt;", [">"] = "&gt;", ["&"] = "&amp;" }
 
----XML has no way to write control characters. Text that is not UTF-8 is taken as Latin-1.
+---Control characters become spaces, as XML forbids them. Text that is not UTF-8 is read as Latin-1.
 ---@param text string
 ---@return string
 local function escape(text)
@@ -28,8 +28,8 @@ local function coordinate(value)
   return axis.text(math.floor(value * 100 + 0.5) / 100)
 end
 
----Each piece of the line starts with a step of no length, which shows a lone point as a dot.
----@param graph cudalua.io.Graph
+---Each piece of the line starts with a segment of length 0, so that a lone point shows as a dot.
+---@param graph cudalua.plot.Graph
 ---@return string
 local function exact_path(graph)
   local function values(a)
@@ -50,12 +50,12 @@ local function exact_path(graph)
   return table.concat(steps)
 end
 
----Many points are drawn on the device; here each run of its dots becomes an upright stroke.
----@param graph cudalua.io.Graph
+---For many points, the device rasterizes the line. Each vertical run of dots becomes one segment.
+---@param graph cudalua.plot.Graph
 ---@return string
 local function traced_path(graph)
   local steps = {}
-  local columns = reduce.trace(graph, WIDTH * DOTS_PER_UNIT + 1, HEIGHT * DOTS_PER_UNIT + 1)
+  local columns = downsample.trace(graph, WIDTH * DOTS_PER_UNIT + 1, HEIGHT * DOTS_PER_UNIT + 1)
   for column, dots in ipairs(columns) do
     for first, after in dots:gmatch "()\1+()" do
       steps[#steps + 1] = ("M%s %sv-%s"):format(
@@ -68,7 +68,7 @@ local function traced_path(graph)
   return table.concat(steps)
 end
 
----@param graph cudalua.io.Graph
+---@param graph cudalua.plot.Graph
 ---@return string
 return function(graph)
   local lines = {}

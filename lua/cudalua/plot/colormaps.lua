@@ -1,7 +1,7 @@
 -- Colours for the values from 0 to 1. A colour is a string of its red, green and blue bytes.
 local core = require "cudalua.core"
 
--- Evenly spaced colours, with straight blends between them. Viridis, inferno and magma are by
+-- Evenly spaced colours, interpolated linearly. Viridis, inferno and magma are by
 -- Stéfan van der Walt, Nathaniel Smith and Eric Firing (CC0); coolwarm is Kenneth Moreland's.
 local stops = {
   viridis = "440154 472d7b 3b528b 2c728e 21918c 28ae80 5ec962 addc30 fde725",
@@ -16,10 +16,8 @@ local stops = {
 ---@return string[] # The colours of the levels 0 to 255.
 return function(name)
   if not stops[name] then
-    core.raise(
-      'cuda.show: colormap needs "viridis", "inferno", "magma", "coolwarm" or "gray", got '
-        .. core.describe(name)
-    )
+    local names = '"viridis", "inferno", "magma", "coolwarm" or "gray"'
+    core.raise(("cuda.show: colormap needs %s, got %s"):format(names, core.describe(name)))
   end
   local bytes, colours = {}, {}
   for hex in stops[name]:gmatch "%x%x" do

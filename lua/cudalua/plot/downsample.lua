@@ -1,11 +1,11 @@
--- Reduces arrays of any size, on the device, to what a picture can show.
+-- Downsamples arrays of any size to the resolution of a plot, on the device.
 local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local files = require "cudalua.io.files"
 
-local reduce = {}
+local downsample = {}
 
 local BLOCK, MOST_THREADS = 64, 1 << 15
 
@@ -25,27 +25,27 @@ local function run(kernel, threads, ...)
 end
 
 ---A contiguous view or copy of `a` in this shape, on the current device. The caller frees it.
----@param what string
+---@param function_name string
 ---@param a cudalua.Array
 ---@param shape integer[]
 ---@return cudalua.Array
-function reduce.prepare(what, a, shape)
+function downsample.prepare(function_name, a, shape)
   if not dtypes[a.dtype] then
-    core.raise(("%s: expected numbers, got %s; :field picks one"):format(what, a.dtype))
+    core.raise(("%s: expected numbers, got %s; :field picks one"):format(function_name, a.dtype))
   end
   local shaped = a:reshape(shape)
   local is_usable = a.device == core.device().id and files.is_contiguous(shaped)
   return is_usable and shaped or core.array(shaped)
 end
 
----@class cudalua.io.Range
+---@class cudalua.plot.Range
 ---@field low number? Absent where no value is finite.
 ---@field high number?
 ---@field missing integer How many values are NaN or infinite.
 
 ---@param a cudalua.Array
----@return cudalua.io.Range
-function reduce.range(a)
+---@return cudalua.plot.Range
+function downsample.range(a)
   local threads = math.min(a.size // (BLOCK * 256) + 1, MOST_THREADS // BLOCK) * BLOCK
   local parts <close> = core.empty(threads, "double3")
   run("range", threads, a, dtypes[a.dtype].number, a.size, parts)
@@ -60,13 +60,13 @@ function reduce.range(a)
   return range
 end
 
----Draws the line through the points. It gives a string for each column from the left, with a byte
+---Rasterizes the line through the points. It gives a string for each column from the left, with a byte
 ---for each dot from the bottom: 1 on the line, else 0.
----@param graph cudalua.io.Graph
+---@param graph cudalua.plot.Graph
 ---@param width integer
 ---@param height integer
 ---@return string[]
-function reduce.trace(graph, width, height)
+function downsample.trace(graph, width, height)
   local x, y, across, up = graph.x, graph.y, graph.across, graph.up
   local dots <close> = core.zeros({ width, height }, "int8")
   local run_length = math.max(y.size // MOST_THREADS + 1, 256)
@@ -87,7 +87,7 @@ end
 ---@param height integer
 ---@param width integer
 ---@return number[]
-function reduce.shrink(a, height, width)
+function downsample.shrink(a, height, width)
   local rows, columns, channels = table.unpack(a.shape)
   local cells <close> = core.empty(height * width * channels, "float64")
   local kind = dtypes[a.dtype].number
@@ -95,4 +95,4 @@ function reduce.shrink(a, height, width)
   return cells:totable()
 end
 
-return reduce
+return downsample

@@ -1,10 +1,10 @@
--- Axes around a picture made of characters.
+-- Draws the axes around a plot in the terminal.
 local axis = require "cudalua.plot.axis"
 local core = require "cudalua.core"
 
 local frame = {}
 
----The characters that a picture may take, apart from its axes and captions.
+---The space for a plot, in characters, without its axes and captions.
 ---@return integer columns
 ---@return integer rows
 function frame.room()
@@ -13,8 +13,8 @@ function frame.room()
   return math.min(math.max(columns - 14, 16), 160), math.min(math.max(rows - 7, 6), 50)
 end
 
----A ruler, and the labels beneath it. A label that would touch the one before is left out.
----@param ticks cudalua.io.Tick[]
+---The x axis, and the labels beneath it. A label that would touch the one before is left out.
+---@param ticks cudalua.plot.Tick[]
 ---@param width integer
 ---@param margin integer
 ---@return string ruler
@@ -36,10 +36,10 @@ end
 
 ---@param lines string[] From the top, each `width` characters wide.
 ---@param width integer
----@param across cudalua.io.Axis
----@param side cudalua.io.Tick[] With fraction 0 at the top.
+---@param across cudalua.plot.Axis
+---@param side cudalua.plot.Tick[] With fraction 0 at the top.
 ---@return string text
----@return string indent The spaces that lead up to the picture.
+---@return string indent The spaces that align a line of text with the plot's left edge.
 function frame.around(lines, width, across, side)
   local labels, widest = {}, axis.widest(side)
   for _, tick in ipairs(side) do

@@ -1,15 +1,15 @@
--- What cuda.show draws: an array as colours, at any size.
+-- Turns the array that cuda.show was given into colours, at any size.
 local axis = require "cudalua.plot.axis"
 local colormap = require "cudalua.plot.colormaps"
-local reduce = require "cudalua.plot.downsample"
+local downsample = require "cudalua.plot.downsample"
 
----@class cudalua.io.Scene
+---@class cudalua.plot.Scene
 ---@field values cudalua.Array Rows × columns × channels.
----@field range cudalua.io.Range
----@field scale cudalua.io.Axis The values that have the first and the last level.
----@field palette string[]? A heat map's colours. An image has its own.
----@field across cudalua.io.Axis
----@field down cudalua.io.Axis
+---@field range cudalua.plot.Range
+---@field scale cudalua.plot.Axis The range of values that is mapped to the levels 0 to 255.
+---@field palette string[]? A heat map's colormap; nil for an image of several channels.
+---@field across cudalua.plot.Axis
+---@field down cudalua.plot.Axis
 local Scene = {}
 Scene.__index = Scene
 
@@ -20,7 +20,7 @@ local white_of = { uint8 = 255, uint16 = 65535 }
 
 ---@param values cudalua.Array
 ---@param colormap_name any
----@return cudalua.io.Scene
+---@return cudalua.plot.Scene
 function Scene.new(values, colormap_name)
   local rows, columns, channels = table.unpack(values.shape)
   local dtype = tostring(values.dtype)
@@ -30,9 +30,9 @@ function Scene.new(values, colormap_name)
     scene.palette =
       colormap(colormap_name == nil and (grey and "gray" or "viridis") or colormap_name)
   end
-  scene.range = reduce.range(values)
+  scene.range = downsample.range(values)
   local low, high = scene.range.low, scene.range.high
-  if channels > 1 then -- an image whose floats leave 0 to 1 is scaled to fit
+  if channels > 1 then -- an image with floats outside 0 to 1 is scaled to fit
     low, high = math.min(low or 0, 0), math.max(high or 0, white_of[dtype] or 1)
   end
   scene.scale = axis.new(low, high, not dtype:find "float")
@@ -40,8 +40,8 @@ function Scene.new(values, colormap_name)
   return scene
 end
 
----The size at which to draw. Cells are square, and all of one size where they are magnified,
----unless that would leave too thin a strip.
+---The size at which to draw. It keeps the aspect ratio, and magnifies only by a whole factor, but
+---no side is less than an eighth of its limit.
 ---@param most_height integer
 ---@param most_width integer
 ---@return integer height
@@ -65,7 +65,7 @@ end
 ---@param cells number[]
 ---@param at integer
 ---@param channels integer
----@param backdrop integer What shows through a pixel that is not opaque.
+---@param backdrop integer The grey level behind a pixel that is not opaque.
 ---@return string
 function Scene:colour(cells, at, channels, backdrop)
   for i = at, at + channels - 1 do
@@ -92,7 +92,7 @@ end
 function Scene:colours(height, width)
   local rows, columns, channels = table.unpack(self.values.shape)
   rows, columns = math.min(rows, height), math.min(columns, width)
-  local cells, small, colours = reduce.shrink(self.values, rows, columns), {}, {}
+  local cells, small, colours = downsample.shrink(self.values, rows, columns), {}, {}
   for i = 0, rows * columns - 1 do
     local chequer = (i // columns // 8 + i % columns // 8) % 2 == 0 and 255 or 204
     small[i] = self:colour(cells, i * channels + 1, channels, chequer)

@@ -7,14 +7,14 @@ local draw_figure = require "cudalua.plot.show_png"
 local files = require "cudalua.io.files"
 local find_codecs = require "cudalua.io.codecs"
 local frame = require "cudalua.plot.frame"
-local reduce = require "cudalua.plot.downsample"
+local downsample = require "cudalua.plot.downsample"
 
-local WHAT = "cuda.show"
+local FUNCTION_NAME = "cuda.show"
 local SHADES = " .:-=+*#%@"
 local SCALE_LENGTH = 30
 
----A painter gives the character for two cells, one above the other.
----@alias cudalua.io.Painter fun(upper: string, lower: string): string
+---Gives the terminal text of one character that shows two pixels, one above the other.
+---@alias cudalua.plot.Painter fun(upper: string, lower: string): string
 
 ---@param colour string
 ---@return string
@@ -22,7 +22,7 @@ local function true_colour(colour)
   return ("2;%d;%d;%d"):format(colour:byte(1, 3))
 end
 
----The nearest in the 6 × 6 × 6 cube, or the ramp of greys, that every colour terminal has.
+---The code of the nearest colour on a 256-colour terminal: in its 6 × 6 × 6 cube or its greys.
 ---@param colour string
 ---@return string
 local function cube_colour(colour)
@@ -36,7 +36,7 @@ local function cube_colour(colour)
   return "5;" .. 16 + 36 * step(red) + 6 * step(green) + step(blue)
 end
 
----@type cudalua.io.Painter
+---@type cudalua.plot.Painter
 local function paint_shade(upper, lower)
   if upper == Scene.MISSING or lower == Scene.MISSING then
     return "?"
@@ -50,13 +50,10 @@ local function paint_shade(upper, lower)
   return SHADES:sub(shade, shade)
 end
 
----@return cudalua.io.Painter? # nil where the output takes no colour.
+---@return cudalua.plot.Painter? # nil if the output is no terminal, or colour is off.
 local function colour_painter()
-  if
-    not core.terminal_size()
-    or (os.getenv "NO_COLOR" or "") ~= ""
-    or os.getenv "TERM" == "dumb"
-  then
+  local wanted = (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  if not (wanted and core.terminal_size()) then
     return nil
   end
   local depth = os.getenv "COLORTERM"
@@ -66,8 +63,8 @@ local function colour_painter()
   end
 end
 
----@param scene cudalua.io.Scene
----@param painter cudalua.io.Painter?
+---@param scene cudalua.plot.Scene
+---@param painter cudalua.plot.Painter?
 ---@return string
 local function draw_text(scene, painter)
   local paint, reset = painter or paint_shade, painter and "\27[0m" or ""
@@ -102,7 +99,7 @@ local function picture_shape(a)
   local rows, columns, channels = table.unpack(a.shape)
   if a.ndim == 0 or a.ndim > 3 or a.size == 0 or (channels or 1) > 4 then
     local message = "%s: expected rows x columns (x 1 to 4 channels), got shape {%s}"
-    core.raise(message:format(WHAT, table.concat(a.shape, ", ")))
+    core.raise(message:format(FUNCTION_NAME, table.concat(a.shape, ", ")))
   end
   return columns and { rows, columns, channels or 1 } or { 1, rows, 1 }
 end
@@ -110,24 +107,26 @@ end
 ---@param value any
 ---@param options any
 return function(value, options)
-  local given = files.array_or_table(WHAT, value)
-  options = core.check_options(WHAT, options, { "colormap", "file" })
-  local job = options.file ~= nil and files.job(WHAT, options.file)
+  local given = files.array_or_table(FUNCTION_NAME, value)
+  options = core.check_options(FUNCTION_NAME, options, { "colormap", "file" })
+  local job = options.file ~= nil and files.job(FUNCTION_NAME, options.file)
   if job then
     job:check(job:extension() == "png", "a figure is saved as PNG, so the name must end in .png")
   end
   local a = files.lanes_as_axis(given)
-  local values <close> = reduce.prepare(WHAT, a, picture_shape(a))
+  local values <close> = downsample.prepare(FUNCTION_NAME, a, picture_shape(a))
   if options.colormap ~= nil and values.shape[3] > 1 then
-    core.raise(WHAT .. ": a colormap is for one channel; :slice({}, {}, 1) picks the first")
+    core.raise(
+      FUNCTION_NAME .. ": a colormap is for one channel; :slice({}, {}, 1) picks the first"
+    )
   end
   local scene = Scene.new(values, options.colormap)
   if job then
-    job:save((job:check(find_codecs(WHAT).encode(draw_figure(scene), "png"))))
+    job:save((job:check(find_codecs(FUNCTION_NAME).encode(draw_figure(scene), "png"))))
     return
   end
   local painter = colour_painter()
-  if scene.palette and not painter then -- shades have only one order
+  if scene.palette and not painter then -- without colour, brightness must follow the value
     scene.palette = colormap "gray"
   end
   local shape = table.concat(given.shape, ", ")

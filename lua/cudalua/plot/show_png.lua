@@ -1,4 +1,4 @@
--- An image or a heat map as a figure, with its axes and its colour scale.
+-- Draws an image or a heat map for a PNG file, with its axes and its colour bar.
 local Canvas = require "cudalua.plot.canvas"
 local axis = require "cudalua.plot.axis"
 
@@ -6,10 +6,10 @@ local SIDE = 768
 local MARGIN, TICK, BAR = 16, 5, 18
 local INK, LETTER_WIDTH, LETTER_HEIGHT = Canvas.INK, Canvas.LETTER_WIDTH, Canvas.LETTER_HEIGHT
 
----@alias cudalua.io.Box { left: integer, top: integer, width: integer, height: integer }
+---@alias cudalua.plot.Box { left: integer, top: integer, width: integer, height: integer }
 
----@param canvas cudalua.io.Canvas
----@param box cudalua.io.Box
+---@param canvas cudalua.plot.Canvas
+---@param box cudalua.plot.Box
 local function outline(canvas, box)
   canvas:fill(box.left - 1, box.top - 1, box.width + 2, box.height + 2, INK)
 end
@@ -21,10 +21,10 @@ local function along(fraction, length)
   return math.min(math.floor(fraction * length), length - 1)
 end
 
----@param canvas cudalua.io.Canvas
----@param box cudalua.io.Box
----@param scene cudalua.io.Scene
----@param side cudalua.io.Tick[]
+---@param canvas cudalua.plot.Canvas
+---@param box cudalua.plot.Box
+---@param scene cudalua.plot.Scene
+---@param side cudalua.plot.Tick[]
 local function draw_map(canvas, box, scene, side)
   outline(canvas, box)
   local colours = scene:colours(box.height, box.width)
@@ -35,11 +35,8 @@ local function draw_map(canvas, box, scene, side)
   for _, tick in ipairs(side) do
     local y = box.top + along(tick.fraction, box.height)
     canvas:fill(box.left - TICK, y, TICK, 1, INK)
-    canvas:write(
-      box.left - TICK - 2 - #tick.label * LETTER_WIDTH,
-      y - LETTER_HEIGHT // 2,
-      tick.label
-    )
+    local x = box.left - TICK - 2 - #tick.label * LETTER_WIDTH
+    canvas:write(x, y - LETTER_HEIGHT // 2, tick.label)
   end
   for _, tick in ipairs(axis.ticks_across(scene.across, box.width / LETTER_WIDTH)) do
     local x, y = box.left + along(tick.fraction, box.width), box.top + box.height
@@ -48,10 +45,10 @@ local function draw_map(canvas, box, scene, side)
   end
 end
 
----The ends of the scale, and the round numbers that are not too near them.
----@param scale cudalua.io.Axis
+---The colour bar's ticks: its two ends, and the round numbers that are not too near them.
+---@param scale cudalua.plot.Axis
 ---@param height integer
----@return cudalua.io.Tick[]
+---@return cudalua.plot.Tick[]
 local function scale_ticks(scale, height)
   local low, high = axis.ends(scale)
   local ticks = { { fraction = 0, label = low }, { fraction = 1, label = high } }
@@ -63,10 +60,10 @@ local function scale_ticks(scale, height)
   return ticks
 end
 
----@param canvas cudalua.io.Canvas
----@param box cudalua.io.Box
----@param scene cudalua.io.Scene
----@param ticks cudalua.io.Tick[]
+---@param canvas cudalua.plot.Canvas
+---@param box cudalua.plot.Box
+---@param scene cudalua.plot.Scene
+---@param ticks cudalua.plot.Tick[]
 local function draw_scale(canvas, box, scene, ticks)
   outline(canvas, box)
   local right, bottom = box.left + box.width, box.top + box.height - 1
@@ -84,7 +81,7 @@ local function draw_scale(canvas, box, scene, ticks)
   end
 end
 
----@param scene cudalua.io.Scene
+---@param scene cudalua.plot.Scene
 ---@return cudalua.io.Picture
 return function(scene)
   local height, width = scene:fit(SIDE, SIDE)

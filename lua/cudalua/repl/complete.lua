@@ -1,4 +1,4 @@
--- The words that could end a line. It calls no function of the user's.
+-- Tab completion. It never calls the user's functions or metamethods.
 local annotations = require "cudalua.help.annotations"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
@@ -6,7 +6,7 @@ local cuda = require "cudalua"
 local keywords = [[and break do else elseif end false for function goto if in local nil not or
   repeat return then true until while]]
 
----A value, and the tables that its missing fields come from.
+---The tables that hold a value's fields: the value, if it is a table, and its `__index` chain.
 ---@param value any
 ---@return table[]
 local function tables_behind(value)
@@ -90,7 +90,7 @@ end
 
 ---@param session cudalua.repl.Session
 ---@param line string
----@return string[] words In order.
+---@return string[] words The completions of the line's last word, sorted.
 return function(session, line)
   local head, start = line:match "^(.-)([%w_]*)$"
   local words = {}

@@ -1,4 +1,5 @@
--- Past entries, one to a line of ~/.cudalua_history. Without that file, they last for one session.
+-- The prompt's history, in ~/.cudalua_history with one entry to a line. If that file cannot be
+-- opened, nothing is saved.
 local terminal = require "cudalua.terminal"
 
 local KEPT = 1000
@@ -36,7 +37,7 @@ function history.load()
   return entries
 end
 
----Appends at once, so that sessions may run side by side and end in any way.
+---Appends to the file at once, so that neither a crash nor a second prompt loses entries.
 ---@param entry string
 function history.add(entry)
   local file <close> = open "a"

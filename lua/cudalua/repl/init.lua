@@ -1,9 +1,9 @@
 -- The prompt: it reads an entry, runs it and shows its values.
-local Input = require "cudalua.repl.input"
 local Session = require "cudalua.repl.session"
 local colour = require "cudalua.repl.colour"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
+local input = require "cudalua.repl.input"
 local inspect = require "cudalua.repl.inspect"
 local terminal = require "cudalua.terminal"
 local trace = require "cudalua.repl.trace"
@@ -22,15 +22,14 @@ local function continues(line)
     and load("return x " .. line) ~= nil
 end
 
----Reads lines until they make an entry.
----@param input cudalua.repl.Input
+---Reads lines until they make an entry: a complete expression or chunk of statements.
 ---@param session cudalua.repl.Session
----@return function|false|nil chunk False for an entry that is wrong or cancelled; nil at the end.
+---@return function|false|nil chunk False for an invalid or cancelled entry; nil at end of input.
 ---@return string? message
-local function read_entry(input, session)
+local function read_entry(session)
   local entry, message
   while true do
-    local line = input:read(entry and ">> " or "> ")
+    local line = input.read(entry and ">> " or "> ")
     if not line then
       stdout:write(input.interactive and "\n" or "")
       if line == nil and not entry then
@@ -42,7 +41,7 @@ local function read_entry(input, session)
     local chunk, incomplete
     chunk, message, incomplete = session:compile(entry)
     if not (incomplete or continues(input.pasted[1])) then
-      input:remember(entry)
+      input.remember(entry)
       return chunk or false, message
     end
   end
@@ -65,10 +64,10 @@ local function show(session, values)
   stdout:write(table.concat(texts, separator), "\n")
 end
 
----@return boolean ok False where the input was no terminal and an entry failed.
+---@return boolean ok False if the input was not a terminal and an entry failed.
 function repl.run()
   local session, failed = Session.new(), false
-  local input = Input.open(function(line)
+  input.open(function(line)
     return require "cudalua.repl.complete"(session, line)
   end)
   _G.help = cuda.help
@@ -78,22 +77,19 @@ function repl.run()
   if input.interactive then
     terminal.catch_interrupts()
     local mode = cuda.configure().checked and "checked" or "not checked"
-    stdout:write(
-      ("%s on %s; kernels are %s. Try help(); Ctrl-D quits.\n"):format(cuda, _VERSION, mode)
-    )
+    local greeting = "%s on %s; kernels are %s. Try help(); Ctrl-D quits.\n"
+    stdout:write(greeting:format(cuda, _VERSION, mode))
   end
   while true do
-    local chunk, message = read_entry(input, session)
+    local chunk, message = read_entry(session)
     if chunk == nil then
       return input.interactive or not failed
     end
+    local function run()
+      show(session, table.pack(chunk()))
+    end
     if chunk then
-      message = select(
-        2,
-        terminal.call_interruptibly(trace, function()
-          show(session, table.pack(chunk()))
-        end)
-      )
+      message = select(2, terminal.call_interruptibly(trace, run))
     end
     if message then
       stdout:flush()

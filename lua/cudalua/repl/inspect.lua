@@ -1,4 +1,4 @@
--- Values as people want to read them. However large a table is, the text stays short.
+-- Pretty-prints a value. Long strings and large or deep tables are cut short.
 
 local MOST_ITEMS, MOST_DEPTH, MOST_VALUES, MOST_CHARACTERS = 100, 4, 500, 2000
 
@@ -22,7 +22,7 @@ local function width_of(text)
   return utf8.len(plain) or #plain
 end
 
----The keys past the list at the table's start, in order.
+---The table's keys other than 1 to `length`, sorted.
 ---@param value table
 ---@param length integer
 ---@return any[]
@@ -44,7 +44,8 @@ local function other_keys(value, length)
   return keys
 end
 
----On one line if they fit; else short ones fill lines, and others get a line each.
+---Puts the items in braces, on one line if they fit. Otherwise each gets its own line or, with
+---`fill`, each line takes as many as fit.
 ---@param items string[]
 ---@param fill boolean
 ---@param room integer
@@ -127,12 +128,8 @@ end
 ---@param paint cudalua.repl.Paint
 ---@return string
 return function(value, width, paint)
-  if
-    type(value) == "string"
-    and value:find "\n"
-    and utf8.len(value)
-    and not value:find "[^%C\n\t]"
-  then
+  local has_lines = type(value) == "string" and value:find "\n"
+  if has_lines and utf8.len(value) and not value:find "[^%C\n\t]" then
     return (value:gsub("\n$", ""))
   end
   local inspection = { paint = paint, width = width, open = {}, values_left = MOST_VALUES }

@@ -1,9 +1,9 @@
--- Compiles entries so that their `local`s last. Each is a real variable, which later entries share
--- as an upvalue, so it behaves as in a script and hides nothing from other code.
+-- Compiles the prompt's entries so that their `local`s persist. Each local is a real variable that
+-- later entries share as an upvalue, so it behaves as in a script and does not change any global.
 
 local CHUNK_NAME = "=stdin"
 
--- A tail call would lose the entry's line for errors, and Lua makes none in this variable's scope.
+-- A tail call would drop the entry's line from errors. Lua makes none in the scope of a <close>.
 local NO_TAIL_CALL = "local _REPL <close> = nil; "
 
 ---@class cudalua.repl.Session
@@ -36,7 +36,7 @@ function Session:lookup(name)
   return rawget(_G, name)
 end
 
----Every word that could be a variable. Those in strings and comments do no harm.
+---Every word that could be a variable. It includes words in strings and comments, harmlessly.
 ---@param entry string
 ---@return string[]
 local function names_in(entry)
@@ -50,7 +50,8 @@ local function names_in(entry)
   return names
 end
 
----A reader's upvalue is a local of that name, or `_ENV` for a global. A constant needs none.
+---Saves the locals that an entry declared. Each reader is `function() return name end`: its upvalue
+---is that local, or `_ENV` if the name is a global. A compile-time constant has no upvalue.
 ---@param readers table<string, function>
 function Session:keep(readers)
   for name, reader in pairs(readers) do
@@ -72,11 +73,8 @@ function Session:enclose(body, names)
   for _, name in ipairs(names) do
     known[#known + 1] = self.variables[name] and name or nil
   end
-  local source = ("local %s = ...; return function(...) %s\nend"):format(
-    table.concat(known, ","),
-    body
-  )
-  local make = load(source, CHUNK_NAME, "t")
+  local form = "local %s = ...; return function(...) %s\nend"
+  local make = load(form:format(table.concat(known, ","), body), CHUNK_NAME, "t")
   if not make then
     return nil
   end
@@ -90,6 +88,7 @@ function Session:enclose(body, names)
   return chunk
 end
 
+---The entry, followed by a call of `Session:keep` with a reader for each name.
 ---@param entry string
 ---@param names string[]
 ---@return string
@@ -111,7 +110,7 @@ end
 ---@param entry string
 ---@return function? chunk
 ---@return string? message
----@return boolean? incomplete Whether more lines could make it right.
+---@return boolean? incomplete Whether more lines could make it valid.
 function Session:compile(entry)
   local expression, first_message = load("return " .. entry .. "\n", CHUNK_NAME, "t")
   local statements, message = load(entry .. "\n", CHUNK_NAME, "t")

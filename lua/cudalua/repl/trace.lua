@@ -1,4 +1,4 @@
--- A message handler for people: the message, then the calls in their own code that led to it.
+-- A message handler for xpcall. It gives the message, then a traceback of the user's own code only.
 local colour = require "cudalua.repl.colour"
 local inspect = require "cudalua.repl.inspect"
 

@@ -38,7 +38,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field switches cudalua.translate.Input[] the booleans from outside that it branches on
 ---@field returned_at table? the place of the last `return`
 ---@field lead cudalua.translate.Input? a kernel's first array argument
----@field arguments table[]? the operands of a function of elements
+---@field arguments table[]? the operands of the function given to cuda.map
 ---@field result string? the dtype that such a function gives
 local Builder = {}
 Builder.__index = Builder

@@ -40,7 +40,7 @@ function Inputs.new(decisions)
   return setmetatable({ list = {}, decisions = decisions, known = {}, dtypes = {} }, Inputs)
 end
 
----Changes how an input is treated, and abandons this attempt.
+---Changes how an input is treated, and marks this attempt as outdated.
 ---@param decision "pinned"|"uploaded"|"holds_floats"
 function Inputs:decide(input, decision)
   self.decisions[input.path] = self.decisions[input.path] or {}
