@@ -2,15 +2,16 @@
    includes nothing, because NVRTC has no standard headers. */
 #pragma once
 
-/* Where a kernel posts an error. See runtime/launch/device_errors.h. */
+/* The device error buffer, where a kernel reports an error. See runtime/launch/device_errors.h. */
 enum { MAILBOX_VALUES = 4 };
 typedef struct Mailbox {
-  unsigned message; /* 0 while empty */
+  unsigned message; /* the number of a registered message; 0 while there is no error */
   long long values[MAILBOX_VALUES];
 } Mailbox;
 
-/* `seed` is Philox's key and `sequence` the upper half of its counter. In a graph, `replay` points
-   to two numbers that each replay sets: the seed to use instead, and what to add to `sequence`. */
+/* A launch's RNG offset: `seed` is Philox's key, and `sequence` the upper half of its counter. In a
+   graph, `replay` points to two numbers that are set for each replay: the seed to use instead, and
+   an amount to add to `sequence`. */
 typedef struct RandomTicket {
   unsigned long long seed, sequence;
   const unsigned long long *replay; /* null outside a graph */
@@ -18,31 +19,31 @@ typedef struct RandomTicket {
 
 enum { ARRAY_MAX_AXES = 8 };
 
-/* For n below 2^63, n / extent is (the high half of n * magic, plus n) >> shift. */
+/* Divides by multiplying: for n below 2^63, n / extent is (umul64hi(n, magic) + n) >> shift. */
 typedef struct Divisor {
   unsigned long long extent, magic, shift;
 } Divisor;
 
-/* A reduction's kernels, by what one step along the reduced axes takes. */
+/* A reduction's kernels. They differ in what a thread loads at each step along the reduced axes. */
 typedef enum ReduceMode {
-  REDUCE_ALONG,    /* a vector of neighbours that go into one result */
-  REDUCE_STRIDED,  /* one element, anywhere */
-  REDUCE_PARTIALS, /* the state that one split left */
-  REDUCE_ACROSS,   /* a vector of neighbours that go into as many results */
-  REDUCE_SHORT     /* one element, where there are many columns of a few steps */
+  REDUCE_ALONG,    /* a vector of adjacent elements, all for one result */
+  REDUCE_STRIDED,  /* one element, with any strides */
+  REDUCE_PARTIALS, /* the partial result of one block of an earlier pass */
+  REDUCE_ACROSS,   /* a vector of adjacent elements, each for a different result */
+  REDUCE_SHORT     /* one element; for many results of only a few steps each */
 } ReduceMode;
 
 enum {
   REDUCE_STATE_BYTES = 32,
   REDUCE_SHORT_STEPS = 4,   /* the most steps that REDUCE_SHORT takes */
-  REDUCE_SHORT_COLUMNS = 4, /* for each of its threads */
+  REDUCE_SHORT_COLUMNS = 4, /* the results that each of its threads computes */
 };
 
-/* A block serves `width` columns, each of one or several results, with `lanes` threads for each.
-   The steps along the reduced axes are shared among `splits` blocks. */
+/* A column is one result, or for REDUCE_ACROSS a vector of results. A block computes `width`
+   columns, with `lanes` threads for each. A column's steps are divided among `splits` blocks. */
 typedef struct ReducePlan {
-  void *partials;                      /* a state for each result and split */
-  unsigned long long *arrivals, epoch; /* where given, the last block merges the partials itself */
+  void *partials;                      /* a partial result for each result and split */
+  unsigned long long *arrivals, epoch; /* the block counter, or null; see arrives_last */
   long long columns, steps, length, base;
   unsigned groups, splits, width, lanes, lanes_adjacent, last_reduced_axis, last_axis;
 } ReducePlan;
@@ -50,9 +51,9 @@ typedef struct ReducePlan {
 enum {
   COPY_MAX_AXES = ARRAY_MAX_AXES + 1, /* the bytes of an element are one more axis */
   COPY_THREADS = 256,
-  COPY_ITEMS = 4, /* for each thread of a strided copy */
+  COPY_ITEMS = 4, /* the items that each thread of a strided copy moves */
   COPY_LANES = 4, /* scalars in each item of a packed conversion */
-  TILE_BITS = 12, /* a tile holds 2^12 items of up to 4 bytes, and as many bytes of larger ones */
+  TILE_BITS = 12, /* a tile holds 2^12 items, or 2^14 bytes if items are over 4 bytes */
 };
 
 /* For i below 2^31, i / extent is (umulhi(i, magic) + i) >> shift. */
@@ -61,9 +62,9 @@ typedef struct CopyAxis {
   unsigned extent, magic, shift;
 } CopyAxis;
 
-/* A strided copy spreads `count` items over `axes`. A tiled copy spreads its blocks over them, and
-   the first two count the tiles along `across` (fastest in the destination) and `down` (fastest in
-   the source). The `shift` of those two is the log of a tile's side. */
+/* A strided copy indexes its `count` items by `axes`. A tiled copy indexes its blocks by them: the
+   first two axes count the tiles along `across` (the innermost axis of the destination) and `down`
+   (that of the source). The `shift` of `across` and `down` is the base-2 log of a tile's side. */
 typedef struct CopyArguments {
   char *to;
   const char *from;

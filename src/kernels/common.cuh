@@ -18,7 +18,7 @@ template <> struct Word<4> { typedef u32 type; };
 template <> struct Word<2> { typedef unsigned short type; };
 template <> struct Word<1> { typedef unsigned char type; };
 
-// N neighbours, moved by one instruction. Their address must be a multiple of their size.
+// N adjacent elements, moved by one instruction. Their address must be a multiple of their size.
 template <typename T, int N> struct Pack { T at[N]; };
 template <typename T, int N> union Bits {
   Pack<T, N> pack;
@@ -31,7 +31,7 @@ template <typename T, int N> OPS_INLINE Pack<T, N> read(const void *from) {
   return bits.pack;
 }
 
-// For data that is read once, which the caches may drop first.
+// A streaming load, for data that is read only once: the caches evict it first.
 template <typename T, int N> OPS_INLINE Pack<T, N> read_once(const void *from) {
   Bits<T, N> bits;
   bits.word = __ldcs((const decltype(bits.word) *)from);
@@ -45,7 +45,7 @@ template <typename T, int N> OPS_INLINE void write(void *to, Pack<T, N> pack) {
 
 OPS_INLINE i64 thread_index() { return (i64)blockIdx.x * blockDim.x + threadIdx.x; }
 
-// Every lane of a warp calls this, and gets the sum over the lanes up to its own.
+// An inclusive scan over a warp. All 32 lanes must call it.
 template <typename T> OPS_INLINE T warp_running_sum(T sum) {
 #pragma unroll
   for (int gap = 1; gap < 32; gap *= 2) {

@@ -1,4 +1,4 @@
-// The kernel convert<To, From>, whose arguments are the names of scalar dtypes.
+// The kernel convert<To, From>, whose template arguments are the names of scalar dtypes.
 #include "kernels/dtypes.cuh"
 #include "kernels/strided_copy.cuh"
 

@@ -19,7 +19,7 @@ template <typename T> OPS_INLINE void tiled_copy(const CopyArguments &c) {
     from += position * c.axes[a].from_stride;
   }
   const u32 last_x = c.across.extent - left - 1, last_y = c.down.extent - top - 1;
-  // Gaps in the tile keep both passes free of bank conflicts, whatever its shape.
+  // Padding keeps the tile's writes and reads free of bank conflicts, whatever its shape.
   const u32 gap_every = max(y_bits, 5u), gap = max(32u >> x_bits, 1u);
   T items[each];
   for (int k = 0; k < each; k++) {

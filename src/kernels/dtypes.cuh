@@ -1,6 +1,6 @@
 // Every conversion between a dtype's type in memory and the type that arithmetic uses. A new narrow
 // float needs a struct, a `widen` and a `narrow`, all before `round_to`.
-// Lua kernels take single definitions from this file: see lua_semantics.cuh for the rules.
+// Single definitions are copied from here into Lua kernels: follow the rules in lua_semantics.cuh.
 #pragma once
 #include "kernels/common.cuh"
 
@@ -10,7 +10,7 @@ struct Half {
   unsigned short bits;
 };
 
-// The upper half of a float.
+// bfloat16: the upper 16 bits of a float.
 struct BFloat {
   unsigned short bits;
 };
@@ -35,8 +35,8 @@ template <typename V> OPS_INLINE void narrow(Half &to, V x) {
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(to.bits) : "f"((float)x));
 }
 
-// A float that rounds to 16 bits as `x` does, where the nearest float might land on a tie. It is
-// cut towards zero, and its last bit is set if that lost anything.
+// Rounds to odd: towards zero, with the last bit set if that was inexact. Rounding this float to 16
+// bits gives the same as rounding `x` directly, whereas the nearest float might land on a tie.
 template <typename V> OPS_INLINE float to_sticky_float(V x) {
   constexpr bool is_integer = V(0.5) == 0;
   if constexpr (sizeof(V) < 4 || (sizeof(V) == 4 && !is_integer)) {
@@ -49,7 +49,7 @@ template <typename V> OPS_INLINE float to_sticky_float(V x) {
   }
 }
 
-// Cards before sm_80 have no instruction for this. Both ways round to nearest even.
+// GPUs before sm_80 have no instruction for this. Both branches round to nearest even.
 template <typename V> OPS_INLINE void narrow(BFloat &to, V x) {
   const float wide = to_sticky_float(x);
 #if __CUDA_ARCH__ >= 800
@@ -68,7 +68,7 @@ template <typename T, typename V> OPS_INLINE auto round_to(V x) {
 }
 
 // A float or a double as the integer type T: truncated, clamped to T's range, and 0 for NaN. The
-// hardware gives that 0 only from a float to 32 bits.
+// hardware gives 0 for NaN only when it converts a float to 32 bits.
 template <typename T, typename V> OPS_INLINE T saturate(V x) {
   constexpr bool is_signed = T(-1) < 0, is_float = sizeof(V) == 4;
   if constexpr (sizeof(T) < 4) {

@@ -1,12 +1,12 @@
 // How a kernel reports an error without a fault.
-// Lua kernels take single definitions from this file: see lua_semantics.cuh for the rules.
+// Single definitions are copied from here into Lua kernels: follow the rules in lua_semantics.cuh.
 #pragma once
 #include "kernels/common.cuh"
 
 namespace ops {
 
-// The first error goes to the host, which raises it at the next wait. The mailbox is in host memory
-// and slow to reach, so later errors stop at the cached copy, which the fence refreshes.
+// Records the first error, which the host raises at the next synchronization. The buffer is in host
+// memory and slow to reach, so later errors stop at a cached read, which the fence updates.
 template <typename... V> OPS_INLINE void post(Mailbox *box, unsigned message, V... values) {
   if (box->message) return;
   if (!*(volatile unsigned *)&box->message && !atomicCAS(&box->message, 0, message)) {

@@ -1,8 +1,8 @@
-// Keeps the rows where a mask is true. The counts of `filter_count` are scanned, then `filter`
-// runs.
-//   ITEM       the type that rows are moved as
-//   THREADS    in a block
-//   MOST_ROWS  in a block's tile
+// Keeps the rows where a mask is true. `filter_count` counts them in each tile, the caller scans
+// those counts, and then `filter` copies the rows.
+//   ITEM       the type that rows are copied as
+//   THREADS    the threads in a block
+//   MOST_ROWS  the most rows in a block's tile
 #include "kernels/errors.cuh"
 
 namespace ops {
@@ -26,7 +26,7 @@ OPS_INLINE u32 read_flags(const unsigned char *mask, i64 rows, int tile) {
   return flags;
 }
 
-// For the whole block: the sum over the threads before this one, and over all.
+// An exclusive scan over the block, which also gives the total. All threads must call it.
 OPS_INLINE u32 count_before(u32 own, u32 &total) {
   __shared__ u32 warps[THREADS / 32];
   u32 sum = warp_running_sum(own);

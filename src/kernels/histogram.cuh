@@ -1,7 +1,7 @@
 // Counts values in bins of equal width.
 //   IN           the values' type in memory
-//   LIMIT        the type that limits from Lua are rounded to, as the data was
-//   THREADS      in a block
+//   LIMIT        the type that `low` and `high` are rounded to, so that they match the data
+//   THREADS      the threads in a block
 //   VECTOR       the elements that one instruction loads
 //   SHARED_BINS  up to this many bins, a block counts in shared memory first
 #include "kernels/dtypes.cuh"
@@ -9,7 +9,7 @@
 
 namespace ops {
 
-// `found`, where given, holds the limits in place of `low` and `high`.
+// If `found` is not null, it holds the data's minimum and maximum, which replace `low` and `high`.
 extern "C" __global__ void __launch_bounds__(THREADS)
     histogram(u64 *counts, const IN *in, i64 count, i64 bins, const double *found, double low,
               double high, Mailbox *mailbox, i64 message) {

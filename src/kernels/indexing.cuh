@@ -1,11 +1,11 @@
-// Reads and writes elements by lists of indices. A bad index is reported and touches nothing.
-//   ITEM, INDEX      the type that elements are moved as, and the indices' type
+// Reads and writes elements by lists of indices. An index out of range is reported, not used.
+//   ITEM, INDEX      the type that elements are copied as, and the indices' type
 //   THREADS, UNROLL  the threads in a block of `take`, and the items for each
 #include "kernels/errors.cuh"
 
 namespace ops {
 
-// The index at `place`, from 0; or -1, once it has been reported.
+// Gives indices[place], counted from 0. If it is out of range, reports it and gives -1.
 OPS_INLINE i64 checked(const INDEX *indices, i64 place, i64 base, i64 length, Mailbox *mailbox,
                        i64 message) {
   const u64 index = (u64)indices[place] - base;
@@ -33,8 +33,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (first + u * THREADS < total) out[first + u * THREADS] = items[u];
 }
 
-// `claims` is a flag for a bad index, then a hash table of 2^bits slots (none if bits is 0). It
-// ends with the last place, from 1, at which each index stands.
+// Finds the last occurrence of each index, so that its value is the one written. `claims` is a flag
+// for a bad index, then a hash table of 2^bits slots (none if bits is 0). Each used slot ends up
+// with the position, from 1, of one index's last occurrence.
 extern "C" __global__ void put_claim(u64 *claims, const INDEX *indices, i64 count, i64 length,
                                      i64 base, int bits, Mailbox *mailbox, i64 message) {
   const i64 place = thread_index();
@@ -54,8 +55,8 @@ extern "C" __global__ void put_claim(u64 *claims, const INDEX *indices, i64 coun
   }
 }
 
-// A thread serves one slot of the table. Without a table, it serves one place, and all the places
-// have one value.
+// Each thread handles one slot of the hash table. If bits is 0 there is no table and only one
+// value, and each thread handles one index.
 extern "C" __global__ void put(ITEM *out, const ITEM *values, const INDEX *indices,
                                const u64 *claims, i64 threads, i64 base, int bits, int inner) {
   if (thread_index() >= threads || claims[0]) return;

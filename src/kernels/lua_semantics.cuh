@@ -4,7 +4,8 @@
 // kernel names. So a blank line separates definitions, and none has a blank line inside; each comes
 // after those that it uses; and none uses a name from common.cuh other than OPS_INLINE.
 
-// The compiler turns `x < 0.0 ? x : 0.0` into a minimum, which differs for -0.0, if it sees the 0.
+// A zero that the compiler cannot see. It would turn `x < 0.0 ? x : 0.0` into a minimum, which
+// gives a different result for -0.0.
 OPS_INLINE double lua_zero() {
   double zero;
   asm("mov.f64 %0, 0d0000000000000000;" : "=d"(zero));
@@ -27,7 +28,7 @@ OPS_INLINE long long lua_mul(unsigned long long x, unsigned long long y) { retur
 
 template <typename T> OPS_INLINE T lua_abs(T x) { return x < 0 ? lua_sub(0, x) : x; }
 
-// For doubles, the choice is hidden from the compiler, which could lose the sign of a zero.
+// `a < b ? yes : no`. For doubles it is PTX, because the compiler could lose the sign of a zero.
 template <typename T> OPS_INLINE T lua_if_less(T a, T b, T yes, T no) {
   if constexpr (sizeof(T) == 4 || (T)0.5 == 0)
     return a < b ? yes : no;
@@ -55,7 +56,7 @@ OPS_INLINE bool lua_continues(unsigned long long index, long long step, unsigned
   return step > 0 ? limit - index >= 0ull + step : index - limit >= 0ull - step;
 }
 
-// How many turns of a 'for' loop follow the first.
+// How many iterations of a 'for' loop follow the first.
 OPS_INLINE int lua_turns(int start, int step, int limit) {
   return step > 0 ? (0u + limit - start) / step : (0u + start - limit) / (0u - step);
 }
@@ -63,7 +64,7 @@ OPS_INLINE long long lua_turns(long long start, long long step, long long limit)
   return step > 0 ? (0ull + limit - start) / step : (0ull + start - limit) / (0ull - step);
 }
 
-// Compares with 0 as `i` compares with `x`, exactly.
+// An exact comparison: negative if i < x, zero if they are equal, positive if i > x, or else NaN.
 OPS_INLINE double lua_order(long long i, double x) {
   if ((double)i != x) return (double)i - x;
   return x >= 0x1p63 ? -1 : i - (long long)x;
@@ -99,7 +100,7 @@ OPS_INLINE const char *lua_float_suffix(double x) {
   return looks_whole && size < 99999999999999.5 ? ".0" : "";
 }
 
-// Lanes that have ended, or that the block lacks, add nothing.
+// Lanes that have exited, or that lie past the end of the block, add nothing.
 template <typename T> OPS_INLINE T lua_warp_sum(T x) {
   auto add = [](T a, T b) -> T {
     if constexpr ((T)0.5 == 0)
@@ -133,7 +134,8 @@ OPS_INLINE double lua_atomic_exchange(double *at, double x) {
   return __longlong_as_double(atomicExch((unsigned long long *)at, __double_as_longlong(x)));
 }
 
-// It starts from a guess that `x` beats, so that only atomic operations read the element.
+// An atomic minimum (SIGN is -1) or maximum (1) of floats. The first CAS expects an infinity, so
+// that the element is only ever read by atomic operations.
 template <int SIGN, typename T> OPS_INLINE T lua_atomic_extreme(T *at, T x) {
   T seen = lua_atomic_cas(at, (T)(-SIGN * lua_huge()), x == x ? x : (T)(-SIGN * lua_huge()));
   if (seen == -SIGN * lua_huge()) return seen;
@@ -183,7 +185,7 @@ OPS_INLINE double lua_random_float(lua_Random &state) {
   return __ull2double_rz(state.a + state.b) * 0x1p-64;
 }
 
-// Draws again whenever the bits fall where some results would have one more way than others.
+// Lemire's multiply-and-reject method: it draws again in the cases that would bias the result.
 OPS_INLINE long long lua_random_integer(lua_Random &state, long long low, long long high) {
   const unsigned long long span = 1ull + high - low;
   unsigned long long bits;

@@ -1,6 +1,7 @@
-// Applies a function to every element. It follows operands.cuh; runtime/ops/map.c launches it.
+// Applies a function to every element. Include it after operands.cuh.
+// runtime/ops/map.c launches the kernels.
 //   NAME, STRIDED_NAME      the kernel for aligned, contiguous arrays, and the one for all others
-//   THREADS                 in a block of the strided kernel
+//   THREADS                 the threads in a block of the strided kernel
 //   VECTOR                  the elements that one instruction moves
 //   UNROLL, STRIDED_UNROLL  how many loads a thread starts before it uses one
 
@@ -37,8 +38,8 @@ extern "C" __global__ void NAME(Operands operands, Extra extra, i64 count, u32 t
   }
 }
 
-// A thread divides to find one element, and reaches its others by leaps along the outermost axis,
-// of `hop` elements each.
+// A thread finds its first element by division. Its other elements are further along the outermost
+// axis, each `hop` elements (`leap` bytes) after the one before.
 extern "C" __global__ void __launch_bounds__(THREADS)
     STRIDED_NAME(Operands operands, Extra extra, i64 count, i64 hop, int last_axis, Axes axes,
                  Offsets leap) {

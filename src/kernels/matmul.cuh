@@ -1,6 +1,6 @@
-// The matrix product, for what cuBLAS does not do.
+// The matrix product, for when cuBLAS is missing or does not support the dtype.
 // A block makes TILE x TILE results, DEPTH terms at a time; each thread keeps 4 x 4 of them.
-//   ELEMENT, SUM   the type in memory, and the type that adds
+//   ELEMENT, SUM   the type in memory, and the accumulator's type
 //   TILE, THREADS  the side of a block's tile, and the block's size
 #include "kernels/dtypes.cuh"
 

@@ -26,7 +26,7 @@ struct Offsets {
   i64 of[SLOTS];
 };
 
-// Innermost first.
+// Axes are listed innermost first.
 struct Axis {
   Divisor divisor;
   i64 stride[SLOTS];
@@ -48,7 +48,7 @@ OPS_INLINE Offsets stepped(Offsets at, const i64 (&stride)[SLOTS], i64 steps) {
   return at;
 }
 
-// Adds the offsets of a row-major place within the axes `first` to `last`.
+// Adds the offsets of the element at row-major index `place` within the axes `first` to `last`.
 OPS_INLINE Offsets locate(Offsets at, const Axes &axes, int first, int last, u64 place) {
 #pragma unroll 1
   for (int a = first; a < last; a++) {

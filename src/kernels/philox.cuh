@@ -1,5 +1,5 @@
 // The counter-based generator behind all random numbers.
-// Lua kernels take single definitions from this file: see lua_semantics.cuh for the rules.
+// Single definitions are copied from here into Lua kernels: follow the rules in lua_semantics.cuh.
 #pragma once
 #include "kernels/common.cuh"
 

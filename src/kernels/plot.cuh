@@ -1,5 +1,5 @@
-// Reduces arrays of any size to what a picture can show. A kernel is told its arrays' dtypes by
-// number, so that one compile serves them all.
+// Downsamples arrays of any size to the resolution of a plot. The dtypes are passed as numbers at
+// run time, so that one compile serves them all.
 //   DTYPES(CASE)      CASE(number, type in memory) for each dtype
 //   FLOAT32, FLOAT64  the numbers of the two that are loaded inline
 #include "kernels/dtypes.cuh"
@@ -32,7 +32,7 @@ extern "C" __global__ void plot_range(const void *p, int kind, i64 n, double3 *p
   parts[thread] = part;
 }
 
-// As in axis.fraction, every number is halved first, so that no difference overflows.
+// As in plot/axis.lua, every number is halved first, so that no difference overflows.
 __device__ int place(double v, double low, double high, int count) {
   double fraction = (v / 2 - low / 2) / (high / 2 - low / 2);
   return min(max((int)(fraction * (count - 1) + 0.5), 0), count - 1);
@@ -47,7 +47,7 @@ __device__ void draw(char *dots, int height, int x0, int y0, int x1, int y1) {
   }
 }
 
-// Each thread follows a run of points. Those that stay in one column make a single stroke.
+// Each thread draws `run` consecutive points. Those in one column become a single vertical line.
 extern "C" __global__ void plot_trace(const void *xs, int x_kind, const void *ys, int y_kind, i64 n,
                                       i64 run, double x_low, double x_high, double y_low,
                                       double y_high, char *dots, int width, int height) {

@@ -10,7 +10,7 @@ namespace ops {
 
 OPS_INLINE u64 join(u32 low, u32 high) { return (u64)high << 32 | low; }
 
-// It takes only as many high bits as the dtype holds exactly, so 1 never comes out.
+// Uses only as many high bits as the dtype holds exactly, so that no result rounds up to 1.
 template <typename T> OPS_INLINE void uniform(T *out, const u32 *words, i64, u64) {
 #pragma unroll
   for (int k = 0; k < EACH; k++) {
@@ -37,7 +37,8 @@ template <typename T> OPS_INLINE void normal(T *out, const u32 *words, i64, u64)
   }
 }
 
-// The top of a 128-bit fraction times the span, whose bias is under 2^-64. A span of 0 is 2^64.
+// Multiplies a 128-bit fraction by the span and keeps the integer part, so the bias is under 2^-64.
+// A span of 0 stands for 2^64.
 template <typename T> OPS_INLINE void integers(T *out, const u32 *words, i64 low, u64 span) {
   const u64 high = join(words[2], words[3]), carried = __umul64hi(join(words[0], words[1]), span);
   *out = (T)(low + (span ? __umul64hi(high, span) + (high * span + carried < carried) : high));

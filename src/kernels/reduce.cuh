@@ -1,7 +1,7 @@
-// Reduces the values of `apply`. It follows operands.cuh; runtime/ops/reduce.c launches it.
+// Reduces the values of `apply`. Include it after operands.cuh. runtime/ops/reduce.c launches it.
 // Which elements a thread takes, and the order of merges, never depend on timing. So the same
 // input always gives the same bits.
-//   NAME                    starts the kernels' names
+//   NAME                    the prefix of the kernels' names
 //   REDUCER                 a struct of reducers.cuh
 //   ALONG_AXES              1 if it will ever reduce one axis of several, else 0
 //   THREADS, BLOCKS_PER_SM  the launch bounds
@@ -14,8 +14,8 @@ namespace ops {
 typedef REDUCER State;
 static_assert(sizeof(State) <= REDUCE_STATE_BYTES, "the runtime allocates too little for a state");
 
-// Absorbs COUNT steps, `stride` apart, apart from those that are `left` or more from the first. All
-// the loads start before any is used.
+// Accumulates COUNT steps that are `stride` apart. The modes without vectors skip the steps that
+// are `left` or more after the first. All the loads are issued before any is used.
 template <ReduceMode MODE, int COUNT, int RESULTS>
 OPS_INLINE void take_steps(const Operands &operands, const Extra &extra, const Axes &axes,
                            const ReducePlan &plan, const Offsets &origin, i64 column, i64 first,
@@ -70,7 +70,7 @@ OPS_INLINE void take_run(const Operands &operands, const Extra &extra, const Axe
                          u32 lane, State (&states)[RESULTS]) {
   constexpr bool VECTORS = MODE == REDUCE_ALONG || MODE == REDUCE_ACROSS;
   constexpr int COUNT = VECTORS ? UNROLL : MODE == REDUCE_STRIDED ? STRIDED_UNROLL : 2;
-  // The splits take turns, so that together they sweep through memory.
+  // The blocks that share a column are interleaved, so that together they read memory in order.
   i64 step = (i64)split * plan.lanes * COUNT + lane, end = plan.steps;
   int stride = plan.lanes, hop = stride * COUNT * plan.splits;
   if (State::IN_SEQUENCE) {
@@ -95,7 +95,8 @@ OPS_INLINE void take_run(const Operands &operands, const Extra &extra, const Axe
   }
 }
 
-// Merges neighbours first, so that the order of the lanes is kept. Lane 0 ends with the result.
+// A tree reduction over a column's threads. It merges adjacent lanes first, so that their order is
+// kept. Lane 0 ends with the result.
 template <int RESULTS>
 OPS_INLINE void merge_lanes(const Extra &extra, const ReducePlan &plan, u32 lane,
                             State (&states)[RESULTS]) {
@@ -149,7 +150,7 @@ OPS_INLINE void reduce(const Operands &operands, const Extra &extra, const Reduc
   if (plan.splits == 1) write(operands.out + origin.of[0], results);
 }
 
-// A thread takes several whole columns, since one would be too few loads to keep the memory busy.
+// A thread takes several whole columns, since one would be too few loads to saturate the memory.
 OPS_INLINE void reduce_short(const Operands &operands, const Extra &extra, const ReducePlan &plan,
                              const Axes &axes) {
   const i64 first = (i64)blockIdx.x * THREADS * REDUCE_SHORT_COLUMNS + threadIdx.x;
@@ -180,8 +181,9 @@ OPS_INLINE void reduce_short(const Operands &operands, const Extra &extra, const
   }
 }
 
-// The counter's upper half is the launch's epoch, so it needs no reset, even after a launch that
-// was cut short. Thread 0 has written the block's partial.
+// True in the last block to finish, which then merges the partial results. Thread 0 must have
+// written this block's. The block counter's upper half is the launch's generation (`epoch`), so it
+// needs no reset, even after a launch that was aborted.
 OPS_INLINE bool arrives_last(const ReducePlan &plan) {
   __shared__ bool is_last;
   if (threadIdx.x == 0) {

@@ -1,15 +1,15 @@
 // The state that each reduction keeps. It starts as zeros, and then:
-//   start()                 sets it for no elements
-//   absorb(extra, x, index) takes in one element; a thread's indices only rise
+//   start()                 sets it to the state for no elements
+//   absorb(extra, x, index) accumulates one element; within a thread, the indices increase
 //   settle()                runs after every few elements, and after the last
-//   merge(extra, other)     takes in another thread's state
+//   merge(extra, other)     accumulates another thread's state
 //   finish(count, base)     gives the result; `base` is what indices count from
-// The macro VALUE is the elements' type, and WORST is a value that every element equals or beats.
+// The macro VALUE is the elements' type, and WORST is where a minimum or a maximum starts.
 
 namespace ops {
 
 struct Reducer {
-  static constexpr bool IN_SEQUENCE = false; // true if only neighbours may be merged
+  static constexpr bool IN_SEQUENCE = false; // true if elements must be combined in order
   OPS_INLINE void start() {}
   OPS_INLINE void settle() {}
 };
@@ -22,8 +22,8 @@ template <typename Held, typename Result = Held> struct Sum : Reducer {
   OPS_INLINE Result finish(i64, i64) const { return value; }
 };
 
-// Floats are added a few at a time, and those sums as doubles: nearly a double's accuracy, without
-// its cost on GPUs that have few such units.
+// Adds a few floats at a time, and accumulates those sums in a double. That is nearly as accurate
+// as using doubles throughout, and faster on GPUs with few double-precision units.
 struct FloatSum : Sum<double> {
   float recent;
   OPS_INLINE void absorb(const Extra &, VALUE x, i64) { recent += x; }
@@ -53,7 +53,7 @@ template <bool ALL> struct AnyOrAll : Sum<bool> {
   }
 };
 
-// NaN beats every number, here and in PlaceOfExtreme.
+// NaN wins over every number, here and in PlaceOfExtreme.
 template <bool LEAST> struct Extreme : Reducer {
   VALUE value;
   OPS_INLINE void start() { value = WORST; }
@@ -64,7 +64,7 @@ template <bool LEAST> struct Extreme : Reducer {
   OPS_INLINE VALUE finish(i64, i64) const { return value; }
 };
 
-// A state that nothing has beaten points at the first element, which is right if none ever does.
+// `place` starts at 0, which is the right result if every element equals WORST.
 template <bool LEAST> struct PlaceOfExtreme : Reducer {
   VALUE value;
   i64 place;
@@ -80,8 +80,8 @@ template <bool LEAST> struct PlaceOfExtreme : Reducer {
   OPS_INLINE i64 finish(i64, i64 base) const { return place + base; }
 };
 
-// Each thread sums distances from its own first value, so a large mean cancels nothing. Threads
-// merge by the update of Chan, Golub and LeVeque.
+// Each thread sums differences from its own first value, which avoids cancellation when the mean is
+// large. States are merged by the update of Chan, Golub and LeVeque.
 template <bool ROOT> struct Variance : Reducer {
   double n, origin, sum, squares;
   OPS_INLINE void absorb(const Extra &, VALUE x, i64) {
@@ -108,7 +108,7 @@ template <bool ROOT> struct Variance : Reducer {
   }
 };
 
-// Calls the user's `combine`, which need not be commutative and has no neutral value.
+// Calls the user's `combine`, which need not be commutative and has no identity element.
 template <typename T> struct Combined : Reducer {
   static constexpr bool IN_SEQUENCE = true;
   T value;

@@ -1,21 +1,22 @@
-// Running sums.
+// Running sums (inclusive scans).
 //   IN, OUT                      the types in memory
-//   SUM, CARRY                   the types that add within a tile, and between tiles
+//   SUM, CARRY                   the accumulators' types within a tile, and between tiles
 //   THREADS, BLOCKS_PER_SM       the launch bounds of the kernels for rows
 //   VECTOR, ROUNDS               a thread loads VECTOR elements at once, ROUNDS times
 //   SHORT_LENGTH, SHORT_COLUMNS  the longest column of cumsum_short, and how many a thread takes
 //
 // Rows are scanned in one pass over tiles of the flat array, so a tile may hold many rows or part
-// of one. What comes before a tile is found in a tree with 32 children to a node: each tile
+// of one. The sum of the earlier tiles comes from a tree with 32 children to a node: each tile
 // publishes its own sum, and the last tile under a node publishes that node's. The tree fixes the
-// order of the additions, so timing cannot change a result. A sum counts only a node's last row.
+// order of the additions, so timing cannot change a result. If a node spans several rows, its sum
+// covers only the last of them.
 //
-// A tile waits only for tiles before it, which the GPU has started already.
+// A tile waits only for earlier tiles, whose blocks have already started, so it cannot deadlock.
 #include "kernels/dtypes.cuh"
 
 namespace ops {
 
-typedef IN Input; // braces cannot follow a type of several words
+typedef IN Input; // `IN{}` would not compile for a type such as `long long`
 constexpr int WARPS = THREADS / 32, ROUND = 32 * VECTOR, CHUNK = ROUND * ROUNDS,
               TILE = CHUNK * WARPS;
 constexpr int LEVELS = 7;
@@ -42,7 +43,8 @@ struct Tree {
           1ull << 32 | (threadIdx.x ? halves.half[1] : halves.half[0]);
   }
 
-  // For a whole warp: the sum of the nodes left of this tile's own, from `first_tile` on.
+  // Waits for the earlier siblings of this tile's node at `level`, and adds those that reach
+  // `first_tile` or later. All 32 lanes must call it.
   __device__ CARRY siblings(int level, u32 first_tile) const {
     const u32 own = blockIdx.x >> 5 * level, index = (own & ~31u) + threadIdx.x % 32;
     Halves halves = {0};
@@ -59,7 +61,8 @@ struct Tree {
     return sum;
   }
 
-  // For warp 0, whose tile has `own` and whose row has `before` more in the nodes of level 0.
+  // Publishes each higher node that ends with this tile. Warp 0 calls it, with the tile's sum `own`
+  // and the sum `before` of its earlier siblings.
   __device__ void publish_above(CARRY own, CARRY before, u32 first_tile) const {
     CARRY sum = first_tile < blockIdx.x ? before + own : own;
 #pragma unroll 1
@@ -70,7 +73,7 @@ struct Tree {
   }
 };
 
-// Where the rows start, as seen from one tile. Rows longer than two tiles look like that long.
+// Where the rows start within one tile. To fit 32 bits, a row's length is capped at two tiles.
 template <bool MANY> struct Rows {
   u32 period, phase, first_tile;
 
@@ -80,7 +83,8 @@ template <bool MANY> struct Rows {
     phase = length <= 2 * TILE || done == 0 ? done : 2 * TILE - min(length - done, (i64)TILE);
     first_tile = MANY ? (u64)(start - done) / TILE : 0;
   }
-  // How many elements of its row come before this place in the tile, or at least enough.
+  // How many elements of the same row come before this position in the tile. For a capped row the
+  // count is inexact, but still exceeds `place` if the row started in an earlier tile.
   __device__ u32 since(u32 place) const { return MANY ? (phase + place) % period : 2 * TILE; }
   __device__ u32 next(u32 since) const { return MANY && since + 1 == period ? 0 : since + 1; }
 };
@@ -123,7 +127,7 @@ template <bool MANY> OPS_INLINE SUM scan_chunk(SUM (&x)[ROUNDS][VECTOR], const R
   return carry;
 }
 
-// The sum of the row that comes before this warp's chunk, given each warp's own.
+// The sum of the current row's elements before this warp's chunk. `own` is from scan_chunk.
 template <bool MANY> OPS_INLINE SUM sum_before(SUM own, const Rows<MANY> &rows, const Tree &tree) {
   __shared__ SUM chunks[WARPS];
   __shared__ CARRY levels[LEVELS];
@@ -207,8 +211,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   scan_rows<true>(out, in, count, length, nodes);
 }
 
-// A thread walks down `span` rows of one column. Where a column has several such runs, a first
-// launch leaves their sums in `runs`, and a second starts from the running sums of those.
+// A thread scans `span` rows of one column. If a column takes several threads, a first launch with
+// a null `out` stores their sums in `runs`. The caller scans those, and a second launch adds them.
 extern "C" __global__ void cumsum_columns(OUT *out, const IN *in, CARRY *runs, i64 threads,
                                           i64 length, i64 inner, i64 span, i64 count) {
   const i64 id = thread_index();
@@ -232,7 +236,7 @@ extern "C" __global__ void cumsum_columns(OUT *out, const IN *in, CARRY *runs, i
   if (!out) runs[kept] = sum;
 }
 
-// A thread takes several whole columns, since one would be too few loads to keep the memory busy.
+// A thread takes several whole columns, since one would be too few loads to saturate the memory.
 extern "C" __global__ void cumsum_short(OUT *out, const IN *in, i64 columns, int length,
                                         i64 inner) {
   const i64 first = (i64)blockIdx.x * blockDim.x * SHORT_COLUMNS + threadIdx.x;

@@ -1,11 +1,11 @@
 // Stable sorting of rows.
 //   SHORT_NAME, COUNT_NAME, PASS_NAME  the kernels' names
-//   KEY, SIGNED, INFINITE              the unsigned type of the values' size, whether they are
-//   signed
-//                                      integers, and the bits of a float's infinity (else 0)
+//   KEY                                the unsigned type of the same size as the values
+//   SIGNED                             whether the values are signed integers
+//   INFINITE                           for floats, the bits of infinity; otherwise 0
 //   PLACES                             whether the result is the indices, not the values
 //   SHORT_ROW                          the longest row that is sorted in shared memory
-//   SHORT_THREADS, COUNT_THREADS       in a block of the first two kernels
+//   SHORT_THREADS, COUNT_THREADS       the block sizes of SHORT_NAME and COUNT_NAME
 //   THREADS, BLOCKS_PER_SM             the launch bounds of a radix pass
 //   ITEMS, LOOK                        a thread's keys, and how many earlier tiles it reads at once
 #include "kernels/common.cuh"
@@ -27,7 +27,7 @@ OPS_INLINE KEY decode(KEY key) {
   return key ^ (key & TOP ? TOP : LAST);
 }
 
-// Short rows go through a bitonic network in shared memory, several to a block. Their places
+// Short rows go through a bitonic network in shared memory, several to a block. Their indices
 // break ties, which makes it stable.
 extern "C" __global__ void __launch_bounds__(SHORT_THREADS)
     SHORT_NAME(KEY *sorted, i64 *places, const KEY *in, i64 rows, int length, int bits, i64 base) {
@@ -72,10 +72,11 @@ extern "C" __global__ void __launch_bounds__(SHORT_THREADS)
 
 // Long rows take a radix sort that reads and writes each key once for each of its bytes, after
 // Adinets and Merrill's Onesweep. A first kernel counts the digits of all passes. In a pass, each
-// tile publishes its own counts, and adds those of the tiles before it until it meets a total.
+// tile publishes its own counts, and adds those of earlier tiles until one has a running total.
 constexpr int DIGITS = 256;
 constexpr int WARPS = THREADS / 32, TILE = THREADS * ITEMS;
-// A status word is a count under a tag: 2 * pass + 1 for a tile's own, and one more for a total.
+// A status word has a count in its low TAG bits, and a tag above them: 2 * pass + 1 if the count is
+// the tile's own, and 2 * pass + 2 if it is a running total.
 constexpr int TAG = 56;
 
 OPS_INLINE u32 digit_of(KEY key, int pass) {
@@ -100,7 +101,7 @@ OPS_INLINE u32 peers_of(u32 digit) {
   return peers;
 }
 
-// For the whole block: the sum of the values of earlier threads, among the first DIGITS.
+// An exclusive scan over the first DIGITS threads. All the block's threads must call it.
 template <typename T> OPS_INLINE T sum_before(T value) {
   __shared__ T warps[DIGITS / 32];
   const u32 lane = threadIdx.x % 32, warp = threadIdx.x / 32;
@@ -118,7 +119,8 @@ template <typename T> OPS_INLINE T sum_before(T value) {
   return sum - value;
 }
 
-// Where this tile's first key with this thread's digit goes. `status` is the tile's own word.
+// Decoupled look-back: gives the position in the row of this tile's first key that has this
+// thread's digit. `status` points to the tile's own status word for that digit.
 OPS_INLINE u64 look_back(const volatile u64 *status, u32 tile, u32 own_tag) {
   u64 sum = 0;
   for (u32 back = 1;;) {
@@ -140,7 +142,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
               i64 length, u32 tiles, int pass, i64 base) {
   __shared__ u32 next[WARPS][DIGITS]; // first each warp's counts, then where its next key goes
   __shared__ int shared_pass;
-  __shared__ i64 shifts[DIGITS]; // from a place in the sorted tile to one in the array
+  __shared__ i64 shifts[DIGITS]; // from an index in the sorted tile to one in the array
   __shared__ union {
     KEY keys[TILE];
     i64 places[PLACES ? TILE : 1];
@@ -193,7 +195,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   }
   __syncthreads();
 
-  // Hides from the compiler that these digits are those above: it would keep them, and spill.
+  // Makes the compiler compute the digits again. It would keep those from above, and spill.
   pass = *(volatile int *)&shared_pass;
   u32 ranks[ITEMS];
 #pragma unroll
@@ -237,7 +239,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   }
 }
 
-// `counts` has the digits of each row and pass, and after those the status of each tile.
+// `counts` has a histogram of digits for each row and pass, and then each tile's status words.
 extern "C" __global__ void __launch_bounds__(COUNT_THREADS)
     COUNT_NAME(u64 *counts, const KEY *in, i64 length, i64 span, unsigned parts) {
   constexpr int STEP = COUNT_THREADS, BATCH = 8;

@@ -4,7 +4,7 @@
 
 namespace ops {
 
-// Gives the position of `index` along the axis, and leaves in it the index among the outer axes.
+// Divides `index` by the axis's extent in place, and gives the remainder: the position on the axis.
 OPS_INLINE u32 split_off(u32 &index, const CopyAxis &axis) {
   const u32 rest = (__umulhi(index, axis.magic) + index) >> axis.shift;
   const u32 position = index - rest * axis.extent;
