@@ -20,12 +20,12 @@ local cuda = {}
 ---@operator bnot: cudalua.Array
 local Array = {}
 
----An array, or a Lua value that adapts to the dtype of the arrays beside it.
+---An array, or a Lua value that takes the dtype of the other operands where it can.
 ---@alias cudalua.Operand cudalua.Array|number|boolean
 
 ---Where a result goes.
 ---@class cudalua.OutOptions
----@field out? cudalua.Array The array to write. The result then stays on the device, and nothing waits.
+---@field out? cudalua.Array The array to write. The result then stays on the device, and the call does not wait.
 
 ---Options of a reduction.
 ---@class cudalua.ReduceOptions: cudalua.OutOptions
@@ -33,11 +33,11 @@ local Array = {}
 
 ---Options of a call that takes or gives indices.
 ---@class cudalua.IndexOptions: cudalua.OutOptions
----@field base? 0|1 What indices count from; 0 suits CUDA C.
+---@field base? 0|1 The first index: 1 by default, or 0 as in CUDA C.
 
 ---Options of `argmin` and `argmax`.
 ---@class cudalua.PlaceOptions: cudalua.ReduceOptions
----@field base? 0|1 What indices count from; 0 suits CUDA C.
+---@field base? 0|1 The first index: 1 by default, or 0 as in CUDA C.
 
 ---Adds elementwise, as `a + b` does.
 ---@param a cudalua.Operand
@@ -446,8 +446,8 @@ Array.min = cuda.min
 function cuda.max(a, axis, options) end
 Array.max = cuda.max
 
----Gives the place of the first least element, or of the first NaN. With no axis, places run over
----the whole array in row-major order.
+---Gives the index of the first least element, or of the first NaN. With no axis, it is an index
+---into the array flattened in row-major order.
 ---@param a cudalua.Array
 ---@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
 ---@param options? cudalua.PlaceOptions
@@ -458,8 +458,8 @@ Array.max = cuda.max
 function cuda.argmin(a, axis, options) end
 Array.argmin = cuda.argmin
 
----Gives the place of the first greatest element, or of the first NaN. With no axis, places run over
----the whole array in row-major order.
+---Gives the index of the first greatest element, or of the first NaN. With no axis, it is an index
+---into the array flattened in row-major order.
 ---@param a cudalua.Array
 ---@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
 ---@param options? cudalua.PlaceOptions
@@ -539,8 +539,8 @@ Array.argsort = cuda.argsort
 function cuda.take(a, indices, axis, options) end
 Array.take = cuda.take
 
----Writes values at a list of indices into the flattened array. The last of equal indices wins; if
----one is out of range, nothing is written.
+---Writes values at a list of indices into the flattened array. If an index is repeated, its last
+---value is written. If one is out of range, nothing is written.
 ---@param a cudalua.Array
 ---@param indices cudalua.Array|table Integers, in any shape.
 ---@param values cudalua.Operand|table They broadcast to the shape of the indices.
@@ -633,11 +633,11 @@ function cuda.eye(n, dtype, options) end
 ---Random arrays. A seed gives the same uniform values and integers on every device.
 cuda.random = {}
 
----Restarts the random numbers from a seed. Without one, each run of a program draws others.
+---Restarts the random numbers from a seed. Without one, each run of a program gets different ones.
 ---@param n integer
 function cuda.random.seed(n) end
 
----Gives random floats from 0 up to, but never, 1.
+---Gives random floats that are at least 0 and less than 1.
 ---@param shape integer|integer[]
 ---@param dtype? string `float32` by default.
 ---@param options? cudalua.OutOptions

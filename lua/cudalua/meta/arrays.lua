@@ -9,11 +9,11 @@ local cuda = {}
 ---The extent of one axis, or a list of up to 8.
 ---@alias cudalua.Shape integer|integer[]
 
----What a new array holds, and where.
+---The dtype, the device and the memory of a new array.
 ---@class cudalua.ArrayOptions
 ---@field dtype? cudalua.Dtype The element type.
 ---@field device? integer|cudalua.Device The device that it belongs to.
----@field memory? "device"|"pinned"|"managed" The device's memory, page-locked host memory, or memory that moves on demand.
+---@field memory? "device"|"pinned"|"managed" The device's memory, page-locked host memory, or unified memory.
 ---@field pitched? boolean Pad each row to a multiple of 512 bytes.
 
 ---One field of a struct.
@@ -52,7 +52,7 @@ local Array = {}
 ---@return cudalua.Array
 function cuda.array(values, options) end
 
----Makes an array whose elements are whatever the memory held.
+---Makes an array with uninitialised elements.
 ---@param shape cudalua.Shape
 ---@param options? cudalua.Dtype|cudalua.ArrayOptions
 ---@return cudalua.Array
@@ -103,16 +103,16 @@ function Array:tobytes() end
 function Array:slice(...) end
 
 ---Gives the same elements another shape: a view where the strides allow it, else a copy.
----@param shape cudalua.Shape One extent may be -1, for whatever is left.
+---@param shape cudalua.Shape One extent may be -1, and is then computed from the others.
 ---@return cudalua.Array
 function Array:reshape(shape) end
 
 ---Gives a view with the axes reversed, or in the given order.
----@param axes? integer[] For each axis of the view, the one that it was.
+---@param axes? integer[] For each axis of the view, which axis of the array it is.
 ---@return cudalua.Array
 function Array:transpose(axes) end
 
----Gives a view of the same bytes as another dtype. The last axis takes up a change of size.
+---Gives a view of the same bytes as another dtype. If the sizes differ, the last axis is resized.
 ---@param dtype cudalua.Dtype
 ---@return cudalua.Array
 function Array:reinterpret(dtype) end
@@ -122,7 +122,7 @@ function Array:reinterpret(dtype) end
 ---@return cudalua.Array
 function Array:field(name) end
 
----Copies the array. What the options leave out is as in the original.
+---Copies the array. Options that are left out are taken from the original.
 ---@param options? cudalua.ArrayOptions
 ---@return cudalua.Array
 function Array:copy(options) end
@@ -141,5 +141,5 @@ function Array:astype(dtype) end
 ---@param place? integer|cudalua.Device|"host" By default, the current device.
 function Array:prefetch(place) end
 
----Frees the memory now, for its views too. On a view, it ends only that view.
+---Frees the memory now, so its views become unusable too. On a view, it frees only that view.
 function Array:free() end

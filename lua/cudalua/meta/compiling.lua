@@ -3,7 +3,7 @@
 ---@class cudalua
 local cuda = {}
 
----How source is compiled. Launch settings among them become those of its kernels.
+---How source is compiled. Any launch settings in the same table apply to its kernels.
 ---@class cudalua.CompileOptions: cudalua.LaunchSettings
 ---@field defines? table<string, string|number|boolean> Macros, by name. A boolean is 1 or 0.
 ---@field include? string|string[] Folders that `#include` looks in.
@@ -27,7 +27,7 @@ function cuda.kernel(source, name, options) end
 ---@return cudalua.Module
 function cuda.compile(source, options) end
 
----Makes a module from a `.cu`, `.ptx`, `.cubin` or `.fatbin` file. A whole program will do: its
+---Makes a module from a `.cu`, `.ptx`, `.cubin` or `.fatbin` file. It may be a whole program: its
 ---host code is ignored.
 ---@param path string
 ---@param options? cudalua.CompileOptions Prebuilt code takes only the launch settings.
@@ -67,7 +67,8 @@ function Module:global(name) end
 ---@return cudalua.Struct|string
 function Module:type(name) end
 
----Lets go of the module now. Its kernels and arrays stay usable, and the code goes with the last.
+---Releases the module now. Its kernels and arrays stay usable, and the code is unloaded when the
+---last of them is freed.
 function Module:free() end
 
 ---Where one of NVIDIA's libraries is, or why it was not found.
@@ -82,13 +83,13 @@ function Module:free() end
 ---@field folder string Where it is.
 ---@field entries integer How many compiles it holds.
 ---@field bytes integer Their size.
----@field limit integer The size past which the oldest make room.
+---@field limit integer The size above which the oldest entries are deleted.
 
 ---A report on the installation. It prints as text.
 ---@class cudalua.Info
 ---@field version string The module's name and version.
 ---@field lua string Lua's version.
----@field backend? "gpu"|"emulator" Where kernels run; nil if nowhere.
+---@field backend? "gpu"|"emulator" Where kernels run; nil if no backend could start.
 ---@field error? string Why there is no backend.
 ---@field driver cudalua.LibraryInfo NVIDIA's driver.
 ---@field nvrtc cudalua.LibraryInfo The compiler.

@@ -15,12 +15,12 @@ function cuda.backend() end
 ---A GPU, or one that the emulator offers.
 ---@class cudalua.Device
 ---@field id integer CUDA's number for it, from 0.
----@field name string Its maker's name for it.
+---@field name string Its model name.
 ---@field capability integer[] Its compute capability, as `{major, minor}`.
 ---@field total_memory integer Its memory, in bytes.
 ---@field multiprocessors integer How many multiprocessors it has.
----@field peak_bandwidth number The bytes a second that its memory's clock and bus allow.
----@field peak_flops number The `float32` operations a second that its clock and cores allow; a fused multiply-add counts as two.
+---@field peak_bandwidth number Its theoretical memory bandwidth, in bytes a second.
+---@field peak_flops number Its theoretical `float32` operations a second; a fused multiply-add counts as two.
 local Device = {}
 
 ---Lists all devices. The one with id 0 comes first.
@@ -44,7 +44,7 @@ function Device:attributes() end
 ---@class cudalua.Kernel
 local Kernel = {}
 
----What a kernel takes up on the current device.
+---The resources that a kernel uses on the current device.
 ---@class cudalua.KernelAttributes
 ---@field registers integer Registers of a thread.
 ---@field shared integer Bytes of static shared memory of a block.
@@ -52,7 +52,7 @@ local Kernel = {}
 ---@field constant integer Bytes of constant memory.
 ---@field max_threads integer The largest block that it can be launched with.
 
----Tells what the kernel takes up on the current device.
+---Gives the resources that the kernel uses on the current device.
 ---@return cudalua.KernelAttributes
 function Kernel:attributes() end
 
@@ -61,8 +61,8 @@ function Kernel:attributes() end
 ---@field block integer Threads in a block.
 ---@field blocks_per_sm integer Blocks that fit at once.
 ---@field warps_per_sm integer Warps in those blocks.
----@field occupancy number Their share of the warps that it could hold, from 0 to 1.
----@field limited_by "threads"|"blocks"|"registers"|"shared" What runs out first.
+---@field occupancy number Those warps as a share of the multiprocessor's maximum, from 0 to 1.
+---@field limited_by "threads"|"blocks"|"registers"|"shared" The resource that limits `blocks_per_sm`.
 
 ---Tells how well the kernel fills a multiprocessor of the current device, and what limits that.
 ---@param block? integer|integer[] Threads in a block; by default, the size that fills it best.
@@ -77,8 +77,8 @@ local Texture = {}
 
 ---How a texture is sampled.
 ---@class cudalua.TextureOptions
----@field filter? "point"|"linear" The texel under the point (the default), or a blend of those around it.
----@field address? "clamp"|"border"|"wrap"|"mirror" What lies past an edge: the edge (the default), zero, or the texture again, as it is or mirrored. The last two need `normalized`.
+---@field filter? "point"|"linear" The nearest texel (the default), or linear interpolation.
+---@field address? "clamp"|"border"|"wrap"|"mirror" What a read past an edge gives: the edge's texel (the default), zero, or the texture repeated or mirrored. The last two need `normalized`.
 ---@field normalized? boolean Coordinates run from 0 to 1, and do not count texels.
 
 ---Makes a texture from a snapshot of an array, on the array's device.

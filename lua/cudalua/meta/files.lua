@@ -11,7 +11,7 @@ cuda.npy = {}
 ---@return cudalua.Array
 function cuda.npy.load(path) end
 
----Writes an array to a `.npy` file. If this fails, the old file stays whole.
+---Writes an array to a `.npy` file. If this fails, the old file is unchanged.
 ---@param path string
 ---@param a cudalua.Array A vector's lanes become a last axis.
 function cuda.npy.save(path, a) end
@@ -19,7 +19,7 @@ function cuda.npy.save(path, a) end
 ---PNG and JPEG files, as arrays of height × width (× channels). Floats run from 0 to 1.
 cuda.image = {}
 
----How to load a picture. What is left out is as in the file.
+---How to load a picture. Options that are left out are taken from the file.
 ---@class cudalua.ImageOptions
 ---@field channels? integer 1 for grey, 2 for grey and alpha, 3 for RGB, 4 for RGB and alpha.
 ---@field dtype? string `"uint8"`, `"uint16"`, a float, or a vector of them with a lane for each channel.
@@ -30,7 +30,7 @@ cuda.image = {}
 ---@return cudalua.Array
 function cuda.image.load(path, options) end
 
----Writes a PNG or JPEG file, as the extension says. If this fails, the old file stays whole.
+---Writes a PNG or JPEG file, as the extension says. If this fails, the old file is unchanged.
 ---@param path string
 ---@param a cudalua.Array Of `uint8`, `uint16`, `bool` or floats, or vectors of them.
 function cuda.image.save(path, a) end
@@ -41,7 +41,7 @@ function cuda.image.save(path, a) end
 ---@field file? string An `.svg` file to write, in place of printing.
 
 ---Draws a line through the points, in the terminal or as SVG. NaN and infinities leave gaps.
----@param x cudalua.Array|number[] If it is left out, the points stand at 1, 2, 3 and so on.
+---@param x cudalua.Array|number[] If it is left out, x is 1, 2, 3 and so on.
 ---@param y cudalua.Array|number[]
 ---@param options? cudalua.PlotOptions
 ---@overload fun(y: cudalua.Array|number[], options?: cudalua.PlotOptions)

@@ -5,7 +5,7 @@
 ---@field _VERSION string The module's name and version, as in "cudalua 0.1.0".
 ---@field null userdata The null pointer, for a kernel's pointer parameter.
 
----How a kernel is launched. What is left out follows from the arguments.
+---How a kernel is launched. Settings that are left out are chosen automatically.
 ---@class cudalua.LaunchSettings
 ---@field extent? integer|integer[]|cudalua.Array How many threads in all, in place of `grid`: a number, a shape or an array's shape.
 ---@field grid? integer|integer[] Blocks, as a number or `{x, y, z}`.
@@ -13,7 +13,7 @@
 ---@field shared? integer Bytes of dynamic shared memory for a block.
 ---@field stream? cudalua.Stream The stream to run on, in place of the current one.
 ---@field cooperative? boolean Run all blocks at once, so that they can wait for each other.
----@field checked? boolean Wait for the kernel, and turn a bad access into an error that harms nothing.
+---@field checked? boolean Wait for the kernel, and turn a bad access into a Lua error instead of a fault.
 ---@field timeout? number Seconds after which the kernel is stopped with an error. It implies `checked`.
 ---@field bounds? boolean `false` skips the bounds check before the launch. Given to `cuda.kernel` with a Lua function, it drops the test of each index.
 ---@field name? string What errors and `cuda.profile` call the kernel.
@@ -24,7 +24,7 @@
 ---@field block integer[] Threads in a block, as `{x, y, z}`.
 ---@field shared integer Bytes of dynamic shared memory.
 ---@field proved boolean False where the launch is a guess, so that a call would give a warning.
----@field reason string Why the launch is as it is, in one sentence.
+---@field reason string Why this launch was chosen, in one sentence.
 
 ---A compiled kernel. A call checks the arguments, chooses the launch and queues the work.
 ---@class cudalua.Kernel
@@ -35,7 +35,7 @@
 ---@overload fun(...: any)
 local Kernel = {}
 
----Gives the same kernel with these launch settings. This one stays as it is.
+---Gives the same kernel with these launch settings. The original is unchanged.
 ---@param settings cudalua.LaunchSettings
 ---@return cudalua.Kernel
 function Kernel:with(settings) end
@@ -45,5 +45,5 @@ function Kernel:with(settings) end
 ---@return cudalua.LaunchConfig
 function Kernel:config(...) end
 
----Lets go of the kernel's code now, rather than at a collection.
+---Releases the kernel's code now, rather than at a collection.
 function Kernel:free() end

@@ -1,8 +1,8 @@
 ---@meta
 
 ---@class cudalua
----@field threadIdx cudalua.Dimensions Inside a kernel: the thread's place in its block, from 0.
----@field blockIdx cudalua.Dimensions Inside a kernel: the block's place in the grid, from 0.
+---@field threadIdx cudalua.Dimensions Inside a kernel: the thread's index in its block, from 0.
+---@field blockIdx cudalua.Dimensions Inside a kernel: the block's index in the grid, from 0.
 ---@field blockDim cudalua.Dimensions Inside a kernel: how many threads a block has.
 ---@field gridDim cudalua.Dimensions Inside a kernel: how many blocks the grid has.
 local cuda = {}
@@ -35,7 +35,7 @@ function cuda.map(fn, ...) end
 ---@return any result A Lua value, or else `out`.
 function cuda.mapreduce(fn, op, ...) end
 
----Inside a kernel: the thread's place from 1, in array order. Taking two or three results, as in
+---Inside a kernel: the thread's index from 1, outermost axis first. Taking two or three results, as in
 ---`local row, col = cuda.index()`, gives the launch that many axes.
 ---@return integer first
 ---@return integer second
@@ -51,7 +51,7 @@ function cuda.shared(shape, dtype) end
 ---Inside a kernel: waits until every thread of the block has come this far.
 function cuda.syncthreads() end
 
----Inside a kernel: changes to one element that no other thread can come between. They work on
+---Inside a kernel: atomic read-modify-write operations on one element. They work on
 ---arrays of 32-bit and 64-bit numbers.
 cuda.atomic = {}
 
@@ -191,12 +191,12 @@ function cuda.float16(x) end
 ---@return number
 function cuda.bfloat16(x) end
 
----Rounds to `float32`. In a kernel, the scalars that it meets adapt to it.
+---Rounds to `float32`. In a kernel, Lua numbers that are combined with it become `float32` too.
 ---@param x number|boolean
 ---@return number
 function cuda.float32(x) end
 
----Rounds to `float64`. In a kernel, it widens the `float32` values that it meets.
+---Rounds to `float64`. In a kernel, `float32` values that are combined with it are widened.
 ---@param x number|boolean
 ---@return number
 function cuda.float64(x) end

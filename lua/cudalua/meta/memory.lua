@@ -5,7 +5,7 @@ local cuda = {}
 
 ---The current device's memory, in bytes.
 ---@class cudalua.MemoryReport
----@field used integer What this Lua state's arrays hold, uncollected ones too.
+---@field used integer What this Lua state's arrays hold, including garbage that is not yet collected.
 ---@field cached integer What the pool keeps for new arrays.
 ---@field peak integer The most that `used` has been.
 ---@field free integer What the device has left, for all processes.
@@ -22,11 +22,11 @@ function cuda.trim() end
 ---The settings of one Lua state.
 ---@class cudalua.Settings
 ---@field backend? "auto"|"gpu"|"emulator" Where kernels run. It cannot change after the first array or kernel.
----@field checked? boolean Check every launch that does not say otherwise.
+---@field checked? boolean Use checked mode for every launch that does not set `checked` itself.
 ---@field memory_limit? integer|false The most bytes to hold on each device, or false for no limit.
 ---@field cache? string|false The folder for compiled kernels, or false for none.
 ---@field copy_threads? integer The most threads for a very large copy; 1 starts none.
----@field warn? boolean|fun(text: string) Who gets warnings: `true` writes them on stderr, `false` drops them, and `error` makes them errors.
+---@field warn? boolean|fun(text: string) What happens to warnings: `true` writes them on stderr, `false` drops them, and `error` makes them errors.
 
 ---Changes the given settings, and gives them all, in a form that restores them when passed back.
 ---@param settings? cudalua.Settings

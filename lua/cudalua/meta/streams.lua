@@ -14,7 +14,7 @@ local Stream = {}
 
 ---The options of `cuda.stream`.
 ---@class cudalua.StreamOptions
----@field priority? integer 0, the usual, or a negative number for more urgent work.
+---@field priority? integer 0 by default, or a negative number for more urgent work.
 
 ---Makes a stream on the current device.
 ---@param options? cudalua.StreamOptions
@@ -27,7 +27,7 @@ function cuda.stream(options) end
 ---@return any ... Its results.
 function Stream:run(fn, ...) end
 
----Makes later work on this stream wait for an event, or for all that another stream holds now.
+---Makes later work on this stream wait for an event, or for all work now queued on another stream.
 ---The host does not wait.
 ---@param other cudalua.Event|cudalua.Stream
 function Stream:wait(other) end
@@ -39,14 +39,14 @@ function Stream:done() end
 ---Waits until all the stream's work has finished.
 function Stream:synchronize() end
 
----Yields the running coroutine until all the stream's work has finished. Where nothing can yield,
----it waits.
+---Yields the running coroutine until all the stream's work has finished. If the caller cannot
+---yield, it blocks.
 function Stream:await() end
 
----Lets go of the stream now, rather than at a collection. Its work still finishes.
+---Releases the stream now, rather than at a collection. Its work still finishes.
 function Stream:free() end
 
----A mark in a stream, to wait for or to time.
+---A point in a stream's work, to wait for or to time.
 ---@class cudalua.Event
 local Event = {}
 
@@ -54,16 +54,16 @@ local Event = {}
 ---@return cudalua.Event
 function cuda.event() end
 
----Puts the mark behind the work that a stream holds now.
+---Records the event after the work that is now queued on a stream.
 ---@param stream? cudalua.Stream The current one by default.
 ---@return cudalua.Event self
 function Event:record(stream) end
 
----Tells whether the work before the mark has finished, without waiting.
+---Tells whether the work before the event has finished, without waiting.
 ---@return boolean
 function Event:done() end
 
----Waits until the work before the mark has finished.
+---Waits until the work before the event has finished.
 function Event:synchronize() end
 
 ---Waits for both events, and gives the device's time from this one to the other.
@@ -71,7 +71,7 @@ function Event:synchronize() end
 ---@return number seconds
 function Event:elapsed(later) end
 
----Lets go of the event now, rather than at a collection.
+---Releases the event now, rather than at a collection.
 function Event:free() end
 
 ---Recorded work. A call queues all of it on the current stream, for about the cost of one launch.
@@ -87,7 +87,7 @@ local Graph = {}
 ---@return cudalua.Graph
 function cuda.graph(fn, ...) end
 
----Lets go of the graph, and of the arrays that it keeps alive, now rather than at a collection.
+---Releases the graph, and the arrays that it keeps alive, now rather than at a collection.
 function Graph:free() end
 
 ---Calls a function once, and gives the device's time from its start to the end of all the work
