@@ -3,6 +3,8 @@ local core = require "cudalua.core"
 
 local files = {}
 
+local require = require -- a host may clear the global later
+
 ---One call that reads or writes a file. Its errors name the function and the file.
 ---@class cudalua.io.Job
 ---@field function_name string The call's name.
@@ -59,6 +61,18 @@ end
 ---@param ... string|cudalua.Array
 function Job:save(...)
   self:check(core.save(self.path, ...))
+end
+
+---Loads the optional C module that encodes and decodes PNG and JPEG.
+---@return table
+function Job:codecs()
+  local found, codecs = pcall(require, "cudalua.codecs")
+  if not found then
+    local message = "%s: PNG and JPEG need libpng and libjpeg-turbo; install them "
+      .. "(Debian: libpng-dev and libjpeg-dev), then build cudalua again%s"
+    core.raise(message:format(self.function_name, codecs:find "not found" and "" or "\n" .. codecs))
+  end
+  return codecs
 end
 
 ---@return string # In lower case and without its dot; empty if there is none.

@@ -1,10 +1,17 @@
 -- cuda.image: PNG and JPEG files.
 local core = require "cudalua.core"
 local files = require "cudalua.io.files"
-local find_codecs = require "cudalua.io.codecs"
 local turn_upright = require "cudalua.io.orientation"
 
 local image = {}
+
+---A picture in the host's memory.
+---@class cudalua.io.Picture
+---@field height integer
+---@field width integer
+---@field channels integer
+---@field dtype string
+---@field pixels string
 
 local signatures = {
   png = "^\x89PNG",
@@ -80,7 +87,7 @@ end
 function image.load(path, options)
   local job = files.job("cuda.image.load", path)
   local channels, dtype, scalar = read_options(job.function_name, options)
-  local codecs = find_codecs(job.function_name)
+  local codecs = job:codecs()
   local bytes, format = read_file(job)
   local picture = job:check(codecs.decode(bytes, format))
   picture =
@@ -132,7 +139,7 @@ function image.save(path, a)
   files.check_array(job.function_name, a)
   local format = format_of_extension[job:extension()]
   job:check(format, "the name must end in .png, .jpg or .jpeg")
-  local codecs = find_codecs(job.function_name)
+  local codecs = job:codecs()
   local picture = fetch_picture(job, files.lanes_as_axis(a))
   if math.max(picture.height, picture.width) > longest_side[format] then
     job:refuse("a side of a %s has at most %d pixels", format:upper(), longest_side[format])

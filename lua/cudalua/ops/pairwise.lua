@@ -6,10 +6,6 @@ local ops = require("cudalua.core").ops
 local reduce = require "cudalua.ops.reduce"
 local promotion = require "cudalua.ops.promotion"
 
-local function out_dtype(function_name, out)
-  return out ~= nil and call.numeric(function_name, "out", out).name or nil
-end
-
 ---The program that sums the products of two arrays' elements.
 ---@type fun(a_dtype: string, b_dtype: string, out: string?): userdata
 local dot_program = cache.memoize(function(a_dtype, b_dtype, out)
@@ -28,7 +24,8 @@ local function dot(a, b, ...)
     local message = "needs two vectors of one length, got shapes %s and %s%s"
     call.fail("dot", message, call.shape_text(a.shape), call.shape_text(b.shape), advice)
   end
-  return ops.reduce("dot", dot_program(left.name, right.name, out_dtype("dot", out)), out, a, b)
+  local out_dtype = out ~= nil and call.numeric("dot", "out", out).name or nil
+  return ops.reduce("dot", dot_program(left.name, right.name, out_dtype), out, a, b)
 end
 
 local is_close = [[
@@ -58,8 +55,8 @@ local function allclose(a, b, ...)
   local a_kind, b_kind = kind_of("argument 1", a), kind_of("argument 2", b)
   local out, _, rtol, atol = call.options("allclose", call.OUT, 2, ...)
   rtol, atol = tolerance("rtol", rtol, 1e-5), tolerance("atol", atol, 1e-8)
-  local compare = allclose_program(a_kind, b_kind, out_dtype("allclose", out))
-  return ops.reduce("allclose", compare, out, a, b, rtol, atol)
+  local out_dtype = out ~= nil and call.numeric("allclose", "out", out).name or nil
+  return ops.reduce("allclose", allclose_program(a_kind, b_kind, out_dtype), out, a, b, rtol, atol)
 end
 
 return { public = { dot = dot, allclose = allclose }, dot_program = dot_program }

@@ -85,7 +85,8 @@ local function count_floats(first, last, step)
   return count
 end
 
-local function read_range(function_name, first, last, ...)
+function ranges.range(first, last, ...)
+  local function_name = "cuda.range"
   local out, _, step, dtype = call.options(function_name, call.OUT, 2, ...)
   if dtype == nil and step ~= nil and type(step) ~= "number" then
     step, dtype = nil, step
@@ -100,12 +101,6 @@ local function read_range(function_name, first, last, ...)
     first, step =
       ops.integer(function_name, "first", first), ops.integer(function_name, "step", step)
   end
-  return first, last, step, type, out
-end
-
-function ranges.range(...)
-  local function_name = "cuda.range"
-  local first, last, step, type, out = read_range(function_name, ...)
   local count, final
   if math.type(first) == "integer" and math.type(step) == "integer" then
     count = count_integers(first, last, step)

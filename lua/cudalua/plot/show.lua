@@ -5,7 +5,6 @@ local colormap = require "cudalua.plot.colormaps"
 local core = require "cudalua.core"
 local draw_figure = require "cudalua.plot.show_png"
 local files = require "cudalua.io.files"
-local find_codecs = require "cudalua.io.codecs"
 local frame = require "cudalua.plot.frame"
 local downsample = require "cudalua.plot.downsample"
 
@@ -122,7 +121,7 @@ return function(value, options)
   end
   local scene = Scene.new(values, options.colormap)
   if job then
-    job:save((job:check(find_codecs(FUNCTION_NAME).encode(draw_figure(scene), "png"))))
+    job:save((job:check(job:codecs().encode(draw_figure(scene), "png"))))
     return
   end
   local painter = colour_painter()

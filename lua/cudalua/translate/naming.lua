@@ -5,7 +5,8 @@ local bytecode = require "cudalua.translate.frontend.bytecode"
 
 local prototypes = setmetatable({}, { __mode = "k" })
 
-local function holder_of(fn, level, caller)
+-- The name of a local or an upvalue of the caller that holds `fn`.
+local function variable_holding(fn, level, caller)
   local found
   for position = 1, math.huge do
     local name, value = debug.getlocal(level + 1, position)
@@ -64,6 +65,6 @@ return function(fn, level)
   local caller = debug and debug.getinfo(level + 1, "Sflu")
   local name = caller
     and caller.what ~= "C"
-    and (holder_of(fn, level + 1, caller) or receiver_of(caller))
+    and (variable_holding(fn, level + 1, caller) or receiver_of(caller))
   return type(name) == "string" and name:match "^[A-Za-z_][A-Za-z0-9_]*$" or "kernel"
 end

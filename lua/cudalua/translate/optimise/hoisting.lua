@@ -160,7 +160,7 @@ return function(order)
   local moved = false
   for _, header in ipairs(order) do
     local loop, block = find_loop(header)
-    local every_turn = {}
+    local every_turn = {} -- the blocks that run in every iteration
     while block and block ~= header.dominator do
       table.insert(every_turn, 1, block)
       block = block.dominator

@@ -18,13 +18,6 @@ function Walk:set(map, key, value)
   map[key] = value
 end
 
-function Walk:take_back(kept)
-  for i = #self.changes, kept + 1, -1 do
-    local map, key, old = table.unpack(table.remove(self.changes, i), 1, 3)
-    map[key] = old
-  end
-end
-
 -- Records a fact about `node`. After MAX_FACTS the older ones are forgotten, which keeps the time
 -- linear in the function's length.
 function Walk:note(node, fact)
@@ -122,7 +115,10 @@ function Walk:descend(block)
   for _, child in ipairs(block.children) do
     self:descend(child)
   end
-  self:take_back(kept)
+  while #self.changes > kept do
+    local map, key, old = table.unpack(table.remove(self.changes), 1, 3)
+    map[key] = old
+  end
 end
 
 ---@param entry cudalua.translate.Block
