@@ -1,4 +1,4 @@
--- The public API. The C core loads at once, and each Lua module when one of its names is first used.
+-- The public API. The C core loads at once, and each Lua module on first use.
 local core = require "cudalua.core"
 
 local root = debug.getinfo(1, "S").source:match "^(.*[/.])init%.lua$"

@@ -14,7 +14,7 @@ local Stream = {}
 
 ---The options of `cuda.stream`.
 ---@class cudalua.StreamOptions
----@field priority? integer 0 by default, or a negative number for more urgent work.
+---@field priority? integer 0, the usual, or a negative number for more urgent work.
 
 ---Makes a stream on the current device.
 ---@param options? cudalua.StreamOptions

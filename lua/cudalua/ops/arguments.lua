@@ -161,8 +161,8 @@ function call.along(function_name, a, axis)
   return a.shape, ops.axis(function_name, axis, a.ndim)
 end
 
----Checks `out`, and gives the array that kernels should write. That is `out` itself if it is packed,
----has the result's dtype and overlaps no input; otherwise it is a new array. See `copy_to_out`.
+---Checks `out`, and gives the array that kernels should write. That is `out` if it is packed, has
+---the result's dtype and overlaps no input; otherwise it is a new array. See `copy_to_out`.
 ---@param function_name string
 ---@param like? cudalua.Array An array on the right device; by default `out`, or the current device.
 ---@param dtype any

@@ -33,7 +33,8 @@ end
 function cache.kernels(file, specialize)
   return cache.memoize(function(...)
     local macros, names = specialize(...)
-    local kernels, list, program = { macros = macros }, {}, nil
+    local kernels = { macros = macros } ---@type table<string, any>
+    local list, program = {}, nil
     for key, name in pairs(names) do
       local position = #list + 1
       list[position] = name

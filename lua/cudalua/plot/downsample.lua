@@ -60,8 +60,8 @@ function downsample.range(a)
   return range
 end
 
----Rasterizes the line through the points. It gives a string for each column from the left, with a byte
----for each dot from the bottom: 1 on the line, else 0.
+---Rasterizes the line through the points. It gives a string for each column from the left, with a
+---byte for each dot from the bottom: 1 on the line, else 0.
 ---@param graph cudalua.plot.Graph
 ---@param width integer
 ---@param height integer
@@ -81,8 +81,8 @@ function downsample.trace(graph, width, height)
   return columns
 end
 
----Shrinks an array of rows × columns × channels to height × width × channels, by averaging. It gives
----the values as a flat list.
+---Shrinks an array of rows × columns × channels to height × width × channels, by averaging. It
+---gives the values as a flat list.
 ---@param a cudalua.Array
 ---@param height integer
 ---@param width integer

@@ -85,10 +85,10 @@ function repl.run()
     if chunk == nil then
       return input.interactive or not failed
     end
-    local function run()
-      show(session, table.pack(chunk()))
-    end
     if chunk then
+      local function run()
+        show(session, table.pack(chunk()))
+      end
       message = select(2, terminal.call_interruptibly(trace, run))
     end
     if message then

@@ -7,8 +7,8 @@ local compare, select = arithmetic.compare, arithmetic.select
 
 local loops = {}
 
--- Gives `emit(true)` for a positive step and `emit(false)` otherwise. Unless the sign is a constant,
--- both are emitted and the kernel selects one.
+-- Gives `emit(true)` for a positive step and `emit(false)` otherwise. Unless the sign is a
+-- constant, both are emitted and the kernel selects one.
 local function by_direction(b, step, emit)
   local rises = compare(b, "lt", values.ZERO, step)
   if values.is_constant(rises) then

@@ -53,7 +53,7 @@ end
 
 local function member(b, view, key)
   local is_lane = view.dtype.is_vector and values.is_constant(key)
-  local field = (key.kind == "string" or is_lane) and view.dtype.fields[key.value]
+  local field = (key.kind == "string" or is_lane) and view.dtype.fields[key.value] ---@type any
   if not field then
     local names = values.map(view.dtype.fields, function(each)
       return each.name
