@@ -139,7 +139,7 @@ local comparisons = 0
 ---Fails the row unless two numbers agree.
 ---@param actual number?
 ---@param expected number
----@param tolerance? number Relative to `expected`, or absolute where that is below 1. The default is 0.
+---@param tolerance? number Relative to `expected`, or absolute where that is below 1. Default: 0.
 ---@param what? string
 function bench.expect(actual, expected, tolerance, what)
   comparisons = comparisons + 1

@@ -7,7 +7,6 @@ local LAUNCH = "launch with 4 checked arguments, automatic grid"
 
 -- The manual's rows. Each has its name in bench/results.md, and then its name in the manual if
 -- that differs.
--- stylua: ignore
 pages.selection = {
   {
     title = "Calls",
@@ -15,13 +14,19 @@ pages.selection = {
     { LAUNCH .. ", other sizes in turn", "Launches on 256 and 255 elements in turn" },
     { "Lua kernel: launch with 3 arguments", "A launch of a Lua kernel, 256 elements" },
     { "`x + y`, 256 elements, collection included", "`x + y`, 256 elements" },
-    { "process start to first result, cache warm", "Process start to first result, 3 elements, kernel cached" },
+    {
+      "process start to first result, cache warm",
+      "Process start to first result, 3 elements, kernel cached",
+    },
   },
   {
     title = "Kernels",
     { "Lua kernel: heat, bounds on", "In Lua: a five-point stencil, 16384²" },
     { "Lua kernel: matmul, bounds on", "In Lua: a tiled matrix product, 2048²" },
-    { "Lua kernel: first call of a later kernel, cache cold", "Compiling and running one more Lua kernel, 2^16" },
+    {
+      "Lua kernel: first call of a later kernel, cache cold",
+      "Compiling and running one more Lua kernel, 2^16",
+    },
     { "checked saxpy, 2^26", "Checked mode: saxpy, 2^26" },
     { "checked naive matmul, 2048²", "Checked mode: a naive matrix product, 2048²" },
   },
@@ -33,8 +38,14 @@ pages.selection = {
     { "`sort`, 2^26" },
     { "`matmul`, 8192²" },
     { "transposed copy, 16384 × 16384 float32", "A transposed copy, 16384²" },
-    { "cuda.map of 2*a + b*c - 1, 2^28", "`cuda.map` of `2*a + b*c - 1`, 2^28, beside `cupy.fuse`" },
-    { "cuda.mapreduce of (a-b)^2, 2^28, beside a fused rival", "`cuda.mapreduce` of `(a-b)^2`, 2^28, beside a `ReductionKernel`" },
+    {
+      "cuda.map of 2*a + b*c - 1, 2^28",
+      "`cuda.map` of `2*a + b*c - 1`, 2^28, beside `cupy.fuse`",
+    },
+    {
+      "cuda.mapreduce of (a-b)^2, 2^28, beside a fused rival",
+      "`cuda.mapreduce` of `(a-b)^2`, 2^28, beside a `ReductionKernel`",
+    },
   },
   {
     title = "Smaller arrays",

@@ -79,7 +79,7 @@ assert(
 
 local folder = output "mktemp -d"
 
----Starts the Python process of the rivals. It serves every group, because it takes seconds to start.
+---Starts the rivals' Python process. It serves every group, because it takes seconds to start.
 ---@return string pid
 local function start_python()
   assert(

@@ -294,8 +294,8 @@ bench.row("cuda.mapreduce of (a-b)^2, 2^28: memory beyond its operands", functio
   }
 end)
 
--- A chunk that gives the seconds of a kernel's first call, and an element of the result. Each number
--- in place of `%d` makes a kernel that is not in the cache.
+-- A chunk that gives the seconds of a kernel's first call, and an element of the result. Each
+-- number in place of `%d` makes a kernel that is not in the cache.
 local FIRST_CALL = [=[
 local cuda, clock = require "cudalua", require("cudalua.core").clock
 local x, y = cuda.ones(1 << 16), cuda.ones(1 << 16)

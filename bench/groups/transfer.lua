@@ -128,7 +128,9 @@ bench.row("1 GiB string to the device", function()
   }
 end)
 
-for _, case in ipairs { { "256 MiB", bench.size(1 << 28, 1 << 17), 4 }, { "64 KiB", 1 << 16, 2000 } } do
+local large = bench.size(1 << 28, 1 << 17)
+
+for _, case in ipairs { { "256 MiB", large, 4 }, { "64 KiB", 1 << 16, 2000 } } do
   local name, size, repeats = table.unpack(case)
   for _, uploads in ipairs { true, false } do
     bench.row(("pinned copy %s the device, %s"):format(uploads and "to" or "from", name), function()
