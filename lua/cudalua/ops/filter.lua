@@ -1,12 +1,12 @@
 -- Keeps the elements, or rows, where a mask is true: count in each tile, scan the counts, gather.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local ops = require("cudalua.core").ops
 local scan = require "cudalua.ops.scan"
+local templates = require "cudalua.ops.templates"
 
 local THREADS, MOST_ROWS, TILE_ITEMS = 256, 4096, 16384
 
-local kernels_for = cache.kernels("filter", function(word)
+local kernels_for = templates.kernels("filter", function(word)
   local macros = { ITEM = word, THREADS = THREADS, MOST_ROWS = MOST_ROWS }
   return macros, { count = "filter_count", gather = "filter" }
 end)

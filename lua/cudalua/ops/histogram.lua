@@ -1,15 +1,15 @@
 -- Counts values in bins of equal width.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local reduce = require "cudalua.ops.reduce"
+local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
 local THREADS, BLOCKS, SHARED_BINS = 256, 1024, 4096
 
-local kernels_for = cache.kernels("histogram", function(dtype)
+local kernels_for = templates.kernels("histogram", function(dtype)
   local type = dtypes[dtype]
   local macros = {
     IN = type.stored,

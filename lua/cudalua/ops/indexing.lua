@@ -1,16 +1,16 @@
 -- Reading and writing elements by lists of indices. An index out of range is an error.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local promotion = require "cudalua.ops.promotion"
+local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
 local THREADS, UNROLL = 256, 4
 local BAD_INDEX = ": index {1} (number {2} of the list) is outside {3} to {4}"
 
-local kernels_for = cache.kernels("indexing", function(word, dtype)
+local kernels_for = templates.kernels("indexing", function(word, dtype)
   local macros = { ITEM = word, INDEX = dtypes[dtype].stored, THREADS = THREADS, UNROLL = UNROLL }
   return macros, { take = "take", claim = "put_claim", put = "put" }
 end)

@@ -1,10 +1,10 @@
 -- Matrix products: by cuBLAS where possible, and otherwise by a tiled kernel or a reduction.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local pairwise = require "cudalua.ops.pairwise"
 local promotion = require "cudalua.ops.promotion"
+local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
@@ -13,7 +13,7 @@ local matmul = { public = {}, cublas_backend = "gpu" }
 
 local TILE, THREADS = 64, 256
 
-local kernels_for = cache.kernels("matmul", function(dtype)
+local kernels_for = templates.kernels("matmul", function(dtype)
   local type = dtypes[dtype]
   local macros = {
     ELEMENT = type.stored,

@@ -1,14 +1,14 @@
 -- Reductions over two arrays at once.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
-local reduce = require "cudalua.ops.reduce"
 local promotion = require "cudalua.ops.promotion"
+local reduce = require "cudalua.ops.reduce"
 
 ---The program that sums the products of two arrays' elements.
 ---@type fun(a_dtype: string, b_dtype: string, out: string?): userdata
-local dot_program = cache.memoize(function(a_dtype, b_dtype, out)
+local dot_program = core.memoize(function(a_dtype, b_dtype, out)
   local list = { { dtype = a_dtype }, { dtype = b_dtype } }
   local type = promotion.widened(promotion.promote(list))
   local c_type = type.kind == "float" and type.c or "ops::u64"
@@ -32,7 +32,7 @@ local is_close = [[
 const double a = x1, b = x2;
   return a == b || (isfinite(a) && isfinite(b) && fabs(a - b) <= x4 + x3 * fabs(b));]]
 
-local allclose_program = cache.memoize(function(a_kind, b_kind, out)
+local allclose_program = core.memoize(function(a_kind, b_kind, out)
   local list = {}
   for i, kind in ipairs { a_kind, b_kind, "number", "number" } do
     list[i] = dtypes[kind] and { dtype = kind } or { dtype = "float64", scalar = true }

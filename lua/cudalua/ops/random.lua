@@ -1,13 +1,13 @@
 -- Random arrays. An element depends only on the seed, on how many calls came before, and on its
 -- index, so every device gives the same values.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
+local templates = require "cudalua.ops.templates"
 
 local THREADS, UNROLL = 256, 2
 
-local kernels_for = cache.kernels("random", function(name, dtype)
+local kernels_for = templates.kernels("random", function(name, dtype)
   local type = dtypes[dtype]
   local macros = {
     NAME = ("random_%s_%s"):format(name, dtype),

@@ -1,6 +1,6 @@
 -- Arrays of evenly spaced numbers, and the identity matrix.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"
@@ -12,7 +12,7 @@ local ranges = {}
 local LONGEST_LOOP = 1 << 16
 
 -- Element `index` is x1 + index * x2. For floats the last element, at index x4, is exactly x3.
-local program_for = cache.memoize(function(computed, dtype)
+local program_for = core.memoize(function(computed, dtype)
   local list, body = {}, "return x1 + (ops::u64)index * x2;"
   for i = 1, 4 do
     list[i] = { dtype = i < 4 and computed or "int64", scalar = true }

@@ -1,9 +1,9 @@
 -- Generates reduction kernels. src/runtime/ops/reduce.c chooses among them.
-local cache = require "cudalua.ops.cache"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local operands = require "cudalua.ops.operands"
-local reducers = require "cudalua.ops.reducers"
 local promotion = require "cudalua.ops.promotion"
+local reducers = require "cudalua.ops.reducers"
 
 local reduce = {}
 
@@ -75,7 +75,7 @@ function reduce.of_body(name, reduction, list, body, result, out)
   }, #list == 1)
 end
 
-local program_for = cache.memoize(function(name, dtype, out)
+local program_for = core.memoize(function(name, dtype, out)
   return reduce.of_body(name, name, { { dtype = dtype } }, "return x1;", dtypes[dtype], out)
 end)
 

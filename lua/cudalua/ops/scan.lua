@@ -1,8 +1,8 @@
 -- Running sums (inclusive scans).
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
 local promotion = require "cudalua.ops.promotion"
+local templates = require "cudalua.ops.templates"
 
 local scan = { public = {} }
 
@@ -15,7 +15,7 @@ local COLUMN_THREADS = 1 << 18
 local KERNELS =
   { one_row = "cumsum", rows = "cumsum_rows", columns = "cumsum_columns", short = "cumsum_short" }
 
-local kernels_for = cache.kernels("scan", function(dtype)
+local kernels_for = templates.kernels("scan", function(dtype)
   local type = dtypes[dtype]
   local out, float = promotion.widened(type), type.kind == "float"
   local macros = {

@@ -1,14 +1,14 @@
 -- Stable sorting along the last axis.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
+local templates = require "cudalua.ops.templates"
 
 -- In a radix pass, each thread holds THREAD_BYTES of its tile and looks back LOOK tiles at once.
 local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4, 1024
 
 local SHORT_ROW, SHORT_THREADS, COUNT_THREADS = 2048, 512, 512
 
-local kernels_for = cache.kernels("sort", function(dtype, places)
+local kernels_for = templates.kernels("sort", function(dtype, places)
   local type = dtypes[dtype]
   local name = places and "argsort" or "sort"
   local macros = {

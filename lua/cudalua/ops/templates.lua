@@ -1,4 +1,5 @@
 -- Writes the CUDA C++ that specializes a file of src/kernels/, or an elementwise function.
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
 
@@ -46,6 +47,28 @@ function templates.define(name, dtype)
   local body = code:find("return", 1, true) and code or ("return %s;"):format(code)
   local list = table.concat(parameters, ", ", 1, entry.arity)
   return c_name, definition:format(result, c_name, list, type.c, unsigned, body)
+end
+
+---Makes a function that gives the kernels of a file of src/kernels/, compiled for its arguments.
+---It gives a table with the `macros`, and a function `(blocks, threads, ...)` for each kernel.
+---@param file string Such as "sort".
+---@param specialize fun(...): table, table<string, string> Gives the macros and the kernels' names.
+---@return fun(...): table<string, any>
+function templates.kernels(file, specialize)
+  return core.memoize(function(...)
+    local macros, names = specialize(...)
+    local kernels = { macros = macros } ---@type table<string, any>
+    local list, program = {}, nil
+    for key, name in pairs(names) do
+      local position = #list + 1
+      list[position] = name
+      kernels[key] = function(...)
+        return core.ops.launch(program, position, ...)
+      end
+    end
+    program = core.ops.program { source = templates.include(file, macros), kernels = list }
+    return kernels
+  end)
 end
 
 return templates

@@ -1,15 +1,15 @@
 -- Downsamples arrays of any size to the resolution of a plot, on the device.
-local cache = require "cudalua.ops.cache"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local files = require "cudalua.io.files"
+local templates = require "cudalua.ops.templates"
 
 local downsample = {}
 
 local BLOCK, MOST_THREADS = 64, 1 << 15
 
-local kernels = cache.kernels("plot", function()
+local kernels = templates.kernels("plot", function()
   local cases = {}
   for name, dtype in pairs(dtypes) do
     local stored = name == "bool" and "unsigned char" or dtype.stored

@@ -1,44 +1,32 @@
--- A family caches the translations of one function's bytecode, one variant for each combination of
--- input types. All closures of the function share it, and src/bindings/specialize picks the variant.
+-- A function cache holds the translations of one function's bytecode: a specialization for each
+-- combination of input types. All closures of the function share it, and src/bindings/specialize
+-- picks the specialization for a call.
 
 local core = require "cudalua.core"
 local values = require "cudalua.translate.infer.values"
 
----@class cudalua.translate.Family
----@field [integer] userdata the variants, most recently used first
+---@class cudalua.translate.FunctionCache
+---@field [integer] userdata the specializations, most recently used first
 ---@field name string
 ---@field translate fun(self, form: integer, fn: function, combiner: function?, ...): userdata
 
-local MAX_VARIANTS = 64
-local KEPT_FAMILIES = 256
+local MAX_SPECIALIZATIONS = 64
+local KEPT_FUNCTIONS = 256
 local MAX_PARAMETERS, MAX_ARRAYS = 256, 63
 
-local family = {}
+local cache = {}
 
--- When `young` is full it becomes `old`, and the families that were only in `old` are dropped.
-local young, old, young_count = {}, {}, 0
-
----The family known by `key`, or else a new one from `make(...)`.
----@param key string
----@param make fun(...): cudalua.translate.Family
----@return cudalua.translate.Family
-function family.find(key, make, ...)
-  local found = young[key]
-  if not found then
-    found = old[key] or make(...)
-    if young_count == KEPT_FAMILIES then
-      young, old, young_count = {}, young, 0
-    end
-    young[key], young_count = found, young_count + 1
-  end
-  return found
-end
+---The function cache for a list of keys. A new one is empty, and the caller fills it in.
+---@type fun(...): table
+cache.find = core.memoize(function()
+  return {}
+end, KEPT_FUNCTIONS)
 
 ---Raises unless `fn` is written in Lua.
 ---@param what string
 ---@param fn any
 ---@return string code
-function family.code_of(what, fn)
+function cache.code_of(what, fn)
   local got = type(fn) == "function" and "a C function; wrap it: function(x) return f(x) end"
   return core.translated.code(fn)
     or core.raise(("%s: needs a Lua function, got %s"):format(what, got or core.describe(fn)))
@@ -48,7 +36,7 @@ end
 ---@param title string
 ---@param b cudalua.translate.Builder
 ---@param note string?
-function family.check(title, b, note)
+function cache.check(title, b, note)
   if b.refusal then
     core.raise(values.located(title, b.refusal.place, b.refusal.message .. (note or "")))
   end
@@ -56,7 +44,7 @@ end
 
 ---Raises if the generated kernel has more parameters or arrays than a launch can pass.
 ---@param unit cudalua.translate.Unit
-function family.check_size(unit)
+function cache.check_size(unit)
   local arrays = values.filter(unit.parameters, function(node)
     return node.role == "memory"
   end)
@@ -67,15 +55,15 @@ function family.check_size(unit)
   end
 end
 
----Adds a variant to a family, and gives it.
----@param variants cudalua.translate.Family
+---Adds a specialization to a function cache, and gives it.
+---@param specializations cudalua.translate.FunctionCache
 ---@param unit cudalua.translate.Unit
 ---@param product userdata the compiled kernel or program
 ---@param arguments integer how many the call has
 ---@param traits table? for a kernel
 ---@return userdata
-function family.add(variants, unit, product, arguments, traits)
-  local variant = core.translated.specialization({
+function cache.add(specializations, unit, product, arguments, traits)
+  local specialization = core.translated.specialization({
     title = unit.title,
     arguments = arguments,
     inputs = unit.inputs.list,
@@ -85,9 +73,9 @@ function family.add(variants, unit, product, arguments, traits)
     messages = unit.messages,
     traits = traits,
   }, product)
-  table.insert(variants, 1, variant)
-  variants[MAX_VARIANTS + 1] = nil
-  return variant
+  table.insert(specializations, 1, specialization)
+  specializations[MAX_SPECIALIZATIONS + 1] = nil
+  return specialization
 end
 
 ---Compiles generated code. A compile error is reported as a bug in cudalua, because its text would
@@ -95,7 +83,7 @@ end
 ---@param title string
 ---@param compile function
 ---@return userdata
-function family.compile(title, compile, ...)
+function cache.compile(title, compile, ...)
   local ok, result = pcall(compile, ...)
   if ok then
     return result
@@ -109,4 +97,4 @@ function family.compile(title, compile, ...)
   error(result, 0)
 end
 
-return family
+return cache

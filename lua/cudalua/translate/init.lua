@@ -2,17 +2,17 @@
 --
 --   1. frontend/                        what string.dump gives, as a few kinds of instruction
 --   2. flow.lua, graph.lua              basic blocks, and the registers that each needs
---   3. types/, library/                 a run on abstract values, which writes typed operations
+--   3. infer/, library/                 a run on abstract values, which writes typed operations
 --   4. optimise/                        integer ranges, and removal of needless checks and work
---   5. text/                            CUDA C++
+--   5. emit/                            CUDA C++
 --
--- kernel.lua and fused.lua drive the stages, and family.lua keeps what they make.
+-- kernel.lua and map.lua drive the stages, and cache.lua keeps what they make.
 
-local fused = require "cudalua.translate.map"
+local map = require "cudalua.translate.map"
 
 return {
   kernel = require "cudalua.translate.kernel",
-  map = fused.map,
-  mapreduce = fused.mapreduce,
+  map = map.map,
+  mapreduce = map.mapreduce,
   intrinsics = require "cudalua.translate.intrinsics",
 }

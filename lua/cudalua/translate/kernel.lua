@@ -6,7 +6,7 @@ local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local device = require "cudalua.translate.library.device"
 local evaluate = require "cudalua.translate.infer.evaluate"
-local family = require "cudalua.translate.cache"
+local cache = require "cudalua.translate.cache"
 local find_sources = require "cudalua.translate.extent"
 local name_of = require "cudalua.translate.naming"
 local values = require "cudalua.translate.infer.values"
@@ -27,7 +27,7 @@ local KEYS = {
   table.unpack(COMPILER_KEYS),
 }
 
----@class cudalua.translate.KernelFamily: cudalua.translate.Family
+---@class cudalua.translate.KernelCache: cudalua.translate.FunctionCache
 ---@field signature string
 ---@field parameters string[]
 ---@field is_vararg boolean
@@ -37,7 +37,7 @@ local KEYS = {
 local Kernels = {}
 Kernels.__index = Kernels
 
--- The variations of a kernel that a launch can ask for: FORM_* in src/bindings/specialize/specialization.h.
+-- The variations of a kernel that a launch can ask for: FORM_* in specialization.h.
 local WIDE, FLAT, LIMITED = 1, 2, 4
 
 local function read_arguments(b, names, arguments)
@@ -120,14 +120,14 @@ function Kernels:write(form, fn, arguments)
       finish = refuse_results,
     })
   end)
-  family.check(self.name, b, note)
+  cache.check(self.name, b, note)
   b.traits.sources, b.traits.is_guess = find_sources(b)
   add_guards(b, form)
   local unit = Unit.new(self.name, b.inputs)
   unit.hides_zeros = forbids_fusing(self.compiler_options.flags)
   local entry = unit.scope:claim(self.name)
   local body = unit:body(b, "return;", "lua_thread()")
-  family.check_size(unit)
+  cache.check_size(unit)
   local head = wrap_parameters(("__global__ void %s("):format(entry), unit:declarations())
   b.traits.form = form | (b.options.wide and WIDE or 0)
   local text = unit:finish(("\nnamespace lua {\n%s) {\n%s\n}\n}\n"):format(head, body))
@@ -143,8 +143,8 @@ function Kernels:translate(form, fn, _, ...)
   local text, unit, entry, traits = self:write(form, fn, table.pack(...))
   local options = values.copy(self.compiler_options)
   options.name = self.name:sub(1, LONGEST_NAME)
-  local kernel = family.compile(self.name, core.kernel, text, entry, options)
-  return family.add(self, unit, kernel, select("#", ...), traits)
+  local kernel = cache.compile(self.name, core.kernel, text, entry, options)
+  return cache.add(self, unit, kernel, select("#", ...), traits)
 end
 
 -- Gives a copy of the value down to `depth` levels, and a string that serves as its cache key.
@@ -163,51 +163,34 @@ local function snapshot(value, depth)
   return copy, "{" .. table.concat(fields, ",") .. "}"
 end
 
-local function new_family(base, name, bounds)
+local function fill(self, base, name, bounds)
   local parameters = base.parameters
   local shown = table.concat(parameters, ", ")
     .. (not base.is_vararg and "" or parameters[1] and ", ..." or "...")
-  return setmetatable({
-    name = name,
-    signature = ("%s(%s)"):format(name, shown),
-    parameters = parameters,
-    is_vararg = base.is_vararg,
-    bounds = bounds,
-    compiler_options = base.compiler_options,
-    identity = base.identity,
-  }, Kernels)
+  self.name, self.signature, self.bounds = name, ("%s(%s)"):format(name, shown), bounds
+  self.parameters, self.is_vararg = parameters, base.is_vararg
+  self.compiler_options, self.identity = base.compiler_options, base.identity
+  return setmetatable(self, Kernels)
 end
 
----The family of the same function, with the options `name` and `bounds` changed.
+---The cache of the same function, with the options `name` and `bounds` changed.
 ---@param options table
----@return cudalua.translate.Family
+---@return cudalua.translate.FunctionCache
 function Kernels:with(options)
   local name, bounds = rawget(options, "name"), rawget(options, "bounds")
   name = type(name) == "string" and name or self.name
   if type(bounds) ~= "boolean" then
     bounds = self.bounds
   end
-  local key = ("%s %s "):format(name, bounds) .. self.identity
-  return family.find(key, new_family, self, name, bounds)
-end
-
-local function read_function(fn, name, compiler_options, identity)
-  local proto = bytecode.read(fn)
-  return {
-    name = name,
-    bounds = true,
-    parameters = bytecode.parameter_names(proto),
-    is_vararg = proto.vararg,
-    compiler_options = compiler_options,
-    identity = identity,
-  }
+  local found = cache.find(name, bounds, self.identity)
+  return getmetatable(found) and found or fill(found, self, name, bounds)
 end
 
 ---@param fn function
 ---@param options table?
 ---@return cudalua.Kernel
 return function(fn, options)
-  local code = family.code_of("cuda.kernel", fn)
+  local code = cache.code_of("cuda.kernel", fn)
   options = core.check_options("cuda.kernel", options, KEYS)
   local for_compiler = {}
   for _, key in ipairs(COMPILER_KEYS) do
@@ -216,6 +199,17 @@ return function(fn, options)
   local compiler_options, options_text = snapshot(for_compiler, 2)
   local name = name_of(fn, 3)
   local identity = options_text .. " " .. code
-  local base = family.find(name .. identity, read_function, fn, name, compiler_options, identity)
+  local base = cache.find(name, true, identity)
+  if not getmetatable(base) then
+    local proto = bytecode.read(fn)
+    local parameters = bytecode.parameter_names(proto)
+    local facts = {
+      parameters = parameters,
+      is_vararg = proto.vararg,
+      compiler_options = compiler_options,
+      identity = identity,
+    }
+    fill(base, facts, name, true)
+  end
   return core.translated.kernel(Kernels.with(base, options), fn, options)
 end

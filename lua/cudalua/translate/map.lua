@@ -7,7 +7,7 @@ local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local evaluate = require "cudalua.translate.infer.evaluate"
-local family = require "cudalua.translate.cache"
+local cache = require "cudalua.translate.cache"
 local scalars = require "cudalua.dtypes"
 local types = require "cudalua.ops.promotion"
 local values = require "cudalua.translate.infer.values"
@@ -18,18 +18,18 @@ local OF_LUA_VALUES = { integer = "int64", float = "float64", boolean = "bool" }
 local OF_TYPES = { integer = "int64", number = "float64", boolean = "bool" }
 local OPTION_KEYS = { "out" }
 
----@class cudalua.translate.FusedFamily: cudalua.translate.Family
+---@class cudalua.translate.MapCache: cudalua.translate.FunctionCache
 ---@field reduction string? a reducer of the array library
 ---@field out string? the dtype of the array to write
-local Fused = {}
-Fused.__index = Fused
+local Maps = {}
+Maps.__index = Maps
 
-function Fused:fail(format, ...)
+function Maps:fail(format, ...)
   core.raise(("%s: " .. format):format(self.name, ...))
 end
 
 ---@return cudalua.ops.Operand[]
-function Fused:operands(proto, given)
+function Maps:operands(proto, given)
   local operands, has_array = {}, false
   for i = 1, given.n do
     local class = core.translated.classify(given[i])
@@ -69,7 +69,7 @@ local function argument(name, operand)
 end
 
 -- Floats follow the array library's rule, so they are float64 only beside 64-bit operands.
-function Fused:result_dtype(value, operands)
+function Maps:result_dtype(value, operands)
   if self.out and not self.reduction then
     return self.out
   elseif value.dtype then
@@ -127,7 +127,7 @@ local function evaluate_with(inputs, fn, index, operands, finish)
 end
 
 -- The combiner takes what it gives, so a wider result makes the values wider too.
-function Fused:evaluate(inputs, fn, combiner, operands, least)
+function Maps:evaluate(inputs, fn, combiner, operands, least)
   local apply = evaluate_with(inputs, fn, 0, operands, function(b, value)
     give(b, value, least or self:result_dtype(value, operands), self.out and "out" or "the result")
   end)
@@ -167,7 +167,7 @@ local function device_function(unit, b, head)
   return text:format(scalars[b.result].c, head, table.concat(declarations, ", "), body)
 end
 
-function Fused:translate(_, fn, combiner, ...)
+function Maps:translate(_, fn, combiner, ...)
   local given = table.pack(...)
   local operands = self:operands(bytecode.read(fn), given)
   local apply, combine = evaluate.until_decided(function(inputs)
@@ -176,16 +176,16 @@ function Fused:translate(_, fn, combiner, ...)
     end
     return self:evaluate(inputs, fn, combiner, operands)
   end)
-  family.check(self.name, apply)
+  cache.check(self.name, apply)
   local unit = Unit.new(self.name, apply.inputs, "lua_extra.")
   local code = device_function(unit, apply, "apply(const Extra &lua_extra, long long lua_element")
     .. (combine and device_function(unit, combine, "combine(const Extra &lua_extra") or "")
-  family.check_size(unit)
+  cache.check_size(unit)
   local members = values.map(unit:declarations(), function(declaration)
     return ("  alignas(8) %s;\n"):format(declaration)
   end)
   local generator = require(self.reduction and "cudalua.ops.reduce" or "cudalua.ops.elementwise")
-  local program = family.compile(self.name, generator.program, {
+  local program = cache.compile(self.name, generator.program, {
     name = self.reduction and "mapreduce" or "map",
     what = self.name,
     code = unit:finish(("struct Extra {\n%s};\n%s"):format(table.concat(members), code), true),
@@ -195,11 +195,7 @@ function Fused:translate(_, fn, combiner, ...)
     indexed = apply.generator ~= nil,
     reduction = self.reduction,
   })
-  return family.add(self, unit, program, given.n)
-end
-
-local function new_family(name, reduction, out)
-  return setmetatable({ name = name, reduction = reduction, out = out }, Fused)
+  return cache.add(self, unit, program, given.n)
 end
 
 local function out_dtype(what, out)
@@ -227,28 +223,27 @@ local function run(what, launch, fn, reduction, combiner, ...)
     out, count = rawget(core.check_options(what, last, OPTION_KEYS), "out"), count - 1
   end
   fn, combiner = written_in_lua(fn), written_in_lua(combiner)
-  local code = family.code_of(what, fn)
+  local code = cache.code_of(what, fn)
   local dtype = out ~= nil and out_dtype(what, out) or nil
-  local key = (reduction or "map")
-    .. (dtype or "")
-    .. code
-    .. (combiner and family.code_of(what, combiner) or "")
-  local variants = family.find(key, new_family, what, reduction, dtype)
-  return launch(variants, out, fn, combiner, table.unpack({ ... }, 1, count))
+  local specializations =
+    cache.find(reduction, dtype, code, combiner and cache.code_of(what, combiner))
+  specializations.name, specializations.reduction, specializations.out = what, reduction, dtype
+  setmetatable(specializations, Maps)
+  return launch(specializations, out, fn, combiner, table.unpack({ ... }, 1, count))
 end
 
-local fused = {}
+local map = {}
 
 ---@param fn function
 ---@return cudalua.Array
-function fused.map(fn, ...)
+function map.map(fn, ...)
   return run("cuda.map", core.translated.map, fn, nil, nil, ...)
 end
 
 ---@param fn function
 ---@param op string|function
 ---@return number|boolean|cudalua.Array
-function fused.mapreduce(fn, op, ...)
+function map.mapreduce(fn, op, ...)
   local combiner = type(op) == "function" and op or nil
   if not combiner and not REDUCTIONS[op] then
     local message =
@@ -265,4 +260,4 @@ function fused.mapreduce(fn, op, ...)
   )
 end
 
-return fused
+return map

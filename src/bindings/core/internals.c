@@ -1,6 +1,7 @@
 /* What the library's own Lua files need in order to behave like its C functions. */
 #include "base/clock.h"
 #include "base/memory.h"
+#include "bindings/core/memoize.h"
 #include "bindings/core/object.h"
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
@@ -79,6 +80,14 @@ static int support_set_library_root(lua_State *L) {
   return 0;
 }
 
+/* core.memoize(fn [, most]) -> function */
+static int support_memoize(lua_State *L) {
+  lua_Integer most = luaL_optinteger(L, 2, 0);
+  lua_settop(L, 1);
+  memoize(L, most);
+  return 1;
+}
+
 void open_support(lua_State *L) {
   static const luaL_Reg functions[] = {{"raise", support_raise},
                                        {"check_options", support_check_options},
@@ -86,6 +95,7 @@ void open_support(lua_State *L) {
                                        {"class_of", support_class_of},
                                        {"classes", support_classes},
                                        {"clock", support_clock},
+                                       {"memoize", support_memoize},
                                        {"terminal_size", support_terminal_size},
                                        {"set_library_root", support_set_library_root},
                                        {NULL, NULL}};

@@ -1,5 +1,6 @@
-/* Operators, elementwise functions and reductions. Each is a closure with a table from the types of
-   its arguments to a program, and it calls Lua only to generate one that is missing. */
+/* Operators, elementwise functions and reductions. Each is a closure with a cache from the types of
+   its arguments to a program, and it runs Lua code only to generate one that is missing. */
+#include "bindings/core/memoize.h"
 #include "bindings/core/options.h"
 #include "bindings/ops/ops.h"
 
@@ -43,20 +44,26 @@ static int out_kind(lua_State *L, int options, FusedCall *call, State **state) {
   return array_kind(L, call->out, (Argument){call->what, "out", 0}, state);
 }
 
-/* Pushes the program for these kinds. A missing one is `module.builtin(what, name, kinds...)`. */
-static int push_program(lua_State *L, const char *module, const char *what, const int *kinds,
-                        int count) {
-  lua_Integer key = 0;
-  for (int i = 0; i < count; i++) key = key * KINDS + kinds[i];
-  if (lua_rawgeti(L, lua_upvalueindex(PROGRAMS), key) != LUA_TNIL) return lua_gettop(L);
-  push_library_module(L, module);
+/* Generates a program, as `module.builtin(what, name, kinds...)`. Its upvalues are those three
+   names, and its argument is the key that push_program makes of the kinds. */
+static int generate(lua_State *L) {
+  push_library_module(L, upvalue_text(L, 1));
   lua_getfield(L, -1, "builtin");
-  lua_pushstring(L, what);
-  lua_pushvalue(L, lua_upvalueindex(NAME));
-  for (int i = 0; i < count; i++) push_kind(L, kinds[i]);
-  lua_call(L, 2 + count, 1);
-  lua_pushvalue(L, -1);
-  lua_rawseti(L, lua_upvalueindex(PROGRAMS), key);
+  int function = lua_gettop(L);
+  lua_pushvalue(L, lua_upvalueindex(2));
+  lua_pushvalue(L, lua_upvalueindex(3));
+  for (lua_Integer key = lua_tointeger(L, 1); key > 1; key /= KINDS)
+    push_kind(L, (int)(key % KINDS));
+  lua_call(L, lua_gettop(L) - function, 1);
+  return 1;
+}
+
+static int push_program(lua_State *L, const int *kinds, int count) {
+  lua_Integer key = 1;
+  while (count--) key = key * KINDS + kinds[count];
+  lua_pushvalue(L, lua_upvalueindex(PROGRAMS));
+  lua_pushinteger(L, key);
+  lua_call(L, 1, 1);
   return lua_gettop(L);
 }
 
@@ -85,7 +92,7 @@ static int apply(lua_State *L, int arity, int options) {
     kinds[index] = operand_kind(L, index, call.what, &state);
   kinds[0] = options ? out_kind(L, options, &call, &state) : ABSENT;
   if (!state) return call_host(L, call.what, arity);
-  call.program = push_program(L, "cudalua.ops.elementwise", call.what, kinds, 1 + arity);
+  call.program = push_program(L, kinds, 1 + arity);
   run_map(L, state, &call);
   return 1;
 }
@@ -125,15 +132,22 @@ static int call_reduction(lua_State *L) {
   }
   /* The generator only asks whether there is a third kind: it means that a Lua value comes out. */
   if (!call.out && !keepdims && reduction.axis == ALL_AXES) kinds[2] = BOOLEAN_VALUE;
-  call.program = push_program(L, "cudalua.ops.reduce", call.what, kinds, 3);
+  call.program = push_program(L, kinds, 3);
   run_reduction(L, state, &call, &reduction, keepdims);
   return 1;
 }
 
-/* Pushes a closure over a new table of programs and the `count` values on top. */
+/* Pushes a closure over a cache of programs and the `count` values on top, which start with the
+   operation's name. */
 static int push_dispatcher(lua_State *L, lua_CFunction function, int count) {
-  lua_newtable(L);
-  lua_insert(L, -1 - count);
+  int name = lua_gettop(L) - count + 1;
+  bool reduces = function == call_reduction;
+  lua_pushstring(L, reduces ? "cudalua.ops.reduce" : "cudalua.ops.elementwise");
+  lua_pushvalue(L, name + !reduces);
+  lua_pushvalue(L, name);
+  lua_pushcclosure(L, generate, 3);
+  memoize(L, 0);
+  lua_insert(L, name);
   lua_pushcclosure(L, function, count + 1);
   return 1;
 }

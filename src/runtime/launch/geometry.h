@@ -14,14 +14,12 @@ typedef struct Extent {
 
 /* What `with` sets. */
 typedef struct LaunchSettings {
-  bool has_grid, has_block, has_shared;
-  int64_t grid[3], block[3], shared;
-  Extent extent;
-  bool cooperative;
-  bool skips_bounds;
-  bool has_checked, checked;
+  Stream *stream; /* NULL for the caller's; whoever stores the settings retains it */
   double timeout;
-  Stream *stream;               /* NULL for the caller's; whoever stores the settings retains it */
+  bool has_grid, has_block, has_shared, has_checked;
+  bool checked, cooperative, skips_bounds;
+  Extent extent;
+  int64_t grid[3], block[3], shared;
   char name[KERNEL_LABEL_SIZE]; /* empty for the kernel's own */
 } LaunchSettings;
 
