@@ -49,11 +49,9 @@ Census emulator_census(void) {
 }
 
 static CUresult result_named(lua_State *L, const char *wanted) {
-  Driver driver;
-  emulate_errors(&driver);
   for (CUresult result = CUDA_ERROR_INVALID_VALUE; result <= CUDA_ERROR_UNKNOWN; result++) {
     const char *name;
-    if (driver.cuGetErrorName(result, &name) == CUDA_SUCCESS && strcmp(name, wanted) == 0)
+    if (emu_cuGetErrorName(result, &name) == CUDA_SUCCESS && strcmp(name, wanted) == 0)
       return result;
   }
   raise_error(L, "fail_driver_call: the emulator has no error %s", wanted);

@@ -115,48 +115,47 @@ static CUresult deallocate(CUdeviceptr address, bool pinned) {
   return CUDA_SUCCESS;
 }
 
-static CUresult alloc_device(CUdeviceptr *address, size_t size) {
-  ENTER("cuMemAlloc");
+CUresult emu_cuMemAlloc(CUdeviceptr *address, size_t size) {
+  ENTER();
   return allocate(call.context, PLACE_DEVICE, size, address);
 }
 
-static CUresult alloc_managed(CUdeviceptr *address, size_t size, unsigned flags) {
-  ENTER("cuMemAllocManaged");
+CUresult emu_cuMemAllocManaged(CUdeviceptr *address, size_t size, unsigned flags) {
+  ENTER();
   if (flags != CU_MEM_ATTACH_GLOBAL && flags != CU_MEM_ATTACH_HOST) return CUDA_ERROR_INVALID_VALUE;
   return allocate(call.context, PLACE_MANAGED, size, address);
 }
 
-static CUresult alloc_pinned(void **pointer, size_t size, unsigned flags) {
+CUresult emu_cuMemHostAlloc(void **pointer, size_t size, unsigned flags) {
   (void)flags;
-  ENTER("cuMemHostAlloc");
+  ENTER();
   CUdeviceptr address;
   CHECK(allocate(call.context, PLACE_PINNED, size, &address));
   *pointer = host_pointer(address);
   return CUDA_SUCCESS;
 }
 
-static CUresult free_device(CUdeviceptr address) {
-  ENTER_TO_RELEASE("cuMemFree");
+CUresult emu_cuMemFree(CUdeviceptr address) {
+  ENTER_TO_RELEASE();
   CHECK(deallocate(address, false));
   return call.result;
 }
 
-static CUresult free_pinned(void *pointer) {
-  ENTER_TO_RELEASE("cuMemFreeHost");
+CUresult emu_cuMemFreeHost(void *pointer) {
+  ENTER_TO_RELEASE();
   CHECK(deallocate((uintptr_t)pointer, true));
   return call.result;
 }
 
-static CUresult get_info(size_t *available, size_t *total) {
-  ENTER("cuMemGetInfo");
+CUresult emu_cuMemGetInfo(size_t *available, size_t *total) {
+  ENTER();
   *available = free_memory(call.context->device);
   *total = machine.memory;
   return CUDA_SUCCESS;
 }
 
-static CUresult get_pointer_attribute(void *data, CUpointer_attribute attribute,
-                                      CUdeviceptr address) {
-  ENTER_WITHOUT_CONTEXT("cuPointerGetAttribute");
+CUresult emu_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
+  ENTER_WITHOUT_CONTEXT();
   const Allocation *allocation = find(address);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
@@ -176,10 +175,9 @@ static CUresult get_pointer_attribute(void *data, CUpointer_attribute attribute,
   return CUDA_SUCCESS;
 }
 
-static CUresult prefetch(CUdeviceptr address, size_t size, CUdevice device, CUstream handle) {
-  ENTER("cuMemPrefetchAsync");
-  CUstream stream;
-  CHECK(queue_resolve(call.context, handle, &stream));
+CUresult emu_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device,
+                                CUstream handle) {
+  ENTER_ON_STREAM(handle, stream);
   CHECK(queue_refuse_capture(stream));
   if (device != CU_DEVICE_CPU && !is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   const Allocation *allocation = find(address);
@@ -187,15 +185,4 @@ static CUresult prefetch(CUdeviceptr address, size_t size, CUdevice device, CUst
       size > allocation->address + allocation->size - address)
     return CUDA_ERROR_INVALID_VALUE;
   return CUDA_SUCCESS;
-}
-
-void emulate_allocations(Driver *driver) {
-  driver->cuMemAlloc = alloc_device;
-  driver->cuMemAllocManaged = alloc_managed;
-  driver->cuMemHostAlloc = alloc_pinned;
-  driver->cuMemFree = free_device;
-  driver->cuMemFreeHost = free_pinned;
-  driver->cuMemGetInfo = get_info;
-  driver->cuPointerGetAttribute = get_pointer_attribute;
-  driver->prefetch = prefetch;
 }

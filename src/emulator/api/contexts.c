@@ -38,8 +38,8 @@ static void end_context(CUcontext context) {
   machine.census.live[RESOURCE_CONTEXT]--;
 }
 
-static CUresult retain_primary(CUcontext *context, CUdevice device) {
-  ENTER_WITHOUT_CONTEXT("cuDevicePrimaryCtxRetain");
+CUresult emu_cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   CUcontext primary = &primaries[device];
   if (!primary->alive) CHECK(start_context(primary, device));
@@ -48,8 +48,8 @@ static CUresult retain_primary(CUcontext *context, CUdevice device) {
   return CUDA_SUCCESS;
 }
 
-static CUresult release_primary(CUdevice device) {
-  BEGIN_CALL("cuDevicePrimaryCtxRelease", false);
+CUresult emu_cuDevicePrimaryCtxRelease(CUdevice device) {
+  BEGIN_CALL(OWN_NAME, false);
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   CUcontext primary = &primaries[device];
   if (!primary->retained) return CUDA_ERROR_INVALID_CONTEXT;
@@ -58,8 +58,8 @@ static CUresult release_primary(CUdevice device) {
   return call.result;
 }
 
-static CUresult get_primary_state(CUdevice device, unsigned *flags, int *active) {
-  ENTER_WITHOUT_CONTEXT("cuDevicePrimaryCtxGetState");
+CUresult emu_cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   *flags = 0;
   *active = primaries[device].alive;
@@ -76,9 +76,9 @@ static CUcontext spare_context(void) {
   return context;
 }
 
-static CUresult create_context(CUcontext *out, unsigned flags, CUdevice device) {
+CUresult emu_cuCtxCreate(CUcontext *out, unsigned flags, CUdevice device) {
   (void)flags;
-  ENTER_WITHOUT_CONTEXT("cuCtxCreate");
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   CUcontext context = stack.depth < STACK_DEPTH ? spare_context() : NULL;
   if (!context) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -87,8 +87,8 @@ static CUresult create_context(CUcontext *out, unsigned flags, CUdevice device) 
   return CUDA_SUCCESS;
 }
 
-static CUresult destroy_context(CUcontext context) {
-  BEGIN_CALL("cuCtxDestroy", false);
+CUresult emu_cuCtxDestroy(CUcontext context) {
+  BEGIN_CALL(OWN_NAME, false);
   if (!context || !context->alive || context->retained) return CUDA_ERROR_INVALID_CONTEXT;
   queue_run_context(context);
   end_context(context);
@@ -96,74 +96,74 @@ static CUresult destroy_context(CUcontext context) {
   return call.result;
 }
 
-static CUresult get_current(CUcontext *context) {
-  ENTER_WITHOUT_CONTEXT("cuCtxGetCurrent");
+CUresult emu_cuCtxGetCurrent(CUcontext *context) {
+  ENTER_WITHOUT_CONTEXT();
   *context = emulated_current_context();
   return CUDA_SUCCESS;
 }
 
-static CUresult set_current(CUcontext context) {
-  ENTER_WITHOUT_CONTEXT("cuCtxSetCurrent");
+CUresult emu_cuCtxSetCurrent(CUcontext context) {
+  ENTER_WITHOUT_CONTEXT();
   if (stack.depth) stack.depth--;
   if (context) stack.contexts[stack.depth++] = context;
   return CUDA_SUCCESS;
 }
 
-static CUresult push_current(CUcontext context) {
-  ENTER_WITHOUT_CONTEXT("cuCtxPushCurrent");
+CUresult emu_cuCtxPushCurrent(CUcontext context) {
+  ENTER_WITHOUT_CONTEXT();
   if (!context) return CUDA_ERROR_INVALID_VALUE;
   if (stack.depth == STACK_DEPTH) return CUDA_ERROR_OUT_OF_MEMORY;
   stack.contexts[stack.depth++] = context;
   return CUDA_SUCCESS;
 }
 
-static CUresult pop_current(CUcontext *context) {
-  BEGIN_CALL("cuCtxPopCurrent", false);
+CUresult emu_cuCtxPopCurrent(CUcontext *context) {
+  BEGIN_CALL(OWN_NAME, false);
   if (!stack.depth) return CUDA_ERROR_INVALID_CONTEXT;
   stack.depth--;
   if (context) *context = stack.contexts[stack.depth];
   return call.result;
 }
 
-static CUresult get_device(CUdevice *device) {
-  ENTER_WITHOUT_CONTEXT("cuCtxGetDevice");
+CUresult emu_cuCtxGetDevice(CUdevice *device) {
+  ENTER_WITHOUT_CONTEXT();
   if (!call.context) return CUDA_ERROR_INVALID_CONTEXT;
   *device = call.context->device;
   return CUDA_SUCCESS;
 }
 
 /* As on a GPU, this invalidates any graph capture in the context, whichever thread began it. */
-static CUresult synchronize(void) {
-  ENTER("cuCtxSynchronize");
+CUresult emu_cuCtxSynchronize(void) {
+  ENTER();
   for (Owned *owned = call.context->owned[RESOURCE_STREAM]; owned; owned = owned->next)
     CHECK(queue_refuse_capture((CUstream)owned));
   queue_run_context(call.context);
   return call.context->sticky;
 }
 
-static CUresult get_priority_range(int *least, int *greatest) {
-  ENTER("cuCtxGetStreamPriorityRange");
+CUresult emu_cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+  ENTER();
   if (least) *least = 0;
   if (greatest) *greatest = GREATEST_PRIORITY;
   return CUDA_SUCCESS;
 }
 
-static CUresult get_limit(size_t *value, CUlimit limit) {
-  ENTER("cuCtxGetLimit");
+CUresult emu_cuCtxGetLimit(size_t *value, CUlimit limit) {
+  ENTER();
   if (limit != CU_LIMIT_STACK_SIZE) return CUDA_ERROR_NOT_SUPPORTED;
   *value = call.context->stack_size;
   return CUDA_SUCCESS;
 }
 
-static CUresult set_limit(CUlimit limit, size_t value) {
-  ENTER("cuCtxSetLimit");
+CUresult emu_cuCtxSetLimit(CUlimit limit, size_t value) {
+  ENTER();
   if (limit != CU_LIMIT_STACK_SIZE) return CUDA_ERROR_NOT_SUPPORTED;
   call.context->stack_size = value;
   return CUDA_SUCCESS;
 }
 
-static CUresult enable_peer_access(CUcontext peer, unsigned flags) {
-  ENTER("cuCtxEnablePeerAccess");
+CUresult emu_cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  ENTER();
   if (flags) return CUDA_ERROR_INVALID_VALUE;
   if (!peer || !peer->alive) return CUDA_ERROR_INVALID_CONTEXT;
   if (!emulated_peers(call.context->device, peer->device))
@@ -172,22 +172,4 @@ static CUresult enable_peer_access(CUcontext peer, unsigned flags) {
   if (call.context->peers & bit) return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
   call.context->peers |= bit;
   return CUDA_SUCCESS;
-}
-
-void emulate_contexts(Driver *driver) {
-  driver->cuDevicePrimaryCtxRetain = retain_primary;
-  driver->cuDevicePrimaryCtxRelease = release_primary;
-  driver->cuDevicePrimaryCtxGetState = get_primary_state;
-  driver->context_create = create_context;
-  driver->context_destroy = destroy_context;
-  driver->cuCtxGetCurrent = get_current;
-  driver->cuCtxSetCurrent = set_current;
-  driver->cuCtxPushCurrent = push_current;
-  driver->cuCtxPopCurrent = pop_current;
-  driver->cuCtxGetDevice = get_device;
-  driver->cuCtxSynchronize = synchronize;
-  driver->cuCtxGetStreamPriorityRange = get_priority_range;
-  driver->cuCtxGetLimit = get_limit;
-  driver->cuCtxSetLimit = set_limit;
-  driver->cuCtxEnablePeerAccess = enable_peer_access;
 }

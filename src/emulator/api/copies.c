@@ -163,29 +163,29 @@ static End anywhere(CUdeviceptr address) {
 
 static Box line(size_t size) { return (Box){size, 1, 1}; }
 
-static CUresult copy_any(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  ENTER("cuMemcpyAsync");
+CUresult emu_cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  ENTER();
   return copy_box(call.context, anywhere(to), anywhere(from), line(size), stream);
 }
 
-static CUresult upload(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-  ENTER("cuMemcpyHtoDAsync");
+CUresult emu_cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+  ENTER();
   return copy_box(call.context, on_device(to), on_host(from), line(size), stream);
 }
 
-static CUresult download(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-  ENTER("cuMemcpyDtoHAsync");
+CUresult emu_cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+  ENTER();
   return copy_box(call.context, on_host(to), on_device(from), line(size), stream);
 }
 
-static CUresult copy_on_device(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-  ENTER("cuMemcpyDtoDAsync");
+CUresult emu_cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+  ENTER();
   return copy_box(call.context, on_device(to), on_device(from), line(size), stream);
 }
 
-static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
-                          CUcontext from_context, size_t size, CUstream handle) {
-  ENTER("cuMemcpyPeerAsync");
+CUresult emu_cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                               CUcontext from_context, size_t size, CUstream handle) {
+  ENTER();
   if (!to_context || !to_context->alive || !from_context || !from_context->alive)
     return CUDA_ERROR_INVALID_CONTEXT;
   CUstream stream;
@@ -194,8 +194,8 @@ static CUresult copy_peer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from
   return copy_box(call.context, on_device(to), on_device(from), line(size), handle);
 }
 
-static CUresult copy_2d(const CUDA_MEMCPY2D *c, CUstream stream) {
-  ENTER("cuMemcpy2DAsync");
+CUresult emu_cuMemcpy2DAsync(const CUDA_MEMCPY2D *c, CUstream stream) {
+  ENTER();
   End to = {c->dstMemoryType, c->dstHost, c->dstDevice, c->dstArray, c->dstXInBytes, c->dstY, 0,
             c->dstPitch,      0};
   End from = {c->srcMemoryType, c->srcHost, c->srcDevice, c->srcArray, c->srcXInBytes, c->srcY, 0,
@@ -203,8 +203,8 @@ static CUresult copy_2d(const CUDA_MEMCPY2D *c, CUstream stream) {
   return copy_box(call.context, to, from, (Box){c->WidthInBytes, c->Height, 1}, stream);
 }
 
-static CUresult copy_3d(const CUDA_MEMCPY3D *c, CUstream stream) {
-  ENTER("cuMemcpy3DAsync");
+CUresult emu_cuMemcpy3DAsync(const CUDA_MEMCPY3D *c, CUstream stream) {
+  ENTER();
   End to = {c->dstMemoryType, c->dstHost, c->dstDevice, c->dstArray, c->dstXInBytes,
             c->dstY,          c->dstZ,    c->dstPitch,  c->dstHeight};
   End from = {c->srcMemoryType, c->srcHost, c->srcDevice, c->srcArray, c->srcXInBytes,
@@ -243,30 +243,17 @@ static CUresult queue_fill(CUcontext context, CUdeviceptr to, size_t count, size
   return queue_add(stream, &fill->work);
 }
 
-static CUresult fill_8(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
-  ENTER("cuMemsetD8Async");
+CUresult emu_cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
+  ENTER();
   return queue_fill(call.context, to, count, 1, value * 0x01010101U, stream);
 }
 
-static CUresult fill_16(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) {
-  ENTER("cuMemsetD16Async");
+CUresult emu_cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) {
+  ENTER();
   return queue_fill(call.context, to, count, 2, value * 0x00010001U, stream);
 }
 
-static CUresult fill_32(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-  ENTER("cuMemsetD32Async");
+CUresult emu_cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
+  ENTER();
   return queue_fill(call.context, to, count, 4, value, stream);
-}
-
-void emulate_copies(Driver *driver) {
-  driver->cuMemcpyAsync = copy_any;
-  driver->cuMemcpyHtoDAsync = upload;
-  driver->cuMemcpyDtoHAsync = download;
-  driver->cuMemcpyDtoDAsync = copy_on_device;
-  driver->cuMemcpyPeerAsync = copy_peer;
-  driver->cuMemcpy2DAsync = copy_2d;
-  driver->cuMemcpy3DAsync = copy_3d;
-  driver->cuMemsetD8Async = fill_8;
-  driver->cuMemsetD16Async = fill_16;
-  driver->cuMemsetD32Async = fill_32;
 }

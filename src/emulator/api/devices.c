@@ -60,64 +60,53 @@ int emulated_attribute(CUdevice_attribute attribute) { return attributes[attribu
 /* Devices are peers in pairs, so that copies with and without peer access can both be tested. */
 bool emulated_peers(CUdevice a, CUdevice b) { return a != b && a / 2 == b / 2; }
 
-static CUresult init(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }
+CUresult emu_cuInit(unsigned flags) { return flags ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS; }
 
-static CUresult get_version(int *version) {
-  ENTER_WITHOUT_CONTEXT("cuDriverGetVersion");
+CUresult emu_cuDriverGetVersion(int *version) {
+  ENTER_WITHOUT_CONTEXT();
   *version = CUDA_VERSION;
   return CUDA_SUCCESS;
 }
 
-static CUresult get_count(int *count) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceGetCount");
+CUresult emu_cuDeviceGetCount(int *count) {
+  ENTER_WITHOUT_CONTEXT();
   *count = machine.device_count;
   return CUDA_SUCCESS;
 }
 
-static CUresult get_device(CUdevice *device, int ordinal) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceGet");
+CUresult emu_cuDeviceGet(CUdevice *device, int ordinal) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(ordinal)) return CUDA_ERROR_INVALID_DEVICE;
   *device = ordinal;
   return CUDA_SUCCESS;
 }
 
-static CUresult get_name(char *name, int size, CUdevice device) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceGetName");
+CUresult emu_cuDeviceGetName(char *name, int size, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   if (size <= 0) return CUDA_ERROR_INVALID_VALUE;
   snprintf(name, (size_t)size, "cudalua emulator");
   return CUDA_SUCCESS;
 }
 
-static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice device) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceGetAttribute");
+CUresult emu_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   if (attribute < 1 || attribute >= CU_DEVICE_ATTRIBUTE_MAX) return CUDA_ERROR_INVALID_VALUE;
   *value = attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? device : attributes[attribute];
   return CUDA_SUCCESS;
 }
 
-static CUresult get_total_memory(size_t *bytes, CUdevice device) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceTotalMem");
+CUresult emu_cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
   *bytes = machine.memory;
   return CUDA_SUCCESS;
 }
 
-static CUresult can_access_peer(int *can, CUdevice device, CUdevice peer) {
-  ENTER_WITHOUT_CONTEXT("cuDeviceCanAccessPeer");
+CUresult emu_cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+  ENTER_WITHOUT_CONTEXT();
   if (!is_emulated_device(device) || !is_emulated_device(peer)) return CUDA_ERROR_INVALID_DEVICE;
   *can = emulated_peers(device, peer);
   return CUDA_SUCCESS;
-}
-
-void emulate_devices(Driver *driver) {
-  driver->cuInit = init;
-  driver->cuDriverGetVersion = get_version;
-  driver->cuDeviceGetCount = get_count;
-  driver->cuDeviceGet = get_device;
-  driver->cuDeviceGetName = get_name;
-  driver->cuDeviceGetAttribute = get_attribute;
-  driver->cuDeviceTotalMem = get_total_memory;
-  driver->cuDeviceCanAccessPeer = can_access_peer;
 }

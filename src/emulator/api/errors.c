@@ -52,19 +52,14 @@ static const Meaning *find_meaning(CUresult result) {
   return NULL;
 }
 
-static CUresult get_error_name(CUresult result, const char **name) {
+CUresult emu_cuGetErrorName(CUresult result, const char **name) {
   const Meaning *meaning = find_meaning(result);
   *name = meaning ? meaning->name : NULL;
   return meaning ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
-static CUresult get_error_string(CUresult result, const char **text) {
+CUresult emu_cuGetErrorString(CUresult result, const char **text) {
   const Meaning *meaning = find_meaning(result);
   *text = meaning ? meaning->text : NULL;
   return meaning ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-void emulate_errors(Driver *driver) {
-  driver->cuGetErrorName = get_error_name;
-  driver->cuGetErrorString = get_error_string;
 }

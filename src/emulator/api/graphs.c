@@ -2,48 +2,37 @@
 #include "base/memory.h"
 #include "emulator/api/queue.h"
 
-/* A graph, its instantiations and their queued launches share one reference-counted list of
-   work. */
-typedef struct Steps {
-  int references;
-  WorkList list;
-} Steps;
-
+/* A graph's instantiations and their queued launches each hold a reference to it. */
 struct CUgraph_st {
   Owned owned;
-  Steps *steps;
+  int references;
+  WorkList steps;
 };
 
 struct CUgraphExec_st {
-  struct CUgraph_st graph;
+  Owned owned;
+  CUgraph graph;
 };
 
 typedef struct Replay {
   Work work;
-  Steps *steps;
+  CUgraph graph;
 } Replay;
 
-static void release_steps(Steps *steps) {
-  if (--steps->references) return;
-  work_list_free(&steps->list);
-  mem_free(steps);
+static void release_graph(Owned *owned) {
+  CUgraph graph = (CUgraph)owned;
+  if (--graph->references) return;
+  work_list_free(&graph->steps);
+  mem_free(graph);
 }
 
-static void destroy_graph(Owned *owned) {
-  release_steps(((CUgraph)owned)->steps);
+static void destroy_instance(Owned *owned) {
+  release_graph(&((CUgraphExec)owned)->graph->owned);
   mem_free(owned);
 }
 
-static void adopt(CUgraph graph, CUcontext context, Steps *steps) {
-  graph->steps = steps;
-  steps->references++;
-  owned_add(&graph->owned, context, RESOURCE_GRAPH, destroy_graph);
-}
-
-static CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode) {
-  ENTER("cuStreamBeginCapture");
-  CUstream stream;
-  CHECK(queue_resolve(call.context, handle, &stream));
+CUresult emu_cuStreamBeginCapture(CUstream handle, CUstreamCaptureMode mode) {
+  ENTER_ON_STREAM(handle, stream);
   if (stream == call.context->legacy) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
   if (stream->capturing) return CUDA_ERROR_ILLEGAL_STATE;
   if (mode != CU_STREAM_CAPTURE_MODE_RELAXED) return CUDA_ERROR_NOT_SUPPORTED;
@@ -53,21 +42,17 @@ static CUresult begin_capture(CUstream handle, CUstreamCaptureMode mode) {
 
 /* On success the graph has taken the work from `captured`. */
 static CUresult make_graph(CUcontext context, WorkList *captured, CUgraph *out) {
-  Steps *steps = mem_alloc(sizeof *steps);
-  CUgraph graph = steps ? mem_alloc(sizeof *graph) : NULL;
-  if (!graph) {
-    mem_free(steps);
-    return CUDA_ERROR_OUT_OF_MEMORY;
-  }
-  *steps = (Steps){0, *captured};
+  CUgraph graph = mem_alloc(sizeof *graph);
+  if (!graph) return CUDA_ERROR_OUT_OF_MEMORY;
+  *graph = (struct CUgraph_st){.references = 1, .steps = *captured};
   *captured = (WorkList){0};
-  adopt(graph, context, steps);
+  owned_add(&graph->owned, context, RESOURCE_GRAPH, release_graph);
   *out = graph;
   return CUDA_SUCCESS;
 }
 
-static CUresult end_capture(CUstream handle, CUgraph *out) {
-  ENTER_TO_RELEASE("cuStreamEndCapture");
+CUresult emu_cuStreamEndCapture(CUstream handle, CUgraph *out) {
+  ENTER_TO_RELEASE();
   CUstream stream;
   CHECK(queue_resolve(call.context, handle, &stream));
   if (!stream->capturing) return CUDA_ERROR_ILLEGAL_STATE;
@@ -79,56 +64,48 @@ static CUresult end_capture(CUstream handle, CUgraph *out) {
   return result;
 }
 
-static CUresult instantiate(CUgraphExec *out, CUgraph graph, unsigned long long flags) {
-  ENTER("cuGraphInstantiateWithFlags");
+CUresult emu_cuGraphInstantiateWithFlags(CUgraphExec *out, CUgraph graph,
+                                         unsigned long long flags) {
+  ENTER();
   if (!graph || flags) return CUDA_ERROR_INVALID_VALUE;
   CUgraphExec instance = mem_alloc(sizeof *instance);
   if (!instance) return CUDA_ERROR_OUT_OF_MEMORY;
-  adopt(&instance->graph, call.context, graph->steps);
+  instance->graph = graph;
+  graph->references++;
+  owned_add(&instance->owned, call.context, RESOURCE_GRAPH, destroy_instance);
   *out = instance;
   return CUDA_SUCCESS;
 }
 
 static CUresult run_replay(const Work *work, CUstream stream, bool asker) {
-  for (const Work *step = ((const Replay *)work)->steps->list.first; step; step = step->next)
+  for (const Work *step = ((const Replay *)work)->graph->steps.first; step; step = step->next)
     CHECK(step->run(step, stream, asker));
   return CUDA_SUCCESS;
 }
 
-static void drop_replay(Work *work) { release_steps(((Replay *)work)->steps); }
+static void drop_replay(Work *work) { release_graph(&((Replay *)work)->graph->owned); }
 
-static CUresult launch_graph(CUgraphExec instance, CUstream handle) {
-  ENTER("cuGraphLaunch");
-  CUstream stream;
-  CHECK(queue_resolve(call.context, handle, &stream));
+CUresult emu_cuGraphLaunch(CUgraphExec instance, CUstream handle) {
+  ENTER_ON_STREAM(handle, stream);
   CHECK(queue_refuse_capture(stream));
-  if (!instance || instance->graph.owned.context != call.context) return CUDA_ERROR_INVALID_VALUE;
+  if (!instance || instance->owned.context != call.context) return CUDA_ERROR_INVALID_VALUE;
   Replay *replay = work_new(sizeof *replay, run_replay, drop_replay);
   if (!replay) return CUDA_ERROR_OUT_OF_MEMORY;
-  replay->steps = instance->graph.steps;
-  replay->steps->references++;
+  replay->graph = instance->graph;
+  replay->graph->references++;
   return queue_add(stream, &replay->work);
 }
 
-static CUresult graph_destroy(CUgraph graph) {
-  ENTER_TO_RELEASE("cuGraphDestroy");
+CUresult emu_cuGraphDestroy(CUgraph graph) {
+  ENTER_TO_RELEASE();
   if (!graph) return CUDA_ERROR_INVALID_VALUE;
   owned_destroy(&graph->owned);
   return call.result;
 }
 
-static CUresult instance_destroy(CUgraphExec instance) {
-  ENTER_TO_RELEASE("cuGraphExecDestroy");
+CUresult emu_cuGraphExecDestroy(CUgraphExec instance) {
+  ENTER_TO_RELEASE();
   if (!instance) return CUDA_ERROR_INVALID_VALUE;
-  owned_destroy(&instance->graph.owned);
+  owned_destroy(&instance->owned);
   return call.result;
-}
-
-void emulate_graphs(Driver *driver) {
-  driver->cuStreamBeginCapture = begin_capture;
-  driver->cuStreamEndCapture = end_capture;
-  driver->cuGraphInstantiateWithFlags = instantiate;
-  driver->cuGraphLaunch = launch_graph;
-  driver->cuGraphDestroy = graph_destroy;
-  driver->cuGraphExecDestroy = instance_destroy;
 }

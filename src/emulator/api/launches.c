@@ -40,7 +40,7 @@ static char *keep_text(char **room, const char *text) {
   return copy;
 }
 
-static CUresult watch_next_launch(const Watch *watch) {
+CUresult emu_watch_next_launch(const Watch *watch) {
   mem_free(next_watch);
   size_t regions = watch->region_count * sizeof(Region);
   size_t texts =
@@ -171,7 +171,8 @@ static CUresult check_geometry(CUfunction function, const InterpLaunch *launch) 
 
 static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch launch,
                              CUstream handle, void **each, void **extra) {
-  ENTER(name);
+  BEGIN_CALL(name, true);
+  CHECK(call.result);
   CUstream stream;
   CHECK(queue_resolve(call.context, handle, &stream));
   if (!function || function->module->owned.context != call.context)
@@ -203,30 +204,22 @@ static CUresult forget_watch(CUresult result) {
   return result;
 }
 
-static CUresult launch_kernel(const CUlaunchConfig *config, CUfunction function, void **each,
+CUresult emu_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **each,
                               void **extra) {
   if (config->numAttrs) return forget_watch(CUDA_ERROR_NOT_SUPPORTED);
   InterpLaunch launch = {.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
                          .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
                          .dynamic_shared = config->sharedMemBytes};
-  return forget_watch(
-      queue_launch("cuLaunchKernelEx", function, launch, config->hStream, each, extra));
+  return forget_watch(queue_launch(OWN_NAME, function, launch, config->hStream, each, extra));
 }
 
-static CUresult launch_cooperative(CUfunction function, unsigned grid_x, unsigned grid_y,
-                                   unsigned grid_z, unsigned block_x, unsigned block_y,
-                                   unsigned block_z, unsigned shared, CUstream stream,
-                                   void **each) {
+CUresult emu_cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned grid_y,
+                                       unsigned grid_z, unsigned block_x, unsigned block_y,
+                                       unsigned block_z, unsigned shared, CUstream stream,
+                                       void **each) {
   InterpLaunch launch = {.grid = {grid_x, grid_y, grid_z},
                          .block = {block_x, block_y, block_z},
                          .dynamic_shared = shared,
                          .cooperative = true};
-  return forget_watch(
-      queue_launch("cuLaunchCooperativeKernel", function, launch, stream, each, NULL));
-}
-
-void emulate_launches(Driver *driver) {
-  driver->cuLaunchKernelEx = launch_kernel;
-  driver->cuLaunchCooperativeKernel = launch_cooperative;
-  driver->watch_next_launch = watch_next_launch;
+  return forget_watch(queue_launch(OWN_NAME, function, launch, stream, each, NULL));
 }

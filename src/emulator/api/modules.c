@@ -80,9 +80,9 @@ static Status load_ptx(CUcontext context, const char *ptx, CUmodule *out) {
   return status;
 }
 
-static CUresult load(CUmodule *out, const void *image, unsigned option_count, CUjit_option *options,
-                     void **values) {
-  ENTER("cuModuleLoadDataEx");
+CUresult emu_cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned option_count,
+                                CUjit_option *options, void **values) {
+  ENTER();
   if (!image) return CUDA_ERROR_INVALID_VALUE;
   if (is_machine_code(image)) return CUDA_ERROR_NO_BINARY_FOR_GPU;
   Status status = load_ptx(call.context, image, out);
@@ -92,16 +92,16 @@ static CUresult load(CUmodule *out, const void *image, unsigned option_count, CU
 }
 
 /* As on a GPU, it waits for all the work of the context. */
-static CUresult unload(CUmodule module) {
-  ENTER_TO_RELEASE("cuModuleUnload");
+CUresult emu_cuModuleUnload(CUmodule module) {
+  ENTER_TO_RELEASE();
   if (!module || module->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
   queue_run_context(call.context);
   owned_destroy(&module->owned);
   return call.result;
 }
 
-static CUresult get_function(CUfunction *out, CUmodule module, const char *name) {
-  ENTER("cuModuleGetFunction");
+CUresult emu_cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name) {
+  ENTER();
   if (!module || module->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
   const InterpEntry *entry = interp_find_entry(module->code, name);
   if (!entry) return CUDA_ERROR_NOT_FOUND;
@@ -111,8 +111,9 @@ static CUresult get_function(CUfunction *out, CUmodule module, const char *name)
   return CUDA_SUCCESS;
 }
 
-static CUresult get_global(CUdeviceptr *address, size_t *size, CUmodule module, const char *name) {
-  ENTER("cuModuleGetGlobal");
+CUresult emu_cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,
+                               const char *name) {
+  ENTER();
   if (!module || module->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
   uint64_t start, length;
   if (!interp_find_variable(module->code, name, &start, &length)) return CUDA_ERROR_NOT_FOUND;
@@ -121,8 +122,8 @@ static CUresult get_global(CUdeviceptr *address, size_t *size, CUmodule module, 
   return CUDA_SUCCESS;
 }
 
-static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunction function) {
-  ENTER("cuFuncGetAttribute");
+CUresult emu_cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
+  ENTER();
   if (!function) return CUDA_ERROR_INVALID_HANDLE;
   const InterpEntry *entry = function->entry;
   switch (attribute) {
@@ -139,8 +140,8 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute, CUfunc
   return CUDA_SUCCESS;
 }
 
-static CUresult set_attribute(CUfunction function, CUfunction_attribute attribute, int value) {
-  ENTER("cuFuncSetAttribute");
+CUresult emu_cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+  ENTER();
   if (!function) return CUDA_ERROR_INVALID_HANDLE;
   if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT) return CUDA_SUCCESS;
   if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
@@ -163,17 +164,19 @@ int resident_blocks(CUfunction function, int threads, size_t dynamic_shared) {
       .blocks;
 }
 
-static CUresult active_blocks(int *blocks, CUfunction function, int threads, size_t shared) {
-  ENTER("cuOccupancyMaxActiveBlocksPerMultiprocessor");
+CUresult emu_cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function,
+                                                         int threads, size_t shared) {
+  ENTER();
   if (!function || threads <= 0) return CUDA_ERROR_INVALID_VALUE;
   *blocks = resident_blocks(function, threads, shared);
   return CUDA_SUCCESS;
 }
 
 /* Finds the largest block size among those that keep the most threads resident. */
-static CUresult best_block(int *grid, int *block, CUfunction function, CUoccupancyB2DSize to_shared,
-                           size_t shared, int limit) {
-  ENTER("cuOccupancyMaxPotentialBlockSize");
+CUresult emu_cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction function,
+                                              CUoccupancyB2DSize to_shared, size_t shared,
+                                              int limit) {
+  ENTER();
   if (!function || limit < 0) return CUDA_ERROR_INVALID_VALUE;
   int largest = (int)function->entry->max_threads, warp = LIMIT(WARP_SIZE), most = 0;
   if (limit && limit < largest) largest = limit;
@@ -186,15 +189,4 @@ static CUresult best_block(int *grid, int *block, CUfunction function, CUoccupan
     *block = threads;
   }
   return CUDA_SUCCESS;
-}
-
-void emulate_modules(Driver *driver) {
-  driver->cuModuleLoadDataEx = load;
-  driver->cuModuleUnload = unload;
-  driver->cuModuleGetFunction = get_function;
-  driver->cuModuleGetGlobal = get_global;
-  driver->cuFuncGetAttribute = get_attribute;
-  driver->cuFuncSetAttribute = set_attribute;
-  driver->cuOccupancyMaxActiveBlocksPerMultiprocessor = active_blocks;
-  driver->cuOccupancyMaxPotentialBlockSize = best_block;
 }

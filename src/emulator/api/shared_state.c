@@ -8,7 +8,15 @@ Machine machine = {.memory = (size_t)2 << 30};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t progress;
-static Driver table;
+
+#define EMULATED(name) .name = emu_##name,
+static const Driver table = {.emulated = true,
+                             .event_elapsed = emu_cuEventElapsedTime,
+                             .prefetch = emu_cuMemPrefetchAsync,
+                             .context_create = emu_cuCtxCreate,
+                             .context_destroy = emu_cuCtxDestroy,
+                             .watch_next_launch = emu_watch_next_launch,
+                             DRIVER_FUNCTIONS(EMULATED)};
 
 void machine_lock(void) { pthread_mutex_lock(&lock); }
 void machine_unlock(void) { pthread_mutex_unlock(&lock); }
@@ -58,26 +66,6 @@ void call_end(const Call *call) {
   machine_unlock();
 }
 
-static void build_machine(int device_count) {
-  pthread_condattr_t attributes;
-  pthread_condattr_init(&attributes);
-  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-  pthread_cond_init(&progress, &attributes);
-  pthread_condattr_destroy(&attributes);
-  machine.device_count = device_count;
-  table.emulated = true;
-  emulate_errors(&table);
-  emulate_devices(&table);
-  emulate_contexts(&table);
-  emulate_allocations(&table);
-  emulate_copies(&table);
-  emulate_streams(&table);
-  emulate_graphs(&table);
-  emulate_modules(&table);
-  emulate_launches(&table);
-  emulate_textures(&table);
-}
-
 static Status start_machine(void) {
   const char *text = getenv("CUDALUA_EMULATOR_DEVICES");
   if (!text || !*text) text = "1";
@@ -86,7 +74,12 @@ static Status start_machine(void) {
   if (*end || count < 1 || count > EMULATOR_MAX_DEVICES)
     return fail(ERR_USAGE, "CUDALUA_EMULATOR_DEVICES must be a number from 1 to %d, got \"%.40s\"",
                 EMULATOR_MAX_DEVICES, text);
-  build_machine((int)count);
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_init(&progress, &attributes);
+  pthread_condattr_destroy(&attributes);
+  machine.device_count = (int)count;
   return OK;
 }
 

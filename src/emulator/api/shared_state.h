@@ -80,17 +80,25 @@ void call_end(const Call *call);
 #define BEGIN_CALL(name, needs_context)                                                            \
   __attribute__((cleanup(call_end))) Call call = call_begin((name), (needs_context))
 
-/* Each function of the table starts with one of these three. */
-#define ENTER(name)                                                                                \
-  BEGIN_CALL(name, true);                                                                          \
+/* The name of the driver function that the enclosing function emulates. */
+#define OWN_NAME (&__func__[sizeof "emu_" - 1])
+
+/* Each function of the table starts with one of these. */
+#define ENTER()                                                                                    \
+  BEGIN_CALL(OWN_NAME, true);                                                                      \
   if (call.result) return call.result
-#define ENTER_WITHOUT_CONTEXT(name)                                                                \
-  BEGIN_CALL(name, false);                                                                         \
+#define ENTER_WITHOUT_CONTEXT()                                                                    \
+  BEGIN_CALL(OWN_NAME, false);                                                                     \
   if (call.result) return call.result
 /* It goes on after a failure, and ends in `return call.result`. */
-#define ENTER_TO_RELEASE(name)                                                                     \
-  BEGIN_CALL(name, true);                                                                          \
+#define ENTER_TO_RELEASE()                                                                         \
+  BEGIN_CALL(OWN_NAME, true);                                                                      \
   if (!call.context) return call.result
+/* It also declares `stream`, the stream that `handle` stands for. */
+#define ENTER_ON_STREAM(handle, stream)                                                            \
+  ENTER();                                                                                         \
+  CUstream stream;                                                                                 \
+  CHECK(queue_resolve(call.context, handle, &(stream)))
 
 #define CHECK(expression)                                                                          \
   do {                                                                                             \
@@ -105,16 +113,13 @@ static inline bool is_emulated_device(CUdevice device) {
 int emulated_attribute(CUdevice_attribute attribute);
 bool emulated_peers(CUdevice a, CUdevice b);
 
-/* Each fills its share of the table. */
-void emulate_errors(Driver *driver);
-void emulate_devices(Driver *driver);
-void emulate_contexts(Driver *driver);
-void emulate_allocations(Driver *driver);
-void emulate_copies(Driver *driver);
-void emulate_streams(Driver *driver);
-void emulate_graphs(Driver *driver);
-void emulate_modules(Driver *driver);
-void emulate_launches(Driver *driver);
-void emulate_textures(Driver *driver);
+/* emu_cuMemAlloc emulates cuMemAlloc, and so on. */
+#define DECLARE_EMULATED(name) __typeof__(name) emu_##name;
+DRIVER_FUNCTIONS(DECLARE_EMULATED)
+CUresult emu_cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+CUresult emu_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream handle);
+CUresult emu_cuCtxCreate(CUcontext *out, unsigned flags, CUdevice device);
+CUresult emu_cuCtxDestroy(CUcontext context);
+CUresult emu_watch_next_launch(const Watch *watch);
 
 #endif

@@ -13,9 +13,9 @@ struct CUevent_st {
 
 static void destroy_stream(Owned *owned) { queue_release((CUstream)owned); }
 
-static CUresult stream_create(CUstream *out, unsigned flags, int priority) {
+CUresult emu_cuStreamCreateWithPriority(CUstream *out, unsigned flags, int priority) {
   (void)priority;
-  ENTER("cuStreamCreateWithPriority");
+  ENTER();
   if (flags & ~(unsigned)CU_STREAM_NON_BLOCKING) return CUDA_ERROR_INVALID_VALUE;
   CUstream stream = queue_new(call.context, !(flags & CU_STREAM_NON_BLOCKING));
   if (!stream) return CUDA_ERROR_OUT_OF_MEMORY;
@@ -24,8 +24,8 @@ static CUresult stream_create(CUstream *out, unsigned flags, int priority) {
   return CUDA_SUCCESS;
 }
 
-static CUresult stream_destroy(CUstream handle) {
-  ENTER_TO_RELEASE("cuStreamDestroy");
+CUresult emu_cuStreamDestroy(CUstream handle) {
+  ENTER_TO_RELEASE();
   CUstream stream;
   CHECK(queue_resolve(call.context, handle, &stream));
   if (stream == call.context->legacy) return CUDA_ERROR_INVALID_HANDLE;
@@ -50,15 +50,15 @@ static CUresult query(CUstream stream, uint64_t serial) {
   return queue_poll(stream, serial) ? stream->context->sticky : CUDA_ERROR_NOT_READY;
 }
 
-static CUresult stream_synchronize(CUstream handle) {
-  ENTER("cuStreamSynchronize");
+CUresult emu_cuStreamSynchronize(CUstream handle) {
+  ENTER();
   CUstream stream;
   CHECK(prepare_to_wait(call.context, handle, &stream));
   return finish(stream, queue_last_serial());
 }
 
-static CUresult stream_query(CUstream handle) {
-  ENTER("cuStreamQuery");
+CUresult emu_cuStreamQuery(CUstream handle) {
+  ENTER();
   CUstream stream;
   CHECK(prepare_to_wait(call.context, handle, &stream));
   return query(stream, queue_last_serial());
@@ -66,10 +66,8 @@ static CUresult stream_query(CUstream handle) {
 
 /* The emulator captures one stream only, so another stream cannot join a capture through an
    event. */
-static CUresult stream_wait_event(CUstream handle, CUevent event, unsigned flags) {
-  ENTER("cuStreamWaitEvent");
-  CUstream stream;
-  CHECK(queue_resolve(call.context, handle, &stream));
+CUresult emu_cuStreamWaitEvent(CUstream handle, CUevent event, unsigned flags) {
+  ENTER_ON_STREAM(handle, stream);
   if (flags) return CUDA_ERROR_INVALID_VALUE;
   if (!event) return CUDA_ERROR_INVALID_HANDLE;
   if (!event->stream) return CUDA_SUCCESS;
@@ -87,8 +85,8 @@ static void release_event(CUevent event) {
 
 static void destroy_event(Owned *owned) { release_event((CUevent)owned); }
 
-static CUresult event_create(CUevent *out, unsigned flags) {
-  ENTER("cuEventCreate");
+CUresult emu_cuEventCreate(CUevent *out, unsigned flags) {
+  ENTER();
   CUevent event = mem_zalloc(1, sizeof *event);
   if (!event) return CUDA_ERROR_OUT_OF_MEMORY;
   event->references = 1;
@@ -98,8 +96,8 @@ static CUresult event_create(CUevent *out, unsigned flags) {
   return CUDA_SUCCESS;
 }
 
-static CUresult event_destroy(CUevent event) {
-  ENTER_TO_RELEASE("cuEventDestroy");
+CUresult emu_cuEventDestroy(CUevent event) {
+  ENTER_TO_RELEASE();
   if (!event) return CUDA_ERROR_INVALID_HANDLE;
   owned_destroy(&event->owned);
   return call.result;
@@ -136,10 +134,8 @@ static void place_event(CUevent event, CUstream stream, uint64_t serial) {
   event->captured = stream->capturing;
 }
 
-static CUresult event_record(CUevent event, CUstream handle) {
-  ENTER("cuEventRecord");
-  CUstream stream;
-  CHECK(queue_resolve(call.context, handle, &stream));
+CUresult emu_cuEventRecord(CUevent event, CUstream handle) {
+  ENTER_ON_STREAM(handle, stream);
   if (!event || event->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
   if (stream->spoiled) return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
   if (!stream->capturing) CHECK(queue_take_turn(stream));
@@ -153,14 +149,14 @@ static CUresult check_event(CUevent event) {
   return event->captured ? CUDA_ERROR_CAPTURED_EVENT : CUDA_SUCCESS;
 }
 
-static CUresult event_query(CUevent event) {
-  ENTER("cuEventQuery");
+CUresult emu_cuEventQuery(CUevent event) {
+  ENTER();
   CHECK(check_event(event));
   return event->stream ? query(event->stream, event->serial) : CUDA_SUCCESS;
 }
 
-static CUresult event_synchronize(CUevent event) {
-  ENTER("cuEventSynchronize");
+CUresult emu_cuEventSynchronize(CUevent event) {
+  ENTER();
   CHECK(check_event(event));
   return event->stream ? finish(event->stream, event->serial) : CUDA_SUCCESS;
 }
@@ -172,24 +168,10 @@ static CUresult check_timed(CUevent event, CUcontext context) {
   return queue_has_run(event->stream, event->serial) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-static CUresult event_elapsed(float *milliseconds, CUevent start, CUevent end) {
-  ENTER("cuEventElapsedTime");
+CUresult emu_cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
+  ENTER();
   CHECK(check_timed(start, call.context));
   CHECK(check_timed(end, call.context));
   *milliseconds = (float)((end->seconds - start->seconds) * 1e3);
   return CUDA_SUCCESS;
-}
-
-void emulate_streams(Driver *driver) {
-  driver->cuStreamCreateWithPriority = stream_create;
-  driver->cuStreamDestroy = stream_destroy;
-  driver->cuStreamSynchronize = stream_synchronize;
-  driver->cuStreamQuery = stream_query;
-  driver->cuStreamWaitEvent = stream_wait_event;
-  driver->cuEventCreate = event_create;
-  driver->cuEventDestroy = event_destroy;
-  driver->cuEventRecord = event_record;
-  driver->cuEventQuery = event_query;
-  driver->cuEventSynchronize = event_synchronize;
-  driver->event_elapsed = event_elapsed;
 }

@@ -62,8 +62,8 @@ static CUresult describe_array(const CUDA_ARRAY3D_DESCRIPTOR *wanted, struct CUa
   return CUDA_SUCCESS;
 }
 
-static CUresult array_create(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *wanted) {
-  ENTER("cuArray3DCreate");
+CUresult emu_cuArray3DCreate(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *wanted) {
+  ENTER();
   struct CUarray_st header = {.device = call.context->device};
   CHECK(describe_array(wanted, &header));
   size_t bytes = array_bytes(&header);
@@ -80,8 +80,8 @@ static CUresult array_create(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *wanted
   return CUDA_SUCCESS;
 }
 
-static CUresult array_destroy(CUarray array) {
-  ENTER_TO_RELEASE("cuArrayDestroy");
+CUresult emu_cuArrayDestroy(CUarray array) {
+  ENTER_TO_RELEASE();
   if (!array || array->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
   queue_run_context(call.context);
   for (Owned *owned = call.context->owned[RESOURCE_TEXTURE]; owned; owned = owned->next)
@@ -92,10 +92,10 @@ static CUresult array_destroy(CUarray array) {
 
 static void destroy_texture(Owned *owned) { mem_free(owned); }
 
-static CUresult texture_create(CUtexObject *out, const CUDA_RESOURCE_DESC *resource,
+CUresult emu_cuTexObjectCreate(CUtexObject *out, const CUDA_RESOURCE_DESC *resource,
                                const CUDA_TEXTURE_DESC *sampler,
                                const CUDA_RESOURCE_VIEW_DESC *view) {
-  ENTER("cuTexObjectCreate");
+  ENTER();
   if (resource->resType != CU_RESOURCE_TYPE_ARRAY || view) return CUDA_ERROR_NOT_SUPPORTED;
   CUarray array = resource->res.array.hArray;
   if (!array || array->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
@@ -117,8 +117,8 @@ static TextureObject *find_texture(CUcontext context, CUtexObject handle) {
 }
 
 /* It does not wait, so a kernel that is still queued finds the texture gone. */
-static CUresult texture_destroy(CUtexObject handle) {
-  ENTER_TO_RELEASE("cuTexObjectDestroy");
+CUresult emu_cuTexObjectDestroy(CUtexObject handle) {
+  ENTER_TO_RELEASE();
   TextureObject *texture = find_texture(call.context, handle);
   if (!texture) return CUDA_ERROR_INVALID_VALUE;
   owned_destroy(&texture->owned);
@@ -138,11 +138,4 @@ const char *texture_fetch(CUcontext context, const InterpFetch *fetch, uint32_t 
     return wrong_dimensions[texture->array->dimensions - 1];
   sampler_fetch(texture->array, &texture->sampler, fetch->coordinates, texel);
   return NULL;
-}
-
-void emulate_textures(Driver *driver) {
-  driver->cuArray3DCreate = array_create;
-  driver->cuArrayDestroy = array_destroy;
-  driver->cuTexObjectCreate = texture_create;
-  driver->cuTexObjectDestroy = texture_destroy;
 }
