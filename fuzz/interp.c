@@ -19,10 +19,10 @@ static bool find(void *data, uint64_t address, uint64_t *start, uint64_t *size) 
   return address - *start < *size;
 }
 
-static bool sample(void *data, const InterpFetch *fetch, uint32_t texel[4]) {
+static const char *sample(void *data, const InterpFetch *fetch, uint32_t texel[4]) {
   (void)data;
-  texel[0] = (uint32_t)fetch->index[0];
-  return fetch->texture != 0;
+  texel[0] = (uint32_t)fetch->dimensions;
+  return fetch->texture ? NULL : "read from no texture";
 }
 
 static bool stop(void *data) { return ++((Device *)data)->polls >= POLLS; }
@@ -30,10 +30,11 @@ static bool stop(void *data) { return ++((Device *)data)->polls >= POLLS; }
 /* Each parameter of 8 bytes points to the one array. */
 static void run(const InterpEntry *entry) {
   Device device = {.array = calloc(1, ARRAY_SIZE)};
-  char *parameters = calloc(1, entry->parameter_size + 1);
-  for (uint32_t i = 0; device.array && parameters && i < entry->parameter_count; i++)
-    if (entry->parameters[i].size == sizeof device.array)
-      memcpy(parameters + entry->parameters[i].offset, (void *)&device.array, sizeof device.array);
+  const PtxSignature *signature = entry->signature;
+  char *parameters = calloc(1, signature->param_bytes + 1);
+  for (uint32_t i = 0; device.array && parameters && i < signature->param_count; i++)
+    if (signature->params[i]->size == sizeof device.array)
+      memcpy(parameters + signature->params[i]->offset, (void *)&device.array, sizeof device.array);
   InterpLaunch launch = {.entry = entry,
                          .grid = {2, 1, 1},
                          .block = {20, 2, 1},

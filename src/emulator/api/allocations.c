@@ -3,36 +3,16 @@
 #include "base/memory.h"
 #include "emulator/api/queue.h"
 
-#include <string.h>
-
 enum { ALIGNMENT = 512 };
 
-/* Every allocation, sorted by address. */
-static struct {
-  Allocation **items;
-  size_t count, capacity;
-} known;
+/* Each block's owner is its Allocation. The limit is per device, so the heap itself has none. */
+static Heap blocks = HEAP_OF(UINT64_MAX);
 
-/* How many allocations start at or below `address`. */
-static size_t count_up_to(CUdeviceptr address) {
-  size_t low = 0, high = known.count;
-  while (low < high) {
-    size_t middle = low + (high - low) / 2;
-    if (known.items[middle]->address <= address)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return low;
+Allocation *allocation_at(CUdeviceptr address) {
+  HeapBlock block;
+  bool found = heap_find(&blocks, address, &block) && address - (uintptr_t)block.start < block.size;
+  return found ? block.owner : NULL;
 }
-
-static Allocation *find(CUdeviceptr address) {
-  size_t place = count_up_to(address);
-  Allocation *allocation = place ? known.items[place - 1] : NULL;
-  return allocation && address - allocation->address < allocation->size ? allocation : NULL;
-}
-
-const Allocation *allocation_at(CUdeviceptr address) { return find(address); }
 
 bool allocation_is_reachable(const Allocation *allocation, CUcontext context) {
   return allocation->placement != PLACE_DEVICE || allocation->owned.context == context ||
@@ -57,35 +37,10 @@ void device_memory_give(CUdevice device, size_t size) {
 
 static void destroy_allocation(Owned *owned) {
   Allocation *allocation = (Allocation *)owned;
-  size_t place = count_up_to(allocation->address);
-  memmove(known.items + place - 1, known.items + place,
-          (known.count - place) * sizeof(Allocation *));
-  if (--known.count == 0) {
-    mem_free(known.items);
-    known.items = NULL;
-    known.capacity = 0;
-  }
+  heap_release(&blocks, allocation->address);
   if (allocation->placement != PLACE_PINNED)
     device_memory_give(allocation->device, allocation->size);
   mem_free(allocation);
-}
-
-/* The record and the memory that it describes are one host allocation. */
-static Allocation *new_allocation(CUcontext context, Placement placement, size_t size) {
-  if (mem_reserve(&known.items, &known.capacity, known.count + 1, sizeof(Allocation *)) != OK)
-    return NULL;
-  Allocation *allocation = mem_alloc(sizeof *allocation + ALIGNMENT + size);
-  if (!allocation) return NULL;
-  CUdeviceptr address = ((uintptr_t)(allocation + 1) + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-  *allocation = (Allocation){
-      .device = context->device, .placement = placement, .address = address, .size = size};
-  memset(host_pointer(address), FRESH_BYTE, size);
-  size_t place = count_up_to(address);
-  memmove(known.items + place + 1, known.items + place,
-          (known.count++ - place) * sizeof(Allocation *));
-  known.items[place] = allocation;
-  owned_add(&allocation->owned, context, RESOURCE_ALLOCATION, destroy_allocation);
-  return allocation;
 }
 
 /* Pinned memory is not counted as device memory, but one allocation is limited to the same size. */
@@ -94,19 +49,24 @@ static CUresult allocate(CUcontext context, Placement placement, size_t size, CU
   size_t counted = placement == PLACE_PINNED ? 0 : size;
   if (size > machine.memory || !device_memory_take(context->device, counted))
     return CUDA_ERROR_OUT_OF_MEMORY;
-  const Allocation *allocation = new_allocation(context, placement, size);
-  if (!allocation) {
+  Allocation *allocation = mem_alloc(sizeof *allocation);
+  uint64_t address;
+  if (!allocation || heap_allocate(&blocks, size, ALIGNMENT, allocation, &address) != OK) {
+    mem_free(allocation);
     device_memory_give(context->device, counted);
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
-  *out = allocation->address;
+  *allocation = (Allocation){
+      .device = context->device, .placement = placement, .address = address, .size = size};
+  owned_add(&allocation->owned, context, RESOURCE_ALLOCATION, destroy_allocation);
+  *out = address;
   return CUDA_SUCCESS;
 }
 
 /* As on a GPU, freeing waits for all the work of the memory's context. */
 static CUresult deallocate(CUdeviceptr address, bool pinned) {
   if (!address) return CUDA_SUCCESS;
-  Allocation *allocation = find(address);
+  Allocation *allocation = allocation_at(address);
   if (!allocation || allocation->address != address ||
       (allocation->placement == PLACE_PINNED) != pinned)
     return CUDA_ERROR_INVALID_VALUE;
@@ -156,7 +116,7 @@ CUresult emu_cuMemGetInfo(size_t *available, size_t *total) {
 
 CUresult emu_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdeviceptr address) {
   ENTER_WITHOUT_CONTEXT();
-  const Allocation *allocation = find(address);
+  const Allocation *allocation = allocation_at(address);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
   switch (attribute) {
   case CU_POINTER_ATTRIBUTE_CONTEXT: *(CUcontext *)data = allocation->owned.context; break;
@@ -180,7 +140,7 @@ CUresult emu_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice devic
   ENTER_ON_STREAM(handle, stream);
   CHECK(queue_refuse_capture(stream));
   if (device != CU_DEVICE_CPU && !is_emulated_device(device)) return CUDA_ERROR_INVALID_DEVICE;
-  const Allocation *allocation = find(address);
+  const Allocation *allocation = allocation_at(address);
   if (!size || !allocation || allocation->placement != PLACE_MANAGED ||
       size > allocation->address + allocation->size - address)
     return CUDA_ERROR_INVALID_VALUE;

@@ -4,9 +4,7 @@
 #define CUDALUA_EMULATOR_API_ALLOCATIONS_H
 
 #include "emulator/api/shared_state.h"
-
-/* Fresh memory holds this byte: a large negative number, as an integer and as a float. */
-enum { FRESH_BYTE = 0xCD };
+#include "emulator/interp/heap.h"
 
 typedef enum Placement { PLACE_DEVICE, PLACE_MANAGED, PLACE_PINNED } Placement;
 
@@ -18,12 +16,8 @@ typedef struct Allocation {
   size_t size;
 } Allocation;
 
-static inline void *host_pointer(CUdeviceptr address) {
-  return (void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* The allocation that holds `address`, or NULL. */
-const Allocation *allocation_at(CUdeviceptr address);
+Allocation *allocation_at(CUdeviceptr address);
 
 /* Whether a kernel of `context` may touch it. */
 bool allocation_is_reachable(const Allocation *allocation, CUcontext context);

@@ -6,7 +6,6 @@
 #include "emulator/api/textures.h"
 
 #include <stdalign.h>
-#include <stdio.h>
 #include <string.h>
 
 /* A Watch with all that it points to, in one block. */
@@ -28,7 +27,6 @@ typedef struct KernelWork {
 typedef struct Run {
   CUstream stream;
   bool asker;
-  const char *complaint; /* why a texture fetch was refused */
 } Run;
 
 static _Thread_local KeptWatch *next_watch;
@@ -83,12 +81,12 @@ static bool find_allocation(void *data, uint64_t address, uint64_t *start, uint6
   return found;
 }
 
-static bool sample(void *data, const InterpFetch *fetch, uint32_t texel[4]) {
-  Run *run = data;
+static const char *sample(void *data, const InterpFetch *fetch, uint32_t texel[4]) {
+  const Run *run = data;
   machine_lock();
-  run->complaint = texture_fetch(run->stream->context, fetch, texel);
+  const char *refusal = texture_fetch(run->stream->context, fetch, texel);
   machine_unlock();
-  return !run->complaint;
+  return refusal;
 }
 
 static bool must_stop(void *data) {
@@ -107,43 +105,28 @@ static CUresult report(const Fault *fault, const Watch *watch) {
   return CUDA_SUCCESS;
 }
 
-/* The Watch's `interrupted` is hidden from the interpreter, because only must_stop knows whether
-   this thread may call it. */
-static Status interpret(const KernelWork *kernel, Run *run, Fault *fault) {
-  InterpLaunch launch = kernel->launch;
-  launch.host = (InterpHost){run, find_allocation, sample, must_stop};
-  Watch watch;
-  if (launch.watch) {
-    watch = *launch.watch;
-    watch.interrupted = NULL;
-    launch.watch = &watch;
-  }
-  run->stream->watch = kernel->launch.watch;
-  run->stream->launcher = kernel->launcher;
-  machine_unlock();
-  Status status = interp_run(&launch, fault);
-  machine_lock();
-  run->stream->watch = NULL;
-  run->stream->interrupted = false;
-  return status;
-}
-
 static CUresult run_kernel(const Work *work, CUstream stream, bool asker) {
   const KernelWork *kernel = (const KernelWork *)work;
   if (!kernel->module->owned.context) return CUDA_ERROR_LAUNCH_FAILED;
-  Run run = {stream, asker, NULL};
+  InterpLaunch launch = kernel->launch;
+  launch.host = (InterpHost){&(Run){stream, asker}, find_allocation, sample, must_stop};
+  stream->watch = launch.watch;
+  stream->launcher = kernel->launcher;
   Fault fault = {0};
-  Status status = interpret(kernel, &run, &fault);
+  machine_unlock();
+  Status status = interp_run(&launch, &fault);
+  machine_lock();
+  stream->watch = NULL;
+  stream->interrupted = false;
   if (status == OK) return CUDA_SUCCESS;
   if (status == ERR_HOST_MEMORY)
     fault = (Fault){.kind = FAULT_OTHER, .detail = "could not be emulated: out of host memory"};
-  if (run.complaint) snprintf(fault.detail, sizeof fault.detail, "%s", run.complaint);
-  return report(&fault, kernel->launch.watch);
+  return report(&fault, launch.watch);
 }
 
 static void drop_kernel(Work *work) {
   KernelWork *kernel = (KernelWork *)work;
-  emulated_module_release(kernel->module);
+  emulated_module_release(&kernel->module->owned);
   mem_free(kernel->kept);
 }
 
@@ -178,10 +161,10 @@ static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch
   if (!function || function->module->owned.context != call.context)
     return CUDA_ERROR_INVALID_HANDLE;
   CHECK(check_geometry(function, &launch));
-  const InterpEntry *entry = function->entry;
+  const PtxSignature *signature = function->entry->signature;
   if (extra) return CUDA_ERROR_NOT_SUPPORTED;
-  if (!each && entry->parameter_count) return CUDA_ERROR_INVALID_VALUE;
-  KernelWork *kernel = work_new(sizeof *kernel + entry->parameter_size, run_kernel, drop_kernel);
+  if (!each && signature->param_count) return CUDA_ERROR_INVALID_VALUE;
+  KernelWork *kernel = work_new(sizeof *kernel + signature->param_bytes, run_kernel, drop_kernel);
   if (!kernel) return CUDA_ERROR_OUT_OF_MEMORY;
   kernel->module = function->module;
   kernel->module->references++;
@@ -189,11 +172,11 @@ static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch
   next_watch = NULL;
   kernel->launcher = pthread_self();
   kernel->launch = launch;
-  kernel->launch.entry = entry;
+  kernel->launch.entry = function->entry;
   kernel->launch.parameters = kernel->parameters;
   kernel->launch.watch = kernel->kept ? &kernel->kept->watch : NULL;
-  for (uint32_t i = 0; i < entry->parameter_count; i++)
-    memcpy(kernel->parameters + entry->parameters[i].offset, each[i], entry->parameters[i].size);
+  for (uint32_t i = 0; i < signature->param_count; i++)
+    memcpy(kernel->parameters + signature->params[i]->offset, each[i], signature->params[i]->size);
   return queue_add(stream, &kernel->work);
 }
 

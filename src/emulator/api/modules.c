@@ -9,17 +9,16 @@
 
 #define LIMIT(name) emulated_attribute(CU_DEVICE_ATTRIBUTE_##name)
 
-void emulated_module_release(CUmodule module) {
+void emulated_module_release(Owned *owned) {
+  CUmodule module = (CUmodule)owned;
   if (--module->references) return;
   interp_unload(module->code);
   mem_free(module);
 }
 
-static void destroy_module(Owned *owned) { emulated_module_release((CUmodule)owned); }
-
 bool modules_hold(CUcontext context, CUdeviceptr address, size_t size) {
   for (const Owned *owned = context->owned[RESOURCE_MODULE]; owned; owned = owned->next)
-    if (interp_module_holds(((const struct CUmod_st *)owned)->code, address, size)) return true;
+    if (interp_variable_holding(((const struct CUmod_st *)owned)->code, address, size)) return true;
   return false;
 }
 
@@ -67,7 +66,7 @@ static Status wrap_code(CUcontext context, InterpModule *code, CUmodule *out) {
     int room = LIMIT(MAX_SHARED_MEMORY_PER_BLOCK) - (int)entry->shared_size;
     module->functions[i] = (struct CUfunc_st){module, entry, room};
   }
-  owned_add(&module->owned, context, RESOURCE_MODULE, destroy_module);
+  owned_add(&module->owned, context, RESOURCE_MODULE, emulated_module_release);
   *out = module;
   return OK;
 }
@@ -103,12 +102,12 @@ CUresult emu_cuModuleUnload(CUmodule module) {
 CUresult emu_cuModuleGetFunction(CUfunction *out, CUmodule module, const char *name) {
   ENTER();
   if (!module || module->owned.context != call.context) return CUDA_ERROR_INVALID_HANDLE;
-  const InterpEntry *entry = interp_find_entry(module->code, name);
-  if (!entry) return CUDA_ERROR_NOT_FOUND;
-  CUfunction function = module->functions;
-  while (function->entry != entry) function++;
-  *out = function;
-  return CUDA_SUCCESS;
+  for (size_t i = 0; i < interp_entry_count(module->code); i++) {
+    if (strcmp(module->functions[i].entry->name, name) != 0) continue;
+    *out = &module->functions[i];
+    return CUDA_SUCCESS;
+  }
+  return CUDA_ERROR_NOT_FOUND;
 }
 
 CUresult emu_cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule module,

@@ -19,7 +19,7 @@ struct CUmod_st {
   struct CUfunc_st functions[];
 };
 
-void emulated_module_release(CUmodule module);
+void emulated_module_release(Owned *owned);
 
 /* Whether the bytes lie within a variable of one of the context's modules. */
 bool modules_hold(CUcontext context, CUdeviceptr address, size_t size);

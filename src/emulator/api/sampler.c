@@ -1,6 +1,8 @@
-/* The hardware holds a coordinate in fixed point with 8 bits of fraction, so linear filtering
-   moves in steps of 1/256 of a texel. */
-#include "emulator/api/sampler.h"
+/* A GPU's texture unit. The hardware holds a coordinate in fixed point with 8 bits of fraction, so
+ * linear filtering moves in steps of 1/256 of a texel. */
+#include "base/dtype.h"
+#include "base/half.h"
+#include "emulator/api/textures.h"
 
 #include <math.h>
 #include <string.h>
@@ -48,14 +50,6 @@ static Span locate(float coordinate, int64_t size, const CUDA_TEXTURE_DESC *samp
       (int)((x - floor(x)) * STEPS)};
 }
 
-static double from_half(uint16_t bits) {
-  int exponent = bits >> 10 & 31, fraction = bits & 1023;
-  double size = exponent == 31 ? (fraction ? NAN : INFINITY)
-                : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                               : ldexp(fraction, -24);
-  return bits >> 15 ? -size : size;
-}
-
 /* `one` gets the value that stands for 1.0 when an integer is read as a float. */
 static double read_channel(CUarray_format format, const unsigned char *bytes, size_t size,
                            double *one) {
@@ -76,7 +70,7 @@ static double read_channel(CUarray_format format, const unsigned char *bytes, si
   case CU_AD_FORMAT_SIGNED_INT16: *one = INT16_MAX; return value.i16;
   case CU_AD_FORMAT_UNSIGNED_INT32: return value.u32;
   case CU_AD_FORMAT_SIGNED_INT32: return value.i32;
-  case CU_AD_FORMAT_HALF: return from_half(value.u16);
+  case CU_AD_FORMAT_HALF: return half_to_double(value.u16, dtype_scalar(DTYPE_FLOAT16)->precision);
   default: return value.f32;
   }
 }

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "emulator/api/allocations.h"
 #include "emulator/api/queue.h"
-#include "emulator/api/sampler.h"
 
 #include <string.h>
 
@@ -74,7 +73,7 @@ CUresult emu_cuArray3DCreate(CUarray *out, const CUDA_ARRAY3D_DESCRIPTOR *wanted
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
   *array = header;
-  memset(array->texels, FRESH_BYTE, bytes);
+  memset(array->texels, POISON, bytes);
   owned_add(&array->owned, call.context, RESOURCE_ARRAY, destroy_array);
   *out = array;
   return CUDA_SUCCESS;

@@ -18,4 +18,11 @@ struct CUarray_st {
 /* NULL on success. Otherwise the reason for the fault, worded to follow the kernel's name. */
 const char *texture_fetch(CUcontext context, const InterpFetch *fetch, uint32_t texel[4]);
 
+/* sampler.c */
+
+/* Whether fetches give floats rather than integers. */
+bool sampler_gives_floats(CUarray_format format, const CUDA_TEXTURE_DESC *sampler);
+void sampler_fetch(const struct CUarray_st *array, const CUDA_TEXTURE_DESC *sampler,
+                   const float coordinates[3], uint32_t texel[4]);
+
 #endif

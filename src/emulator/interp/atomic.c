@@ -4,25 +4,11 @@
 #include "emulator/interp/real.h"
 #include "emulator/interp/scalar.h"
 
-static uint64_t exchange(const Op *op, Inputs *in) {
-  (void)op;
-  return in->b;
-}
-
-static uint64_t compare_and_swap(const Op *op, Inputs *in) {
-  (void)op;
-  return in->a == in->b ? in->c : in->a;
-}
-
-static uint64_t increment(const Op *op, Inputs *in) {
-  (void)op;
-  return in->a >= in->b ? 0 : in->a + 1;
-}
-
-static uint64_t decrement(const Op *op, Inputs *in) {
-  (void)op;
-  return in->a == 0 || in->a > in->b ? in->b : in->a - 1;
-}
+/* clang-format off */
+static PLAIN(exchange, in->b)
+static PLAIN(compare_and_swap, in->a == in->b ? in->c : in->a)
+static PLAIN(increment, in->a >= in->b ? 0 : in->a + 1)
+static PLAIN(decrement, in->a == 0 || in->a > in->b ? in->b : in->a - 1)
 
 #define SWAP_IF_UNCHANGED(Type)                                                                    \
   __atomic_compare_exchange_n((Type *)place, &(Type){old}, new, false, __ATOMIC_SEQ_CST,           \
@@ -30,6 +16,7 @@ static uint64_t decrement(const Op *op, Inputs *in) {
 
 /* Launches on other host threads may use the same global memory. */
 static bool replace(void *place, uint64_t old, uint64_t new, int size) {
+  /* clang-format on */
   if (size == 2) return SWAP_IF_UNCHANGED(uint16_t);
   return size == 4 ? SWAP_IF_UNCHANGED(uint32_t) : SWAP_IF_UNCHANGED(uint64_t);
 }

@@ -1,13 +1,6 @@
 /* Logic, shifts and bit fields. */
 #include "emulator/interp/scalar.h"
 
-/* Defines a Scalar that needs only its inputs. */
-#define PLAIN(name, result)                                                                        \
-  uint64_t name(const Op *op, Inputs *in) {                                                        \
-    (void)op;                                                                                      \
-    return result;                                                                                 \
-  }
-
 /* clang-format off */
 PLAIN(bits_and, in->a & in->b)
 PLAIN(bits_or, in->a | in->b)

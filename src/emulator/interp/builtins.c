@@ -178,7 +178,7 @@ static bool call_malloc(Warp *warp, const Op *op, int lane, const uint64_t *argu
   (void)op, (void)lane;
   Machine *machine = warp->machine;
   uint64_t alignment = arguments[1] > MALLOC_ALIGNMENT ? arguments[1] : MALLOC_ALIGNMENT;
-  machine->status = heap_allocate(&machine->module->heap, arguments[0], alignment, result);
+  machine->status = heap_allocate(&machine->module->heap, arguments[0], alignment, NULL, result);
   return machine->status == OK;
 }
 

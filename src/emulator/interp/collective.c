@@ -68,7 +68,7 @@ static uint64_t group_result(const Warp *warp, const Op *op, Mask group) {
 }
 
 /* Writes the results of `mask`, from the offers of the lanes that are `present`. */
-static void deliver(Warp *warp, const Op *op, Mask mask, Mask present) {
+static void write_results(Warp *warp, const Op *op, Mask mask, Mask present) {
   race_warp_met(warp);
   if (op->mode == SYNC) return;
   if (op->mode <= SHUFFLE_INDEX) {
@@ -120,7 +120,7 @@ void collectives_complete(Warp *warp) {
     done.lanes &= ready;
     if (path->state != PATH_AT_COLLECTIVE || !done.lanes) continue;
     warp_use_frame(warp, path->frame);
-    deliver(warp, path->op, done.lanes, ready);
+    write_results(warp, path->op, done.lanes, ready);
     path->lanes &= ~ready;
     if (path->lanes) path = &warp->paths[warp->path_count++];
     *path = (Path){done.op + 1, done.frame, done.lanes, PATH_READY, 0};
@@ -141,7 +141,7 @@ static const Op *run_collective(Warp *warp, const Op *op, Mask mask) {
     named |= warp->members[lane];
   }
   if (!(named & warp->alive & ~mask)) {
-    deliver(warp, op, mask, mask);
+    write_results(warp, op, mask, mask);
     return op + 1;
   }
   warp->gathering |= mask;

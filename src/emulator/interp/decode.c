@@ -172,6 +172,7 @@ Status decode_functions(InterpModule *module) {
     status = decode_function(module, &constants, &module->functions[i]);
   if (status == OK) status = keep_constants(module, &constants);
   mem_free(constants.bytes);
-  mem_free(constants.table);
+  mem_free(constants.offsets);
+  names_free(&constants.values);
   return status;
 }

@@ -2,14 +2,16 @@
 #ifndef CUDALUA_EMULATOR_INTERP_DECODE_H
 #define CUDALUA_EMULATOR_INTERP_DECODE_H
 
+#include "base/intern.h"
 #include "emulator/interp/lanes.h"
 
 /* Each distinct immediate value, repeated for every lane. */
 typedef struct Constants {
   char *bytes;
   size_t size, capacity;
-  Operand *table; /* a hash table of what is in `bytes` */
-  size_t count, slots;
+  Names values;      /* the 4 or 8 bytes of each */
+  uint32_t *offsets; /* in `bytes`, by the numbers of `values` */
+  size_t offset_capacity;
 } Constants;
 
 /* Failures are remembered, so that a family can decode without testing each step. */
@@ -50,7 +52,7 @@ static inline bool require(Decoder *decoder, bool condition) {
   return condition;
 }
 
-/* operand.c */
+/* storage.c */
 
 Status lay_out_frame(Decoder *decoder);
 Operand decode_constant(Decoder *decoder, uint64_t bits, PtxType type);
@@ -72,7 +74,7 @@ void note_shared(Decoder *decoder, const PtxVariable *variable, uint32_t plot);
 /* Where a .param variable of this function, other than a kernel's parameter, is. */
 Slice decode_slice(Decoder *decoder, const PtxOperand *operand);
 
-/* module.c */
+/* load_module.c */
 
 /* The base to add to an address in `space` to get a generic address. */
 uint64_t space_window(PtxSpace space);
@@ -92,7 +94,7 @@ bool decode_texture(Decoder *decoder);
 /* special.c: emits the reading of %tid.x or the like. */
 void emit_special(Decoder *decoder, const char *name, Operand to);
 
-/* flow.c */
+/* branch.c */
 void emit_return(Decoder *decoder);
 bool op_branches(const Op *op);      /* to the op at its `offset` */
 bool op_falls_through(const Op *op); /* can be followed by the next */
@@ -101,13 +103,13 @@ bool op_falls_through(const Op *op); /* can be followed by the next */
    indices in rising order, and are updated to match. */
 Status hoist_ops(InterpModule *module, Function *function, uint32_t *starts, size_t start_count);
 
-/* order.c: ranks a function's ops so that diverged lanes reconverge as early as possible. */
+/* ranking.c: ranks a function's ops so that diverged lanes reconverge as early as possible. */
 Status rank_ops(Function *function);
 
 /* fast.c: a handler that does the same as an op's Scalar for all lanes at once, or NULL. */
 Handler *fast_handler(const char *opcode, const Op *op);
 
-/* library.c: NULL if the function is not one that the device provides. */
+/* builtins.c: NULL if the function is not one that the device provides. */
 Builtin *find_builtin(const PtxFunction *function);
 
 #endif

@@ -6,8 +6,6 @@
 
 enum { BLOCK_OVERHEAD = 48 };
 
-void heap_open(Heap *heap) { *heap = (Heap){.lock = PTHREAD_MUTEX_INITIALIZER}; }
-
 void heap_close(Heap *heap) {
   for (size_t i = 0; i < heap->count; i++) mem_free(heap->blocks[i].storage);
   mem_free(heap->blocks);
@@ -26,28 +24,33 @@ static size_t blocks_up_to(const Heap *heap, uint64_t address) {
   return low;
 }
 
-static Status add_block(Heap *heap, uint64_t size, uint64_t alignment, uint64_t *address) {
-  if (size > INTERP_HEAP_SIZE || alignment > INTERP_HEAP_SIZE) return OK;
+static Status add_block(Heap *heap, uint64_t size, uint64_t alignment, void *owner,
+                        uint64_t *address) {
+  if (size > heap->limit || alignment > heap->limit) return OK;
   uint64_t charge = size + alignment + BLOCK_OVERHEAD;
-  if (heap->used + charge > INTERP_HEAP_SIZE) return OK;
-  TRY(mem_reserve(&heap->blocks, &heap->capacity, heap->count + 1, sizeof(HeapBlock)));
+  if (heap->used + charge > heap->limit) return OK;
   char *storage = mem_alloc(size + alignment);
-  if (!storage) return ERR_HOST_MEMORY;
+  if (!storage ||
+      mem_reserve(&heap->blocks, &heap->capacity, heap->count + 1, sizeof(HeapBlock)) != OK) {
+    mem_free(storage);
+    return ERR_HOST_MEMORY;
+  }
   char *start = align_pointer(storage, alignment);
   memset(start, POISON, size);
   *address = (uintptr_t)start;
   size_t at = blocks_up_to(heap, *address);
   memmove(heap->blocks + at + 1, heap->blocks + at, (heap->count - at) * sizeof(HeapBlock));
-  heap->blocks[at] = (HeapBlock){start, storage, size, charge};
+  heap->blocks[at] = (HeapBlock){start, storage, size, charge, owner};
   heap->count++;
   heap->used += charge;
   return OK;
 }
 
-Status heap_allocate(Heap *heap, uint64_t size, uint64_t alignment, uint64_t *address) {
+Status heap_allocate(Heap *heap, uint64_t size, uint64_t alignment, void *owner,
+                     uint64_t *address) {
   *address = 0;
   pthread_mutex_lock(&heap->lock);
-  Status status = add_block(heap, size, alignment, address);
+  Status status = add_block(heap, size, alignment, owner, address);
   pthread_mutex_unlock(&heap->lock);
   return status;
 }
@@ -62,6 +65,11 @@ bool heap_release(Heap *heap, uint64_t address) {
     mem_free(block->storage);
     memmove(block, block + 1, (heap->count - after) * sizeof(HeapBlock));
     heap->count--;
+  }
+  if (!heap->count) {
+    mem_free(heap->blocks);
+    heap->blocks = NULL;
+    heap->capacity = 0;
   }
   pthread_mutex_unlock(&heap->lock);
   return found;

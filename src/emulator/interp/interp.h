@@ -4,7 +4,7 @@
 #define CUDALUA_EMULATOR_INTERP_INTERP_H
 
 #include "base/fault.h"
-#include "base/status.h"
+#include "ptx/ptx.h"
 
 /* The device that the interpreter behaves as. */
 enum {
@@ -16,15 +16,10 @@ enum {
 
 typedef struct InterpModule InterpModule;
 
-typedef struct InterpParameter {
-  uint32_t offset, size;
-} InterpParameter;
-
 /* A kernel. It lives as long as its module. */
 typedef struct InterpEntry {
   const char *name;
-  const InterpParameter *parameters;
-  uint32_t parameter_count, parameter_size;
+  const PtxSignature *signature;
   uint32_t shared_size, local_size, constant_size; /* static, in bytes */
   uint32_t registers;                              /* an estimate, from 16 to 64 */
   uint32_t max_threads;       /* from .maxntid or .reqntid; 1024 without them */
@@ -39,22 +34,21 @@ void interp_unload(InterpModule *module);
 
 size_t interp_entry_count(const InterpModule *module);
 const InterpEntry *interp_entry_at(const InterpModule *module, size_t index);
-const InterpEntry *interp_find_entry(const InterpModule *module, const char *name); /* or NULL */
 
 /* A .global or .const variable. The module owns the memory. */
 bool interp_find_variable(const InterpModule *module, const char *name, uint64_t *address,
                           uint64_t *size);
 
-/* Whether the bytes lie within one of the module's variables. */
-bool interp_module_holds(const InterpModule *module, uint64_t address, uint64_t size);
+/* The module's variable that the bytes lie within, or NULL. */
+const PtxVariable *interp_variable_holding(const InterpModule *module, uint64_t address,
+                                           uint64_t size);
 
 /* One thread's `tex` instruction. */
 typedef struct InterpFetch {
   uint64_t texture;
   int dimensions;           /* 1 to 3 */
-  bool integer_coordinates; /* tex1Dfetch: `index` holds the place, not `coordinates` */
+  bool integer_coordinates; /* tex1Dfetch */
   float coordinates[3];
-  int32_t index[3];
 } InterpFetch;
 
 /* Callbacks through which the interpreter reaches the rest of the emulator. */
@@ -62,11 +56,11 @@ typedef struct InterpHost {
   void *data;
   /* The live allocation that holds the address; false if there is none. */
   bool (*find)(void *data, uint64_t address, uint64_t *start, uint64_t *size);
-  /* The bits of a texel's four channels: floats, or integers widened to 32 bits. False if the
-     handle is no texture. */
-  bool (*sample)(void *data, const InterpFetch *fetch, uint32_t texel[4]);
-  /* Called every few milliseconds; true ends the launch with FAULT_INTERRUPT. May be NULL. The
-     Watch's timeout and `interrupted` are tested without it. */
+  /* Gets the bits of a texel's four channels: floats, or integers widened to 32 bits. It gives
+   * NULL, or the reason for a fault, worded to follow the kernel's name. */
+  const char *(*sample)(void *data, const InterpFetch *fetch, uint32_t texel[4]);
+  /* Called every few milliseconds; true ends the launch with FAULT_INTERRUPT. The interpreter tests
+   * the Watch's timeout, but never calls its `interrupted`. */
   bool (*poll)(void *data);
 } InterpHost;
 
@@ -76,7 +70,7 @@ typedef struct InterpLaunch {
   uint32_t grid[3], block[3];
   uint32_t dynamic_shared;
   bool cooperative;       /* every block is in flight at once */
-  const void *parameters; /* entry->parameter_size bytes */
+  const void *parameters; /* laid out as the entry's signature says */
   /* With a Watch, a kernel may touch its regions, as far as they lie in live allocations; with
      NULL, any live allocation. The module's variables and heap are allowed either way. */
   const Watch *watch;

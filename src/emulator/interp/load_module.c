@@ -139,34 +139,21 @@ static uint32_t thread_limit(const PtxFunction *source) {
   return threads > 0 && threads < MAX_THREADS ? (uint32_t)threads : MAX_THREADS;
 }
 
-static Status describe_parameters(InterpModule *module, const PtxFunction *source,
-                                  InterpEntry *public) {
-  const PtxSignature *signature = &source->signature;
-  if (signature->param_bytes > MAX_PARAMETER_BYTES)
-    return fail(ERR_COMPILE, "the parameters of %s take over %d bytes", source->name,
-                MAX_PARAMETER_BYTES);
-  InterpParameter *parameters = allocate(module, signature->param_count, sizeof *parameters);
-  if (!parameters) return ERR_HOST_MEMORY;
-  for (uint32_t i = 0; i < signature->param_count; i++)
-    parameters[i] = (InterpParameter){signature->params[i]->offset, signature->params[i]->size};
-  public->parameters = parameters;
-  public->parameter_count = signature->param_count;
-  public->parameter_size = signature->param_bytes;
-  return OK;
-}
-
 static Status add_entry(InterpModule *module, const Function *function) {
   const PtxFunction *source = function->source;
   Entry *entry = &module->entries[module->entry_count++];
   uint32_t registers = 16 + source->register_count / 8;
   *entry = (Entry){.module = module, .function = function};
   entry->public = (InterpEntry){.name = source->name,
+                                .signature = &source->signature,
                                 .constant_size = module->constant_size,
                                 .registers = registers < 64 ? registers : 64,
                                 .max_threads = thread_limit(source),
                                 .ptx_target = module->ptx->target};
   memcpy(entry->public.required_block, source->required_threads, sizeof source->required_threads);
-  TRY(describe_parameters(module, source, &entry->public));
+  if (source->signature.param_bytes > MAX_PARAMETER_BYTES)
+    return fail(ERR_COMPILE, "the parameters of %s take over %d bytes", source->name,
+                MAX_PARAMETER_BYTES);
   bool *reached = mem_zalloc(module->ptx->function_count, sizeof(bool));
   if (!reached) return ERR_HOST_MEMORY;
   Status status = ptx_reach(module->ptx, source, reached);
@@ -205,7 +192,7 @@ static Status build(InterpModule *module) {
 Status interp_load(const char *ptx, size_t length, InterpModule **out) {
   InterpModule *module = mem_zalloc(1, sizeof *module);
   if (!module) return ERR_HOST_MEMORY;
-  heap_open(&module->heap);
+  module->heap = (Heap)HEAP_OF(INTERP_HEAP_SIZE);
   fenv_t hosts;
   fegetenv(&hosts);
   fesetenv(FE_DFL_ENV);
@@ -239,13 +226,6 @@ const InterpEntry *interp_entry_at(const InterpModule *module, size_t index) {
   return &module->entries[index].public;
 }
 
-const InterpEntry *interp_find_entry(const InterpModule *module, const char *name) {
-  const PtxFunction *function = ptx_function(module->ptx, name);
-  for (size_t i = 0; i < module->entry_count; i++)
-    if (module->entries[i].function->source == function) return &module->entries[i].public;
-  return NULL;
-}
-
 bool interp_find_variable(const InterpModule *module, const char *name, uint64_t *address,
                           uint64_t *size) {
   const PtxVariable *variable = ptx_variable(module->ptx, name);
@@ -253,8 +233,4 @@ bool interp_find_variable(const InterpModule *module, const char *name, uint64_t
   *address = module->addresses[variable->index];
   *size = variable->size;
   return true;
-}
-
-bool interp_module_holds(const InterpModule *module, uint64_t address, uint64_t size) {
-  return variable_holding(module, address, size) != NULL;
 }

@@ -1,9 +1,9 @@
 #include "emulator/interp/real.h"
 
+#include "base/half.h"
+
 #include <float.h>
 #include <math.h>
-
-enum { SIGN_16 = 0x8000, NAN_16 = 0x7FFF };
 
 /* A 16-bit format. */
 typedef struct Format {
@@ -15,19 +15,9 @@ static const Format half = {10, 15, 0x7C00}, bfloat = {7, 127, 0x7F80};
 
 static double power_of_two(int exponent) { return bits_double((uint64_t)(exponent + 1023) << 52); }
 
-static double widen(uint32_t bits, const Format *format, bool flush) {
-  uint32_t magnitude = bits & (SIGN_16 - 1), one = 1u << format->fraction_bits;
-  int exponent = (int)(magnitude >> format->fraction_bits);
-  uint32_t fraction = magnitude & (one - 1);
-  int scale = -format->bias - format->fraction_bits;
-  double value;
-  if (magnitude >= format->infinity)
-    value = fraction ? NAN : INFINITY;
-  else if (exponent > 0)
-    value = (one + fraction) * power_of_two(exponent + scale);
-  else
-    value = flush ? 0 : fraction * power_of_two(1 + scale);
-  return bits & SIGN_16 ? -value : value;
+INLINE double widen(uint16_t bits, const Format *format, bool flush) {
+  if (flush && !(bits & format->infinity)) bits &= HALF_SIGN;
+  return half_to_double(bits, format->fraction_bits + 1);
 }
 
 static uint32_t narrow_magnitude(double magnitude, const Format *format, bool nearest, bool away) {
@@ -46,7 +36,7 @@ static uint32_t narrow_magnitude(double magnitude, const Format *format, bool ne
 /* With FLAG_FTZ, a result becomes zero if it is still subnormal after rounding to full precision.
    Rounding twice the value tests that, as it keeps the bit that a subnormal would lose. */
 static uint32_t narrow(double value, const Format *format, unsigned flags, Rounding rounding) {
-  if (isnan(value)) return NAN_16;
+  if (isnan(value)) return HALF_NAN;
   bool negative = signbit(value), away = rounding == (negative ? ROUND_DOWN : ROUND_UP);
   bool nearest = rounding == ROUND_NEAREST;
   uint32_t bits = narrow_magnitude(fabs(value), format, nearest, away);
@@ -54,7 +44,7 @@ static uint32_t narrow(double value, const Format *format, unsigned flags, Round
       narrow_magnitude(2 * fabs(value), format, nearest, away) < 2u << format->fraction_bits)
     bits = 0;
   if ((flags & FLAG_SATFINITE) && bits == format->infinity) bits--;
-  return negative ? bits | SIGN_16 : bits;
+  return negative ? bits | HALF_SIGN : bits;
 }
 
 static float flush_float(float value) {
@@ -70,7 +60,8 @@ double real_from_bits(uint64_t bits, PtxType type, unsigned flags) {
   switch (type) {
   case PTX_F32: return flush ? flush_float(bits_float(bits)) : bits_float(bits);
   case PTX_F64: return flush ? flush_double(bits_double(bits)) : bits_double(bits);
-  default: return widen((uint32_t)bits, type == PTX_F16 ? &half : &bfloat, flush);
+  case PTX_F16: return widen((uint16_t)bits, &half, flush);
+  default: return widen((uint16_t)bits, &bfloat, flush);
   }
 }
 

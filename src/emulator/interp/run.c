@@ -17,14 +17,12 @@ enum {
 bool machine_poll(Warp *warp, const Op *op, Mask mask) {
   Machine *machine = warp->machine;
   const InterpHost *host = &machine->launch->host;
-  const Watch *watch = machine->launch->watch;
   machine->budget = POLL_INTERVAL;
   /* Any loop may be waiting for another thread, so in the end every loop yields. */
   warp->suspicion += SUSPICION_LIMIT / 16;
   if (machine->deadline > 0 && clock_seconds() > machine->deadline)
     report(warp, op, first_lane(mask), FAULT_TIMEOUT);
-  else if ((watch && watch->interrupted && watch->interrupted(watch->interrupt_data)) ||
-           (host->poll && host->poll(host->data)))
+  else if (host->poll(host->data))
     report(warp, op, first_lane(mask), FAULT_INTERRUPT);
   return machine->status == OK;
 }

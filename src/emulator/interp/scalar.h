@@ -41,6 +41,13 @@ static inline int64_t clamp_signed(int64_t value, int bits) {
   return value > most ? most : value < -most - 1 ? -most - 1 : value;
 }
 
+/* Defines a Scalar that needs only its inputs. */
+#define PLAIN(name, result)                                                                        \
+  uint64_t name(const Op *op, Inputs *in) {                                                        \
+    (void)op;                                                                                      \
+    return result;                                                                                 \
+  }
+
 /* Atomics and warp reductions do these too. */
 Scalar integer_add, integer_min, integer_max, bits_and, bits_or, bits_xor, float_add;
 

@@ -7,7 +7,8 @@
 /* A fault's message names a variable or a heap block only if the address is this close to it. */
 enum { NEAR = 256, NEAR_CONSTANT = 1 << 20 };
 
-const PtxVariable *variable_holding(const InterpModule *module, uint64_t address, uint64_t size) {
+const PtxVariable *interp_variable_holding(const InterpModule *module, uint64_t address,
+                                           uint64_t size) {
   for (uint32_t i = 0; i < module->ptx->variable_count; i++) {
     const PtxVariable *variable = module->ptx->variables[i];
     if (module->storage[i] && lies_within(address, size, module->addresses[i], variable->size))
@@ -28,7 +29,7 @@ static PtxSpace window_of(uint64_t address) {
 }
 
 PtxSpace space_of(const InterpModule *module, uint64_t address) {
-  const PtxVariable *variable = variable_holding(module, address, 1);
+  const PtxVariable *variable = interp_variable_holding(module, address, 1);
   return variable ? variable->space : window_of(address);
 }
 
@@ -60,7 +61,7 @@ static bool find_array(const InterpLaunch *launch, const Access *access, Span *s
 
 static bool search_global(Machine *machine, const Access *access, Span *span) {
   InterpModule *module = machine->module;
-  const PtxVariable *variable = variable_holding(module, access->address, access->size);
+  const PtxVariable *variable = interp_variable_holding(module, access->address, access->size);
   if (variable) {
     *span = global_span(module->addresses[variable->index], variable->size,
                         variable->space == PTX_CONST ? FAULT_CONSTANT : FAULT_GLOBAL);
@@ -128,7 +129,8 @@ static const char *windowed_span(const Warp *warp, const Access *access, PtxSpac
     name = local_plot(warp, access->address - window, span);
   } else {
     const InterpLaunch *launch = warp->machine->launch;
-    *span = (Span){0, launch->entry->parameter_size, (char *)launch->parameters, 0, FAULT_CONSTANT};
+    *span = (Span){0, launch->entry->signature->param_bytes, (char *)launch->parameters, 0,
+                   FAULT_CONSTANT};
   }
   if (name) span->start += window;
   return name;
@@ -143,12 +145,12 @@ static uint64_t distance(uint64_t address, uint64_t start, uint64_t size) {
   return address < start ? start - address : address - start < size ? 0 : address - start - size;
 }
 
-static void blame(Fault *fault, const char *symbol, uint64_t start, uint64_t size) {
+static void set_nearest(Fault *fault, const char *symbol, uint64_t start, uint64_t size) {
   fault->nearest = (Region){start, size, size % fault->size ? 1 : fault->size, ""};
   ptx_plain_name(symbol, fault->nearest.name, sizeof fault->nearest.name);
 }
 
-static void blame_nearest(const Machine *machine, Fault *fault) {
+static void find_nearest_variable(const Machine *machine, Fault *fault) {
   const InterpModule *module = machine->module;
   const Watch *watch = machine->launch->watch;
   bool constant = fault->space == FAULT_CONSTANT;
@@ -164,12 +166,12 @@ static void blame_nearest(const Machine *machine, Fault *fault) {
         (constant && variable->space != PTX_CONST))
       continue;
     nearest = gap;
-    blame(fault, variable->name, module->addresses[i], variable->size);
+    set_nearest(fault, variable->name, module->addresses[i], variable->size);
   }
   HeapBlock block;
   if (!constant && heap_find(&machine->module->heap, fault->address, &block) &&
       distance(fault->address, (uintptr_t)block.start, block.size) < nearest)
-    blame(fault, "", (uintptr_t)block.start, block.size);
+    set_nearest(fault, "", (uintptr_t)block.start, block.size);
 }
 
 static void report_access(Warp *warp, const Op *op, int lane, const Access *access,
@@ -181,7 +183,7 @@ static void report_access(Warp *warp, const Op *op, int lane, const Access *acce
   fault->writes = access->writes;
   if (space == PTX_GLOBAL) {
     fault->space = access->space == PTX_CONST ? FAULT_CONSTANT : FAULT_GLOBAL;
-    blame_nearest(warp->machine, fault);
+    find_nearest_variable(warp->machine, fault);
     return;
   }
   fault->space = space == PTX_SHARED  ? FAULT_SHARED
@@ -189,7 +191,7 @@ static void report_access(Warp *warp, const Op *op, int lane, const Access *acce
                                       : FAULT_CONSTANT;
   Span span;
   const char *name = windowed_span(warp, access, space, &span);
-  if (name) blame(fault, name, span.start, span.size);
+  if (name) set_nearest(fault, name, span.start, span.size);
 }
 
 void report_misaligned(Warp *warp, const Op *op, int lane, const Access *access) {

@@ -6,16 +6,10 @@
 
 #define SPACE_WORDS "global shared shared::cta local const param param::entry param::func"
 
-static inline char *host_pointer(uint64_t address) {
-  return (char *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-}
-
 /* Whether `size` bytes at `address` lie within the `length` bytes at `start`. */
 static inline bool lies_within(uint64_t address, uint64_t size, uint64_t start, uint64_t length) {
   return size <= length && address - start <= length - size;
 }
-
-const PtxVariable *variable_holding(const InterpModule *module, uint64_t address, uint64_t size);
 
 /* The space that a generic address is in. */
 PtxSpace space_of(const InterpModule *module, uint64_t address);

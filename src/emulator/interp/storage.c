@@ -86,52 +86,31 @@ Status lay_out_frame(Decoder *decoder) {
   return decoder->status;
 }
 
-static uint64_t constant_bits(const Constants *constants, Operand operand) {
-  const void *lanes = constants->bytes + operand.offset;
-  return operand.width == WIDE ? *(const U64 *)lanes : *(const U32 *)lanes;
-}
-
-static Operand *constant_slot(const Constants *constants, uint64_t bits, Width width) {
-  for (size_t i = ((bits ^ bits >> 29) * UINT64_C(0x9E3779B97F4A7C15)) >> 32;; i++) {
-    Operand *slot = &constants->table[i & (constants->slots - 1)];
-    if (!slot->width || (slot->width == width && constant_bits(constants, *slot) == bits))
-      return slot;
-  }
-}
-
-static Status make_room_for_constant(Constants *constants) {
+static Status add_constant(Decoder *decoder, uint64_t bits, Width width, int *number) {
+  Constants *constants = decoder->constants;
   if (constants->size >= MAX_BANK_BYTES) return fail(ERR_COMPILE, "too many constants in the PTX");
+  char *value = arena_alloc(&decoder->module->arena, width);
+  if (!value) return ERR_HOST_MEMORY;
   TRY(mem_reserve(&constants->bytes, &constants->capacity, constants->size + sizeof(U64[LANES]),
                   1));
-  if (constants->count * 2 < constants->slots) return OK;
-  Constants grown = *constants;
-  grown.slots = constants->slots ? constants->slots * 2 : 64;
-  grown.table = mem_zalloc(grown.slots, sizeof(Operand));
-  if (!grown.table) return ERR_HOST_MEMORY;
-  for (size_t i = 0; i < constants->slots; i++) {
-    Operand old = constants->table[i];
-    if (old.width) *constant_slot(&grown, constant_bits(constants, old), old.width) = old;
-  }
-  mem_free(constants->table);
-  *constants = grown;
+  TRY(mem_reserve(&constants->offsets, &constants->offset_capacity, constants->values.count + 1,
+                  sizeof(uint32_t)));
+  TRY(names_add(&constants->values, memcpy(value, &bits, width), width, number));
+  constants->offsets[*number] = (uint32_t)constants->size;
+  for (int i = 0; i < LANES; i++, constants->size += width)
+    memcpy(constants->bytes + constants->size, &bits, width);
   return OK;
 }
 
 Operand decode_constant(Decoder *decoder, uint64_t bits, PtxType type) {
-  Constants *constants = decoder->constants;
-  if (decoder->status == OK) decoder->status = make_room_for_constant(constants);
   if (decoder->status != OK || !require(decoder, width_of(type))) return (Operand){0};
   Width width = width_of(type) == WIDE ? WIDE : NARROW;
   if (type == PTX_PRED) bits = bits ? ALL_LANES : 0;
-  if (width == NARROW) bits = (uint32_t)bits;
-  Operand *slot = constant_slot(constants, bits, width);
-  if (!slot->width) {
-    *slot = (Operand){.offset = (uint32_t)constants->size, .bank = BANK_CONSTANTS, .width = width};
-    for (int i = 0; i < LANES; i++, constants->size += width)
-      memcpy(constants->bytes + constants->size, &bits, width);
-    constants->count++;
-  }
-  return (Operand){slot->offset, BANK_CONSTANTS, width_of(type), type, false};
+  int number = names_find(&decoder->constants->values, (const char *)&bits, width);
+  if (number < 0) decoder->status = add_constant(decoder, bits, width, &number);
+  if (decoder->status != OK) return (Operand){0};
+  return (Operand){decoder->constants->offsets[number], BANK_CONSTANTS, width_of(type), type,
+                   false};
 }
 
 /* A float literal is converted to a float instruction's precision. Otherwise its bits are used. */

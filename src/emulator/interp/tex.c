@@ -10,14 +10,12 @@ static const Op *run_texture(Warp *warp, const Op *op, Mask mask) {
     InterpFetch fetch = {.texture = inputs[0][lane],
                          .dimensions = op->count,
                          .integer_coordinates = op->in[1].type == PTX_S32};
-    for (int i = 0; i < op->count; i++) {
+    for (int i = 0; i < op->count; i++)
       fetch.coordinates[i] = bits_float((uint32_t)inputs[1 + i][lane]);
-      fetch.index[i] = (int32_t)inputs[1 + i][lane];
-    }
     uint32_t texel[4] = {0};
-    if (!host->sample(host->data, &fetch, texel)) {
-      report_other(warp, op, lane, "read from %#llx, which is not a live texture",
-                   (unsigned long long)fetch.texture);
+    const char *refusal = host->sample(host->data, &fetch, texel);
+    if (refusal) {
+      report_other(warp, op, lane, "%s", refusal);
       return NULL;
     }
     for (int i = 0; i < 4; i++) channels[i][lane] = texel[i];
