@@ -19,8 +19,9 @@ typedef struct Decoder {
   InterpModule *module;
   Constants *constants;
   Function *function;
-  Operand *registers;  /* by PtxRegister index */
-  uint32_t *variables; /* for each variable of the function: its offset in an Area, or its plot */
+  Operand *registers; /* by PtxRegister index */
+  uint32_t
+      *variables; /* for each variable of the function: its offset in an Area, or its segment */
   size_t op_capacity;
   const PtxInstruction *instruction;
   bool unsupported; /* the current instruction cannot be run */
@@ -69,7 +70,7 @@ const PtxOperand *decode_vector(Decoder *decoder, const PtxOperand *operand, uin
 void decode_address(Decoder *decoder, const PtxOperand *operand, Op *op);
 
 /* Notes that the function uses a shared variable. */
-void note_shared(Decoder *decoder, const PtxVariable *variable, uint32_t plot);
+void note_shared(Decoder *decoder, const PtxVariable *variable, uint32_t segment);
 
 /* Where a .param variable of this function, other than a kernel's parameter, is. */
 Slice decode_slice(Decoder *decoder, const PtxOperand *operand);

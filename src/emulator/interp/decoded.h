@@ -20,15 +20,17 @@ typedef uint32_t Mask; /* a bit for each lane of a warp */
 #define PARAM_WINDOW (UINT64_C(0x73) << 56)
 #define CODE_WINDOW (UINT64_C(0x74) << 56)
 
-/* Shared and local addresses are divided into 1 MiB segments, called plots. Each holds one variable
+/* Shared and local addresses are divided into 1 MiB segments. Each holds one variable
    or area, starting at its middle. So an index out of range hits nothing else, and the address
    still shows which variable was meant. */
-enum { PLOT_SHIFT = 20, PLOT_CAPACITY = 1 << 19, PLOT_COUNT = 4096 };
-enum { DYNAMIC_SHARED_PLOT = 1, RESERVED_SHARED_PLOT, FIRST_SHARED_PLOT };
+enum { SEGMENT_SHIFT = 20, SEGMENT_CAPACITY = 1 << 19, SEGMENT_COUNT = 4096 };
+enum { DYNAMIC_SHARED_SEGMENT = 1, RESERVED_SHARED_SEGMENT, FIRST_SHARED_SEGMENT };
 
-static inline uint64_t plot_address(uint64_t plot) { return (plot << PLOT_SHIFT) + PLOT_CAPACITY; }
+static inline uint64_t segment_address(uint64_t segment) {
+  return (segment << SEGMENT_SHIFT) + SEGMENT_CAPACITY;
+}
 
-/* A call has two plots of local memory: its .param variables, and its .local ones. */
+/* A call has two segments of local memory: its .param variables, and its .local ones. */
 typedef enum Area { AREA_PARAMS, AREA_LOCALS, AREA_COUNT } Area;
 
 typedef enum Bank { BANK_REGISTERS, BANK_CONSTANTS } Bank;
@@ -125,7 +127,7 @@ enum {
 
 typedef struct SharedVariable {
   const PtxVariable *source;
-  uint32_t plot;
+  uint32_t segment;
   uint32_t offset; /* in a block's storage; dynamic memory follows all the rest */
 } SharedVariable;
 
@@ -172,12 +174,12 @@ struct InterpModule {
   Function *functions; /* by PtxFunction.index */
   Entry *entries;
   size_t entry_count;
-  uint64_t *addresses;    /* of the variables at module scope, each in its own space; 0 if none */
-  void **storage;         /* what was allocated for each of them */
-  bool *mentioned;        /* whether an instruction or an initialiser names each of them */
-  uint32_t *first_plots;  /* by function: the plot of its first shared variable */
-  uint32_t constant_size; /* of all .const variables */
-  char *constants;        /* BANK_CONSTANTS */
+  uint64_t *addresses;      /* of the variables at module scope, each in its own space; 0 if none */
+  void **storage;           /* what was allocated for each of them */
+  bool *mentioned;          /* whether an instruction or an initialiser names each of them */
+  uint32_t *first_segments; /* by function: the segment of its first shared variable */
+  uint32_t constant_size;   /* of all .const variables */
+  char *constants;          /* BANK_CONSTANTS */
   Heap heap;
   Arena arena;
 };

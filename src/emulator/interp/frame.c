@@ -42,7 +42,7 @@ Frame *frame_open(Warp *warp, const Function *function, Frame *caller, Mask lane
   if (frame->depth != depth) {
     frame->depth = depth;
     U64 *addresses = (void *)(frame->registers + FRAME_ADDRESS);
-    ALL(i) addresses[i] = plot_address((uint64_t)depth * AREA_COUNT);
+    ALL(i) addresses[i] = segment_address((uint64_t)depth * AREA_COUNT);
   }
   uint32_t locals = function->area_size[AREA_LOCALS];
   if (locals) EACH_LANE(lane, lanes) memset(frame_area(frame, AREA_LOCALS, lane), POISON, locals);

@@ -27,33 +27,33 @@ static void *allocate(InterpModule *module, size_t count, size_t size) {
   return arena_alloc(&module->arena, (count + 1) * size);
 }
 
-static bool needs_plot(const PtxVariable *variable) {
+static bool needs_segment(const PtxVariable *variable) {
   return variable->space == PTX_SHARED && variable->size > 0;
 }
 
-static Status take_plot(const PtxVariable *variable, uint32_t *next) {
-  if (variable->size > PLOT_CAPACITY || variable->alignment > MAX_ALIGNMENT)
+static Status take_segment(const PtxVariable *variable, uint32_t *next) {
+  if (variable->size > SEGMENT_CAPACITY || variable->alignment > MAX_ALIGNMENT)
     return fail(ERR_COMPILE, "the shared variable %s is too large", variable->name);
-  if (++*next > PLOT_COUNT)
+  if (++*next > SEGMENT_COUNT)
     return fail(ERR_COMPILE, "the emulator takes at most %d shared variables in a module",
-                PLOT_COUNT - FIRST_SHARED_PLOT);
+                SEGMENT_COUNT - FIRST_SHARED_SEGMENT);
   return OK;
 }
 
 static Status place_shared(InterpModule *module) {
   const PtxModule *ptx = module->ptx;
-  uint32_t next = FIRST_SHARED_PLOT;
+  uint32_t next = FIRST_SHARED_SEGMENT;
   for (uint32_t i = 0; i < ptx->variable_count; i++) {
     const PtxVariable *variable = ptx->variables[i];
     if (variable->space != PTX_SHARED) continue;
-    module->addresses[i] = plot_address(needs_plot(variable) ? next : DYNAMIC_SHARED_PLOT);
-    if (needs_plot(variable)) TRY(take_plot(variable, &next));
+    module->addresses[i] = segment_address(needs_segment(variable) ? next : DYNAMIC_SHARED_SEGMENT);
+    if (needs_segment(variable)) TRY(take_segment(variable, &next));
   }
   for (uint32_t i = 0; i < ptx->function_count; i++) {
     const PtxFunction *function = ptx->functions[i];
-    module->first_plots[i] = next;
+    module->first_segments[i] = next;
     for (uint32_t j = 0; j < function->variable_count; j++)
-      if (needs_plot(function->variables[j])) TRY(take_plot(function->variables[j], &next));
+      if (needs_segment(function->variables[j])) TRY(take_segment(function->variables[j], &next));
   }
   return OK;
 }
@@ -100,10 +100,10 @@ static void relocate(const InterpModule *module, const PtxVariable *variable) {
 static void add_shared(Entry *entry, SharedVariable variable) {
   variable.offset = entry->dynamic_offset;
   entry->shared[entry->shared_count++] = variable;
-  if (variable.plot == DYNAMIC_SHARED_PLOT) return;
+  if (variable.segment == DYNAMIC_SHARED_SEGMENT) return;
   uint32_t size = (uint32_t)variable.source->size;
   entry->dynamic_offset += align_up(size, 16);
-  if (variable.plot == RESERVED_SHARED_PLOT) return;
+  if (variable.segment == RESERVED_SHARED_SEGMENT) return;
   entry->public.shared_size =
       align_up(entry->public.shared_size, variable.source->alignment) + size;
 }
@@ -114,16 +114,16 @@ static Status sum_up_functions(Entry *entry, const bool *reached) {
   for (uint32_t i = 0; i < module->ptx->function_count; i++)
     if (reached[i]) mentions += module->functions[i].shared_count;
   entry->shared =
-      allocate(module, mentions < PLOT_COUNT ? mentions : PLOT_COUNT, sizeof(SharedVariable));
+      allocate(module, mentions < SEGMENT_COUNT ? mentions : SEGMENT_COUNT, sizeof(SharedVariable));
   if (!entry->shared) return ERR_HOST_MEMORY;
-  bool added[PLOT_COUNT] = {0};
+  bool added[SEGMENT_COUNT] = {0};
   entry->finest_access = 4;
   for (uint32_t i = 0; i < module->ptx->function_count; i++) {
     const Function *function = &module->functions[i];
     if (!reached[i] || !function->ops) continue;
     for (size_t j = 0; j < function->shared_count; j++) {
-      if (!added[function->shared[j].plot]) add_shared(entry, function->shared[j]);
-      added[function->shared[j].plot] = true;
+      if (!added[function->shared[j].segment]) add_shared(entry, function->shared[j]);
+      added[function->shared[j].segment] = true;
     }
     if (function->finest_access < entry->finest_access)
       entry->finest_access = function->finest_access;
@@ -169,11 +169,11 @@ static Status build(InterpModule *module) {
     return fail(ERR_COMPILE, "the emulator takes at most %d functions in a module", MAX_FUNCTIONS);
   module->functions = allocate(module, ptx->function_count, sizeof(Function));
   module->entries = allocate(module, ptx->function_count, sizeof(Entry));
-  module->first_plots = allocate(module, ptx->function_count, sizeof(uint32_t));
+  module->first_segments = allocate(module, ptx->function_count, sizeof(uint32_t));
   module->addresses = allocate(module, ptx->variable_count, sizeof(uint64_t));
   module->storage = allocate(module, ptx->variable_count, sizeof(void *));
   module->mentioned = allocate(module, ptx->variable_count, sizeof(bool));
-  if (!module->mentioned || !module->functions || !module->entries || !module->first_plots ||
+  if (!module->mentioned || !module->functions || !module->entries || !module->first_segments ||
       !module->addresses || !module->storage)
     return ERR_HOST_MEMORY;
   TRY(place_shared(module));

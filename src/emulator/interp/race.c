@@ -7,7 +7,7 @@ static Phrase element_phrase(const Warp *warp, const Op *op, size_t offset) {
   Phrase phrase = {"shared memory"};
   for (uint32_t i = 0; i < entry->shared_count; i++) {
     const SharedVariable *variable = &entry->shared[i];
-    bool dynamic = variable->plot == DYNAMIC_SHARED_PLOT;
+    bool dynamic = variable->segment == DYNAMIC_SHARED_SEGMENT;
     uint64_t start = dynamic ? entry->dynamic_offset : variable->offset;
     if (offset < start || (!dynamic && offset - start >= variable->source->size)) continue;
     char name[REGION_NAME_SIZE];

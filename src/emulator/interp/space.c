@@ -89,16 +89,16 @@ static bool find_global(Machine *machine, const Access *access, Span *span) {
 
 /* Ignores the upper 32 bits, into which an unsigned index of -1 carries, so that such an access is
    still attributed to its variable. */
-static uint32_t plot_at(uint64_t address) { return (uint32_t)address >> PLOT_SHIFT; }
+static uint32_t segment_at(uint64_t address) { return (uint32_t)address >> SEGMENT_SHIFT; }
 
-/* The span of the plot that an address is in, and what to call it; NULL for an empty plot. */
-static const char *shared_plot(const Warp *warp, uint64_t address, Span *span) {
+/* The span of the segment that an address is in, and what to call it; NULL for an empty segment. */
+static const char *shared_segment(const Warp *warp, uint64_t address, Span *span) {
   const Entry *entry = warp->machine->entry;
   for (uint32_t i = 0; i < entry->shared_count; i++) {
     const SharedVariable *variable = &entry->shared[i];
-    if (variable->plot != plot_at(address)) continue;
-    bool dynamic = variable->plot == DYNAMIC_SHARED_PLOT;
-    *span = (Span){plot_address(variable->plot),
+    if (variable->segment != segment_at(address)) continue;
+    bool dynamic = variable->segment == DYNAMIC_SHARED_SEGMENT;
+    *span = (Span){segment_address(variable->segment),
                    dynamic ? warp->machine->launch->dynamic_shared : variable->source->size,
                    warp->block->shared + (dynamic ? entry->dynamic_offset : variable->offset), 0,
                    FAULT_SHARED};
@@ -107,14 +107,14 @@ static const char *shared_plot(const Warp *warp, uint64_t address, Span *span) {
   return NULL;
 }
 
-static const char *local_plot(const Warp *warp, uint64_t address, Span *span) {
-  uint64_t plot = plot_at(address), depth = plot / AREA_COUNT;
+static const char *local_segment(const Warp *warp, uint64_t address, Span *span) {
+  uint64_t segment = segment_at(address), depth = segment / AREA_COUNT;
   const Frame *frame = warp->frame;
   while (frame && frame->depth != depth) frame = frame->caller;
   if (!frame) return NULL;
-  Area area = plot % AREA_COUNT;
-  *span = (Span){plot_address(plot), frame->function->area_size[area], frame_area(frame, area, 0),
-                 frame->function->local_stride, FAULT_LOCAL};
+  Area area = segment % AREA_COUNT;
+  *span = (Span){segment_address(segment), frame->function->area_size[area],
+                 frame_area(frame, area, 0), frame->function->local_stride, FAULT_LOCAL};
   return "";
 }
 
@@ -124,9 +124,9 @@ static const char *windowed_span(const Warp *warp, const Access *access, PtxSpac
   uint64_t window = access->space == PTX_GENERIC ? space_window(space) : 0;
   const char *name = "";
   if (space == PTX_SHARED) {
-    name = shared_plot(warp, access->address - window, span);
+    name = shared_segment(warp, access->address - window, span);
   } else if (space == PTX_LOCAL) {
-    name = local_plot(warp, access->address - window, span);
+    name = local_segment(warp, access->address - window, span);
   } else {
     const InterpLaunch *launch = warp->machine->launch;
     *span = (Span){0, launch->entry->signature->param_bytes, (char *)launch->parameters, 0,

@@ -75,7 +75,7 @@ static uint64_t warp_value(const Warp *warp, Special special) {
   case TOTAL_SHARED: return machine->shared_size;
   case WORKSPACE_HI: return workspace(machine) >> 32;
   case WORKSPACE_LO: return (uint32_t)workspace(machine);
-  case RESERVED_SHARED: return plot_address(RESERVED_SHARED_PLOT);
+  case RESERVED_SHARED: return segment_address(RESERVED_SHARED_SEGMENT);
   default: return special < PERFORMANCE_COUNTERS ? nanoseconds() : 0;
   }
 }
@@ -88,7 +88,7 @@ static const Op *run_by_warp(Warp *warp, const Op *op, Mask mask) {
 void emit_special(Decoder *decoder, const char *name, Operand to) {
   int special = word_index(NAMES, name);
   if (!require(decoder, special >= 0)) return;
-  if (special == RESERVED_SHARED) note_shared(decoder, &reserved_shared, RESERVED_SHARED_PLOT);
+  if (special == RESERVED_SHARED) note_shared(decoder, &reserved_shared, RESERVED_SHARED_SEGMENT);
   Op op = {.run = run_by_warp, .mode = special, .out = {to}};
   if (special < NTID && to.width == NARROW)
     op.run = BEST(run_thread_index);

@@ -38,7 +38,7 @@ static void lay_out_registers(Decoder *decoder) {
 static uint32_t place_in_area(Decoder *decoder, const PtxVariable *variable, Area area) {
   Function *function = decoder->function;
   uint64_t offset = align_up(function->area_size[area], variable->alignment);
-  if (variable->size > PLOT_CAPACITY || offset + variable->size > PLOT_CAPACITY) {
+  if (variable->size > SEGMENT_CAPACITY || offset + variable->size > SEGMENT_CAPACITY) {
     decoder->status = fail(ERR_COMPILE, "%s needs over 512 KiB of local memory for each thread",
                            function->source->name);
     return 0;
@@ -70,11 +70,11 @@ Status lay_out_frame(Decoder *decoder) {
                          &function->parameters));
     TRY(place_parameters(decoder, signature->results, signature->result_count, &function->results));
   }
-  uint32_t plot = decoder->module->first_plots[source->index];
+  uint32_t segment = decoder->module->first_segments[source->index];
   for (uint32_t i = 0; i < source->variable_count; i++) {
     const PtxVariable *variable = source->variables[i];
     if (variable->space == PTX_SHARED)
-      decoder->variables[i] = variable->size ? plot++ : DYNAMIC_SHARED_PLOT;
+      decoder->variables[i] = variable->size ? segment++ : DYNAMIC_SHARED_SEGMENT;
     else if (variable->space == PTX_PARAM)
       decoder->variables[i] = place_in_area(decoder, variable, AREA_PARAMS);
     else if (variable->space == PTX_LOCAL)
@@ -135,13 +135,13 @@ static uint32_t offset_in_area(const Decoder *decoder, const PtxVariable *variab
   return (is_result ? function->results : function->parameters).items[index].offset;
 }
 
-void note_shared(Decoder *decoder, const PtxVariable *variable, uint32_t plot) {
+void note_shared(Decoder *decoder, const PtxVariable *variable, uint32_t segment) {
   Function *function = decoder->function;
   if (decoder->status != OK) return;
   decoder->status = mem_reserve(&function->shared, &function->shared_capacity,
                                 function->shared_count + 1, sizeof(SharedVariable));
   if (decoder->status == OK)
-    function->shared[function->shared_count++] = (SharedVariable){variable, plot, 0};
+    function->shared[function->shared_count++] = (SharedVariable){variable, segment, 0};
 }
 
 /* A variable's address in its space. A local one is relative to FRAME_ADDRESS. */
@@ -156,19 +156,19 @@ static Location locate_variable(Decoder *decoder, const PtxVariable *variable) {
     uint64_t address = decoder->module->addresses[variable->index];
     decoder->module->mentioned[variable->index] = true;
     require(decoder, address != 0);
-    if (space == PTX_SHARED) note_shared(decoder, variable, address >> PLOT_SHIFT);
+    if (space == PTX_SHARED) note_shared(decoder, variable, address >> SEGMENT_SHIFT);
     return (Location){space, address};
   }
   if (!require(decoder, variable->owner == decoder->function->source)) return (Location){0};
   if (is_kernel_parameter(variable)) return (Location){PTX_PARAM, variable->offset};
   if (space == PTX_SHARED && !variable->is_parameter) {
     note_shared(decoder, variable, decoder->variables[variable->index]);
-    return (Location){PTX_SHARED, plot_address(decoder->variables[variable->index])};
+    return (Location){PTX_SHARED, segment_address(decoder->variables[variable->index])};
   }
   if (!require(decoder, space == PTX_PARAM || (space == PTX_LOCAL && !variable->is_parameter)))
     return (Location){0};
   uint64_t area = space == PTX_LOCAL ? AREA_LOCALS : AREA_PARAMS;
-  return (Location){PTX_LOCAL, (area << PLOT_SHIFT) + offset_in_area(decoder, variable)};
+  return (Location){PTX_LOCAL, (area << SEGMENT_SHIFT) + offset_in_area(decoder, variable)};
 }
 
 static const Operand frame_address = {.offset = FRAME_ADDRESS, .width = WIDE, .type = PTX_U64};
