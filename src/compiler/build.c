@@ -27,7 +27,7 @@ static Status ask(Build *build, const char *address) {
   if (build->asked.count == count) return OK;
   TRY(strings_add(&build->expressions, address));
   return strings_add(&build->expressions,
-                     arena_format(&build->compilation.arena, REFLECT_PARAMETERS, address));
+                     arena_format(build->compilation.arena, REFLECT_PARAMETERS, address));
 }
 
 /* The expression for a kernel's address. An overload's name ends in its parameter types, which
@@ -44,7 +44,7 @@ static const char *full_instance(Build *build) {
   const char *instance = build->request->instance;
   TemplateMatch match = templates_match(&build->unit->templates, instance);
   if (!match.template || match.is_ambiguous) return instance;
-  return arena_format(&build->compilation.arena, "%.*s%s", template_name_length(match.template),
+  return arena_format(build->compilation.arena, "%.*s%s", template_name_length(match.template),
                       match.template, strchr(instance, '<'));
 }
 
@@ -53,7 +53,7 @@ static Status ask_afresh(Build *build) {
   names_free(&build->asked);
   if (!build->request->instance) return OK;
   const char *instance = full_instance(build);
-  return instance ? ask(build, address_of(instance, &build->compilation.arena)) : ERR_HOST_MEMORY;
+  return instance ? ask(build, address_of(instance, build->compilation.arena)) : ERR_HOST_MEMORY;
 }
 
 static Status ask_for_outlined(Build *build) {
@@ -62,7 +62,7 @@ static Status ask_for_outlined(Build *build) {
        at++) {
     if (!defines_kernel(at) || at->is_template) continue;
     Token name = outline->names[at->first_name];
-    TRY(ask(build, arena_format(&build->compilation.arena, "&%s%.*s", at->scope, (int)name.length,
+    TRY(ask(build, arena_format(build->compilation.arena, "&%s%.*s", at->scope, (int)name.length,
                                 name.start)));
   }
   return OK;
@@ -70,7 +70,7 @@ static Status ask_for_outlined(Build *build) {
 
 static Status index_symbols(Build *build) {
   names_free(&build->symbols);
-  build->places = arena_alloc(&build->compilation.arena, build->expressions.count * sizeof(size_t));
+  build->places = arena_alloc(build->compilation.arena, build->expressions.count * sizeof(size_t));
   if (!build->places) return ERR_HOST_MEMORY;
   for (size_t i = 0; i < build->expressions.count; i += 2) {
     const char *symbol = build->output.lowered[i];
@@ -101,7 +101,7 @@ static Status ask_for_the_rest(Build *build) {
   size_t asked = build->expressions.count;
   for (size_t i = 0; i < unit->kernel_count; i++)
     if (!description_of(build, &unit->kernels[i].info))
-      TRY(ask(build, address_of(unit->kernels[i].info.name, &build->compilation.arena)));
+      TRY(ask(build, address_of(unit->kernels[i].info.name, build->compilation.arena)));
   Status status = build->expressions.count > asked ? attempt(build, COMPILE_GUESS) : OK;
   return status == ERR_COMPILE ? OK : status; /* such kernels stay untyped */
 }
@@ -184,7 +184,7 @@ static Status type_parameter(Unit *unit, const TypeDescription *description, Par
 
 static Status type_kernels(Build *build) {
   Unit *unit = build->unit;
-  Arena *scratch = &build->compilation.arena;
+  Arena *scratch = build->compilation.arena;
   Descriptions *all = arena_alloc(scratch, unit->kernel_count * sizeof *all);
   if (!all) return ERR_HOST_MEMORY;
   for (size_t i = 0; i < unit->kernel_count; i++) {
@@ -233,7 +233,7 @@ Status build_unit(const Source *source, const BuildSetup *setup, const BuildRequ
   if (status == OK) status = discover(&build);
   if (status == OK) status = keep_output(&build);
   if (status == OK) status = type_kernels(&build);
-  compilation_close(&build.compilation);
+  prepared_free(&build.compilation.prepared);
   strings_free(&build.expressions);
   names_free(&build.asked);
   names_free(&build.symbols);

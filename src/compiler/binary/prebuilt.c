@@ -35,7 +35,6 @@ static Status read_ptx(const Text *contents, Unit *unit) {
   Text text = {0};
   Status status = encoding_normalise(contents->data, contents->length, "it", &text);
   if (status == OK) {
-    encoding_plain_spaces(&text);
     for (size_t i = 0; i < text.length; i++)
       if ((unsigned char)text.data[i] >= 0x80) text.data[i] = '?';
     status = unit_read_ptx(unit, text.data, text.length);

@@ -9,13 +9,9 @@
 
 Status compilation_open(Compilation *compilation, const Source *source, const BuildSetup *setup,
                         const char *wanted) {
-  *compilation = (Compilation){.source = source, .setup = setup};
+  *compilation =
+      (Compilation){.source = source, .setup = setup, .arena = &compilation->prepared.arena};
   return prepare(source, wanted, setup->target.arch, &compilation->prepared);
-}
-
-void compilation_close(Compilation *compilation) {
-  prepared_free(&compilation->prepared);
-  arena_free(&compilation->arena);
 }
 
 static void hash_strings(Hash *hash, const Strings *strings) {
@@ -44,7 +40,7 @@ static Digest job_key(const Source *source, const CompileJob *job) {
 static bool fetch(Compilation *compilation, const Digest *key, size_t count, CompileOutput *out) {
   Text bytes = {0};
   bool found = cache_fetch(compilation->setup->cache, key, &bytes) &&
-               entry_read(&bytes, count, &compilation->arena, out) == OK;
+               entry_read(&bytes, count, compilation->arena, out) == OK;
   text_free(&bytes);
   return found;
 }
@@ -95,11 +91,11 @@ static Status restore_file_names(const CompileJob *job, Arena *arena, CompileOut
 static Status run_nvrtc(Compilation *compilation, const CompileJob *job, CompileOutput *out) {
   const BuildSetup *setup = compilation->setup;
   if (setup->before_nvrtc) setup->before_nvrtc(setup->data);
-  TRY(toolchain_compile(compilation->source->toolchain, job, &compilation->arena, out));
-  if (out->ptx) TRY(restore_file_names(job, &compilation->arena, out));
+  TRY(toolchain_compile(compilation->source->toolchain, job, compilation->arena, out));
+  if (out->ptx) TRY(restore_file_names(job, compilation->arena, out));
   Text log = {0};
   log_tidy(out->log, compilation->source, &log);
-  return (out->log = text_settle(&log, &compilation->arena)) ? OK : ERR_HOST_MEMORY;
+  return (out->log = text_settle(&log, compilation->arena)) ? OK : ERR_HOST_MEMORY;
 }
 
 Status compilation_run(Compilation *compilation, CompilePurpose purpose, const Strings *expressions,
@@ -112,7 +108,7 @@ Status compilation_run(Compilation *compilation, CompilePurpose purpose, const S
   job.debug_info = purpose == COMPILE_DEBUG_INFO;
   /* A source that tests this macro could otherwise give its structs different fields. */
   if (job.debug_info &&
-      !(job.text = arena_format(&compilation->arena, "#undef __CUDACC_DEBUG__\n%s", job.text)))
+      !(job.text = arena_format(compilation->arena, "#undef __CUDACC_DEBUG__\n%s", job.text)))
     return ERR_HOST_MEMORY;
   Digest key = cache ? job_key(compilation->source, &job) : (Digest){0};
   bool keeps_failure = purpose == COMPILE_GUESS || purpose == COMPILE_DEBUG_INFO;

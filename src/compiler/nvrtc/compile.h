@@ -16,7 +16,7 @@ typedef struct Compilation {
   const Source *source;
   const BuildSetup *setup;
   Prepared prepared;
-  Arena arena; /* outputs, and whatever else ends with the build */
+  Arena *arena; /* that of `prepared`; outputs live in it too */
 } Compilation;
 
 typedef enum CompilePurpose {
@@ -26,10 +26,9 @@ typedef enum CompilePurpose {
   COMPILE_DEBUG_INFO /* for struct layouts; failure is cached too */
 } CompilePurpose;
 
-/* `wanted` is as for `prepare`. The compilation must be closed even after a failure. */
+/* `wanted` is as for `prepare`. The caller frees `prepared`, even after a failure. */
 Status compilation_open(Compilation *compilation, const Source *source, const BuildSetup *setup,
                         const char *wanted);
-void compilation_close(Compilation *compilation);
 
 /* On ERR_COMPILE, the failure message holds the compiler's errors. */
 Status compilation_run(Compilation *compilation, CompilePurpose purpose, const Strings *expressions,

@@ -27,7 +27,7 @@ static Status probe(Compilation *compilation, const char *keyword, TypeDescripti
   Status status = OK;
   for (size_t i = 0; i < count && status == OK; i++)
     status = strings_add(
-        &probes, arena_format(&compilation->arena, REFLECT_PROBE, keyword, classes[i].core_name));
+        &probes, arena_format(compilation->arena, REFLECT_PROBE, keyword, classes[i].core_name));
   if (status == OK) status = compilation_run(compilation, COMPILE_DEBUG_INFO, &probes, &output);
   if (status == OK) status = dwarf_read(output.ptx, &dwarf);
   for (size_t i = 0; i < count && status == OK; i++)

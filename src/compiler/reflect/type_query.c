@@ -16,12 +16,12 @@ static Status read_shape(const Node *type, DeclaredType *out) {
 }
 
 static Status ask(Compilation *compilation, const char *type, Types *types, DeclaredType *out) {
-  const char *expression = arena_format(&compilation->arena, REFLECT_TYPE, type);
+  const char *expression = arena_format(compilation->arena, REFLECT_TYPE, type);
   CompileOutput output;
   Descriptions found;
   if (!expression) return ERR_HOST_MEMORY;
   TRY(compilation_run(compilation, COMPILE_NAMES, &(Strings){&expression, 1, 1}, &output));
-  TRY(reflect_read(output.lowered[0], &compilation->arena, &found));
+  TRY(reflect_read(output.lowered[0], compilation->arena, &found));
   if (found.count != 1) return fail(ERR_COMPILE, "%s is not one type", type);
   TRY(probe_layouts(compilation, &found, 1, types));
   TRY(read_shape(found.items[0].type, out));
@@ -33,6 +33,6 @@ Status query_type(const Source *source, const BuildSetup *setup, const char *typ
   Compilation compilation;
   Status status = compilation_open(&compilation, source, setup, type);
   if (status == OK) status = ask(&compilation, type, types, out);
-  compilation_close(&compilation);
+  prepared_free(&compilation.prepared);
   return status;
 }

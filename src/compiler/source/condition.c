@@ -108,7 +108,7 @@ static Status read_words(const Macros *macros, Lexer lexer, Words *words) {
 Status condition_holds(Macros *macros, Lexer expression, bool *holds) {
   Words written = {0}, expanded = {0};
   Status status = read_words(macros, expression, &written);
-  if (status == OK) status = macros_expand(macros, &written, &expanded);
+  if (status == OK) status = macros_expand(macros, written.items, written.count, &expanded);
   *holds = status == OK && expanded.count &&
            read_expression(&(Parser){expanded.items, expanded.items + expanded.count, 0}, 0);
   mem_free(written.items);

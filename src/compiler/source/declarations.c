@@ -1,7 +1,5 @@
 #include "compiler/source/declarations.h"
 
-#include <stdio.h>
-
 enum { DEEPEST = 64, LONGEST_ANGLES = 512, NONE = -1 };
 
 #define ATTRIBUTES                                                                                 \
@@ -12,6 +10,7 @@ enum { DEEPEST = 64, LONGEST_ANGLES = 512, NONE = -1 };
 
 typedef struct Reader {
   Outline *outline;
+  Arena *arena;
   Word *words;
   int count, depth;
 } Reader;
@@ -259,13 +258,10 @@ static int scope_brace(const Reader *reader, int at) {
 static Status read_namespace(Reader *reader, int at, int brace, const char *scope) {
   for (; at < brace; at++) {
     Token name = token_at(reader, at);
-    size_t size = strlen(scope) + name.length + sizeof "::";
-    if (!is_name(reader, at) || is(reader, at, "inline namespace extern") || size > PATH_MAX)
-      continue;
-    char *inner = arena_alloc(&reader->outline->arena, size);
-    if (!inner) return ERR_HOST_MEMORY;
-    snprintf(inner, size, "%s%.*s::", scope, (int)name.length, name.start);
-    scope = inner;
+    bool too_long = strlen(scope) + name.length + sizeof "::" > PATH_MAX;
+    if (!is_name(reader, at) || is(reader, at, "inline namespace extern") || too_long) continue;
+    scope = arena_format(reader->arena, "%s%.*s::", scope, (int)name.length, name.start);
+    if (!scope) return ERR_HOST_MEMORY;
     Declaration found = {DECLARES_NAMESPACE, .scope = "",
                          .first_name = reader->outline->name_count};
     TRY(add_name(reader->outline, name));
@@ -302,18 +298,15 @@ Status outline_index_names(Outline *outline) {
     if (at->is_member || at->inactive || at->kind == DECLARES_USING ||
         at->kind == DECLARES_USING_NAMESPACE || at->kind == DECLARES_BY_MACRO)
       continue;
-    for (size_t n = 0; n < at->name_count; n++) {
-      Token name = outline->names[at->first_name + n];
-      int number;
-      TRY(names_add(&outline->declared, name.start, name.length, &number));
-    }
+    for (size_t n = 0; n < at->name_count; n++)
+      TRY(token_add(&outline->declared, outline->names[at->first_name + n]));
   }
   return OK;
 }
 
-Status outline_read(const Source *source, const char *predefined, Outline *outline) {
-  TRY(preprocess(source, predefined, &outline->code));
-  Reader reader = {outline, outline->code.words.items, (int)outline->code.words.count, 0};
+Status outline_read(const Source *source, const char *predefined, Arena *arena, Outline *outline) {
+  TRY(preprocess(source, predefined, arena, &outline->code));
+  Reader reader = {outline, arena, outline->code.words.items, (int)outline->code.words.count, 0};
   if (outline->code.includes_host_header) suspect(outline, HOST_LIKELY);
   TRY(match_brackets(&reader));
   TRY(read_scope(&reader, 0, reader.count, "", false));
@@ -325,7 +318,6 @@ void outline_free(Outline *outline) {
   mem_free(outline->declarations);
   mem_free(outline->names);
   names_free(&outline->declared);
-  arena_free(&outline->arena);
 }
 
 /* Parameters under a false condition are left out, unless the whole function is under it. */

@@ -45,19 +45,18 @@ typedef struct Outline {
   size_t count, capacity, name_count, name_capacity;
   Names declared; /* what the source itself declares outside classes, in active text */
   HostCode host_code;
-  Arena arena;
 } Outline;
 
-/* `predefined` is as for `preprocess`. `outline` starts as {0}, and must be freed even after a
-   failure. */
-Status outline_read(const Source *source, const char *predefined, Outline *outline);
+/* `predefined` and `arena` are as for `preprocess`. `outline` starts as {0}, and must be freed even
+   after a failure. */
+Status outline_read(const Source *source, const char *predefined, Arena *arena, Outline *outline);
 void outline_free(Outline *outline);
 
 /* Rebuilds `declared`. That set points into the text, so it must be rebuilt after blanking. */
 Status outline_index_names(Outline *outline);
 
 static inline bool outline_declares(const Outline *outline, Token name) {
-  return names_find(&outline->declared, name.start, name.length) >= 0;
+  return token_number(&outline->declared, name) >= 0;
 }
 
 static inline bool defines_kernel(const Declaration *declaration) {

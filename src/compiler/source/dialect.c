@@ -1,6 +1,6 @@
 #include "compiler/source/dialect.h"
 
-#include "compiler/source/predefined.h"
+#include "compiler/source/prelude.h"
 
 static const char **suffix_of(const Dialect *dialect, Token token) {
   return &dialect->suffixes[token.start - dialect->code->text];
@@ -19,8 +19,7 @@ static bool is_plain_float(const Names *aliases, const Declaration *declaration,
     if (token_among(token, "* & [ < { ( constexpr volatile __device__ __constant__ __managed__"))
       return false;
     if (token_is(token, "const") && !word->call) *qualifier = word;
-    is_float |=
-        token_among(token, "float double") || names_find(aliases, token.start, token.length) >= 0;
+    is_float |= token_among(token, "float double") || token_number(aliases, token) >= 0;
   }
   return is_alias && is_float;
 }
@@ -31,7 +30,6 @@ static Status mark_constants(const Outline *outline, Names *aliases, const Diale
   for (size_t i = 0; i < outline->count; i++) {
     const Declaration *at = &outline->declarations[i];
     const Word *qualifier = NULL;
-    int number;
     if ((at->kind != DECLARES_TYPE && at->kind != DECLARES_VARIABLE) || !at->name_count ||
         (at->is_member && at->kind == DECLARES_VARIABLE &&
          !token_is(at->words.start->token, "static")) ||
@@ -39,7 +37,7 @@ static Status mark_constants(const Outline *outline, Names *aliases, const Diale
       continue;
     Token name = outline->names[at->first_name];
     if (at->kind == DECLARES_TYPE)
-      TRY(names_add(aliases, name.start, name.length, &number));
+      TRY(token_add(aliases, name));
     else if (qualifier)
       *suffix_of(dialect, qualifier->token) = "expr";
   }
@@ -96,7 +94,7 @@ static const char *copy_tokens(Text *text, const Dialect *dialect, Lexer lexer, 
       copied = copy_tokens(text, dialect, lexer_in_directive(token), copied, as_nvcc);
     else if (token.kind == TOKEN_STRING && needs_space(token, peek(lexer)))
       added = " ";
-    else if (as_nvcc && usual_is_renamed(token))
+    else if (as_nvcc && prelude_renames(token))
       added = "_";
     if (!added) continue;
     text_add_bytes(text, copied, (size_t)(token_end(token) - copied));

@@ -63,19 +63,6 @@ static void unify_line_ends(Text *text) {
   if (!text->length || to[-1] != '\n') text_add(text, "\n");
 }
 
-Status encoding_normalise(const char *bytes, size_t length, const char *name, Text *text) {
-  const uint8_t *units = (const uint8_t *)bytes;
-  Encoding encoding = detect(units, length);
-  text_add_bytes(text, bytes, encoding == UTF8 ? length : 0);
-  for (size_t i = 0; encoding == LATIN1 && i < length; i++) add_code_point(text, units[i]);
-  if (encoding >= UTF16_LITTLE) add_utf16(text, units, length, encoding == UTF16_BIG);
-  TRY(text_status(text));
-  unify_line_ends(text);
-  TRY(text_status(text));
-  if (strlen(text->data) == text->length) return OK;
-  return fail(ERR_USAGE, "%s is not text: it holds a zero byte", name);
-}
-
 static void blank_odd_spaces(char *at, const char *end) {
   static const char *const spaces[] = {"\xC2\xA0",     "\xE2\x80\x8B", "\xE2\x80\xAF",
                                        "\xE2\x80\x82", "\xE2\x80\x83", "\xE2\x80\x89",
@@ -94,7 +81,18 @@ static void blank_in_tokens(Text *text, Lexer lexer) {
   }
 }
 
-void encoding_plain_spaces(Text *text) {
+Status encoding_normalise(const char *bytes, size_t length, const char *name, Text *text) {
+  const uint8_t *units = (const uint8_t *)bytes;
+  Encoding encoding = detect(units, length);
+  text_add_bytes(text, bytes, encoding == UTF8 ? length : 0);
+  for (size_t i = 0; encoding == LATIN1 && i < length; i++) add_code_point(text, units[i]);
+  if (encoding >= UTF16_LITTLE) add_utf16(text, units, length, encoding == UTF16_BIG);
+  TRY(text_status(text));
+  unify_line_ends(text);
+  TRY(text_status(text));
+  if (strlen(text->data) != text->length)
+    return fail(ERR_USAGE, "%s is not text: it holds a zero byte", name);
   if (strpbrk(text->data, "\xC2\xE2\xE3\xEF"))
     blank_in_tokens(text, lexer_over(text->data, text->length));
+  return OK;
 }

@@ -1,7 +1,5 @@
-#include "compiler/source/header_kinds.h"
-
-#include "base/status.h"
-#include "compiler/source/tokens.h"
+/* What a header is for, going by its name. */
+#include "compiler/source/source.h"
 
 static bool among(const char *name, size_t length, const char *words) {
   return token_among((Token){.start = name, .length = length}, words);

@@ -26,7 +26,7 @@ typedef struct Judge {
 } Judge;
 
 static Facts *facts_named(const Judge *judge, Token name) {
-  int number = names_find(&judge->names, name.start, name.length);
+  int number = token_number(&judge->names, name);
   return &judge->facts[number < 0 ? judge->outline->count : (size_t)number];
 }
 
@@ -95,8 +95,7 @@ static bool is_host_type(WordRange words, const Word *word) {
    something of that name itself. */
 static bool is_host_call(const Judge *judge, WordRange words, const Word *word) {
   Token token = word->token, next = token_in(words, word, 1);
-  if (!token_is_for_host(token) || names_find(&judge->names, token.start, token.length) >= 0)
-    return false;
+  if (!token_is_for_host(token) || token_number(&judge->names, token) >= 0) return false;
   return token.kind != TOKEN_NAME || token_is(next, "(") ||
          (token_is(next, "<") && token_is(token_in(words, word, 2), "<"));
 }

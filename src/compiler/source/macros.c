@@ -35,20 +35,19 @@ Status words_add(Words *words, Word word) {
 }
 
 static MacroName *state_of(const Macros *macros, Token name) {
-  int number = name.kind == TOKEN_NAME ? names_find(&macros->names, name.start, name.length) : NONE;
+  int number = name.kind == TOKEN_NAME ? token_number(&macros->names, name) : NONE;
   return number == NONE ? NULL : &macros->states[number];
 }
 
 static Status read_params(Lexer *lexer, Macro *macro, Names *params) {
   Token previous = lex(lexer);
-  int number;
   for (Token token; (token = lex(lexer)).kind != TOKEN_END && !token_is(token, ")");
        previous = token) {
-    if (token.kind == TOKEN_NAME) TRY(names_add(params, token.start, token.length, &number));
+    if (token.kind == TOKEN_NAME) TRY(token_add(params, token));
     if (!token_is(token, ".") || macro->is_variadic) continue;
     macro->is_variadic = true;
     if (previous.kind != TOKEN_NAME)
-      TRY(names_add(params, "__VA_ARGS__", strlen("__VA_ARGS__"), &number));
+      TRY(names_add(params, "__VA_ARGS__", strlen("__VA_ARGS__"), &(int){0}));
   }
   macro->param_count = (int)params->count;
   return OK;
@@ -62,7 +61,7 @@ static Status read_body(Macros *macros, Lexer lexer, Macro *macro, const Names *
     if ((part.quoted = token_is(token, "#"))) token = lex(&lexer);
     part.word = word_in(macro->place.owner, token);
     part.word.place.start = start;
-    part.param = names_find(params, token.start, token.length);
+    part.param = token_number(params, token);
     if (part.pasted_to_previous) {
       MacroPart *previous = &macros->parts[macros->part_count - 1];
       previous->pasted_to_next = true;
@@ -185,8 +184,6 @@ static void place_call(MacroCall *call, const Word *name, const Word *last) {
   call->depth = name->call ? name->call->depth + 1 : 0;
 }
 
-static Status expand(Macros *macros, const Word *input, size_t count, Words *out);
-
 static Status add_argument(Macros *macros, Expansion *expansion, const MacroPart *part) {
   size_t param = (size_t)part->param, first = expansion->result.count;
   if (param + 1 >= expansion->start_count) return OK;
@@ -195,7 +192,7 @@ static Status add_argument(Macros *macros, Expansion *expansion, const MacroPart
   bool is_pasted = part->pasted_to_previous || part->pasted_to_next, is_code = false;
   if (!macros_spend(macros, count)) return OK;
   for (size_t i = 0; is_pasted && i < count; i++) TRY(words_add(&expansion->result, words[i]));
-  if (!is_pasted) TRY(expand(macros, words, count, &expansion->result));
+  if (!is_pasted) TRY(macros_expand(macros, words, count, &expansion->result));
   Word *added = expansion->result.items;
   for (size_t i = first; i < expansion->result.count && !is_pasted; i++)
     is_code |= token_among(added[i].token, "{ ;");
@@ -214,7 +211,7 @@ static Status paste(Macros *macros, Words *words, size_t at) {
   size_t length = left->token.length + right.length;
   if (left->token.kind != TOKEN_NAME && left->token.kind != TOKEN_NUMBER) return OK;
   if (!macros_spend(macros, length)) return OK;
-  char *text = arena_alloc(&macros->arena, length + 1);
+  char *text = arena_alloc(macros->arena, length + 1);
   if (!text) return ERR_HOST_MEMORY;
   memcpy(mempcpy(text, left->token.start, left->token.length), right.start, right.length);
   left->token.start = text;
@@ -283,7 +280,7 @@ static Status try_call(Macros *macros, size_t floor, Word *name, bool *replaced)
   Status status = OK;
   if (macros->nesting < DEEPEST && (!name->call || name->call->depth < DEEPEST) &&
       macros_spend(macros, 1)) {
-    if (!(expansion.call = arena_alloc(&macros->arena, sizeof(MacroCall)))) return ERR_HOST_MEMORY;
+    if (!(expansion.call = arena_alloc(macros->arena, sizeof(MacroCall)))) return ERR_HOST_MEMORY;
     expansion.call->macro = number;
     macros->nesting++;
     status = replace_call(macros, floor, name, &expansion, replaced);
@@ -297,7 +294,7 @@ static Status try_call(Macros *macros, size_t floor, Word *name, bool *replaced)
   return status;
 }
 
-static Status expand(Macros *macros, const Word *input, size_t count, Words *out) {
+Status macros_expand(Macros *macros, const Word *input, size_t count, Words *out) {
   size_t floor = macros->stack.count;
   while (count) TRY(words_add(&macros->stack, input[--count]));
   while (macros->stack.count > floor) {
@@ -314,15 +311,10 @@ static Status expand(Macros *macros, const Word *input, size_t count, Words *out
   return OK;
 }
 
-Status macros_expand(Macros *macros, const Words *input, Words *out) {
-  return expand(macros, input->items, input->count, out);
-}
-
 void macros_free(Macros *macros) {
   mem_free(macros->all);
   mem_free(macros->parts);
   mem_free(macros->states);
   mem_free(macros->stack.items);
   names_free(&macros->names);
-  arena_free(&macros->arena);
 }

@@ -3,7 +3,6 @@
 #ifndef CUDALUA_COMPILER_SOURCE_MACROS_H
 #define CUDALUA_COMPILER_SOURCE_MACROS_H
 
-#include "base/intern.h"
 #include "base/memory.h"
 #include "compiler/source/tokens.h"
 
@@ -28,7 +27,7 @@ typedef struct Word {
      argument holds statements or declarations. */
   Place place;
   MacroCall *call; /* the innermost call that gave it, or NULL */
-  int partner;     /* set by outline.c: the index of the bracket that closes this one */
+  int partner;     /* set by declarations.c: the index of the bracket that closes this one */
   bool inactive;   /* under a condition that seems to be false */
   bool uncertain;  /* it is, or follows, a macro that may stand for __device__ */
   bool recursive;  /* a macro's name within its own expansion, which stays as it is */
@@ -47,7 +46,7 @@ typedef struct Macro {
   bool is_variadic;
 } Macro;
 
-/* It starts as {0}. */
+/* It starts as {0}, apart from `arena`. */
 typedef struct Macros {
   Macro *all; /* every definition, in order */
   struct MacroPart *parts;
@@ -59,7 +58,7 @@ typedef struct Macros {
   int nesting;          /* of calls in arguments */
   bool inactive;        /* set by the caller: the current text is under a false condition */
   bool uncertain;       /* the next word gets Word.uncertain */
-  Arena arena;
+  Arena *arena;
 } Macros;
 
 Status words_add(Words *words, Word word);
@@ -86,7 +85,7 @@ bool macros_have(const Macros *macros, Token name);
 bool macros_spend(Macros *macros, size_t tokens);
 
 /* Appends the expansion of `input`. Calls past the expansion limit are left unexpanded. */
-Status macros_expand(Macros *macros, const Words *input, Words *out);
+Status macros_expand(Macros *macros, const Word *input, size_t count, Words *out);
 
 void macros_free(Macros *macros);
 

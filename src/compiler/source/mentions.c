@@ -1,12 +1,5 @@
 #include "compiler/source/mentions.h"
 
-#include "compiler/source/header_kinds.h"
-
-static Status add(Names *names, Token name) {
-  int number;
-  return names_add(names, name.start, name.length, &number);
-}
-
 typedef struct Reader {
   Mentions *mentions;
   Names libraries; /* those whose headers are ignored or replaced: "cudnn" for <cudnn.h> */
@@ -22,7 +15,7 @@ static Status read_includes(Reader *reader, const Include *include) {
         !strcmp(include->name, "cuda.h") || header_is_of_framework(include->name);
     Token stem = {include->name, strspn(include->name, "abcdefghijklmnopqrstuvwxyz"),
                   .kind = TOKEN_NAME};
-    TRY(add(&reader->libraries, stem));
+    TRY(token_add(&reader->libraries, stem));
   }
   return OK;
 }
@@ -58,13 +51,13 @@ static Status read_text(Reader *reader, Lexer lexer, bool is_condition) {
         TRY(read_text(reader, rest, token_among(word, "if ifdef ifndef elif elifdef elifndef")));
     }
     if (token.kind != TOKEN_NAME) continue;
-    TRY(add(&mentions->all, token));
-    if (is_condition && !is_among(&mentions->tested, token)) {
-      TRY(add(&mentions->tested, token));
+    TRY(token_add(&mentions->all, token));
+    if (is_condition && token_number(&mentions->tested, token) < 0) {
+      TRY(token_add(&mentions->tested, token));
       warn_of_version(reader, token);
     }
     const char *next = lexer.at + strspn(lexer.at, " \t");
-    if (next[0] == '=' && next[1] != '=') TRY(add(&mentions->assigned, token));
+    if (next[0] == '=' && next[1] != '=') TRY(token_add(&mentions->assigned, token));
   }
   return OK;
 }

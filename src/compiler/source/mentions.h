@@ -2,7 +2,6 @@
 #ifndef CUDALUA_COMPILER_SOURCE_MENTIONS_H
 #define CUDALUA_COMPILER_SOURCE_MENTIONS_H
 
-#include "base/intern.h"
 #include "compiler/source/source.h"
 
 /* It starts as {0}. */
@@ -17,9 +16,5 @@ typedef struct Mentions {
 /* The identifiers in `wanted`, a piece of code or NULL, are included too. */
 Status mentions_read(const Source *source, const char *wanted, Mentions *mentions);
 void mentions_free(Mentions *mentions);
-
-static inline bool is_among(const Names *names, Token name) {
-  return names_find(names, name.start, name.length) >= 0;
-}
 
 #endif

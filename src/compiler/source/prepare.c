@@ -5,23 +5,13 @@
 #include "compiler/source/strip_host.h"
 #include "compiler/source/stub_headers.h"
 
-#include <stdio.h>
-
-typedef struct HeaderName {
-  char text[40];
-} HeaderName;
-
 /* NVRTC finds a header by its name alone, so two called "util.h" need names of their own. */
-static HeaderName header_name(size_t file) {
-  HeaderName name;
-  snprintf(name.text, sizeof name.text, FILE_PREFIX "%zu.h", file);
-  return name;
-}
+#define HEADER_NAME FILE_PREFIX "%zu.h"
 
 /* Gives false where the directive stays as it is. */
 static bool replace_include(Text *text, const Include *include, bool has_host_code) {
   if (include->kind == INCLUDE_FILE)
-    text_format(text, "#include \"%s\"", header_name((size_t)include->file).text);
+    text_format(text, "#include \"" HEADER_NAME "\"", (size_t)include->file);
   if (include->kind == INCLUDE_STANDIN)
     text_format(text, "#include <" STANDIN_PREFIX "%s>", include->name);
   if (include->kind == INCLUDE_MISSING && has_host_code)
@@ -33,22 +23,22 @@ static bool replace_include(Text *text, const Include *include, bool has_host_co
 static void add_file(Text *text, const Source *source, size_t number, const Outline *outline,
                      const Dialect *dialect) {
   const SourceFile *file = &source->files[number];
-  const char *pruned = outline->code.files[number];
+  const char *stripped = outline->code.files[number];
   bool as_nvcc = !source->generated && (!number || !strstr(file->text, "__CUDACC_RTC__"));
   size_t at = 0;
   add_line_mark(text, file->line, file->name);
   for (const Include *include = file->includes; include; include = include->next) {
-    dialect_copy(text, dialect, pruned + at, pruned + include->start, as_nvcc);
+    dialect_copy(text, dialect, stripped + at, stripped + include->start, as_nvcc);
     at = include->start;
     if (!replace_include(text, include, outline->host_code != HOST_NONE)) continue;
     for (; at < include->end; at++)
-      if (pruned[at] == '\n') text_add(text, "\n");
+      if (stripped[at] == '\n') text_add(text, "\n");
   }
-  dialect_copy(text, dialect, pruned + at, pruned + file->length, as_nvcc);
+  dialect_copy(text, dialect, stripped + at, stripped + file->length, as_nvcc);
 }
 
 static Status add_header(Prepared *prepared, const char *name, const char *text) {
-  TRY(strings_add(&prepared->job.header_names, arena_strdup(&prepared->arena, name)));
+  TRY(strings_add(&prepared->job.header_names, name));
   return strings_add(&prepared->job.header_texts, text);
 }
 
@@ -66,7 +56,7 @@ static Status add_files(const Source *source, const Mentions *mentions, Prepared
     if (i == 0)
       prepared->job.text = settled;
     else
-      TRY(add_header(prepared, header_name(i).text, settled));
+      TRY(add_header(prepared, arena_format(&prepared->arena, HEADER_NAME, i), settled));
   }
   return OK;
 }
@@ -77,11 +67,9 @@ static Status add_standin(const Source *source, size_t number, Prepared *prepare
   const Standin *standin = &standins[number];
   Arena *arena = &prepared->arena;
   const char *reserved = arena_format(arena, STANDIN_PREFIX "%s", standin->name);
-  if (!reserved) return ERR_HOST_MEMORY;
   Text text = {0};
   standins_add_text(&text, standin->text);
-  const char *settled = text_settle(&text, arena);
-  TRY(add_header(prepared, reserved, settled));
+  TRY(add_header(prepared, reserved, text_settle(&text, arena)));
   if (source->shadowing >> number & 1) return OK;
   return add_header(prepared, standin->name, arena_format(arena, "#include <%s>\n", reserved));
 }
@@ -140,34 +128,17 @@ static Status add_flags(const Source *source, Prepared *prepared) {
   return OK;
 }
 
-static Status prune_keeping(const Source *source, const char *wanted, Outline *outline) {
-  const Strings *defines = &source->options.defines;
-  Strings roots = {0};
-  Status status = wanted ? strings_add(&roots, wanted) : OK;
-  for (size_t i = 1; i < defines->count && status == OK; i += 2)
-    status = strings_add(&roots, defines->items[i]);
-  if (status == OK) status = prune(source, outline, &roots);
-  strings_free(&roots);
-  return status;
-}
-
-static Status read_outline(const Source *source, const Mentions *mentions, int arch,
-                           Outline *outline) {
-  Text guess = {0};
-  prelude_add_guess(&guess, source, mentions, arch);
-  Status status = text_status(&guess);
-  if (status == OK) status = outline_read(source, guess.data, outline);
-  text_free(&guess);
-  return status;
-}
-
 static Status prepare_with(const Source *source, const char *wanted, int arch, Mentions *mentions,
                            Prepared *prepared) {
   Outline *outline = &prepared->outline;
   if (!source->generated) TRY(mentions_read(source, wanted, mentions));
-  TRY(read_outline(source, mentions, arch, outline));
+  Text text = {0};
+  prelude_add_guess(&text, source, mentions, arch);
+  const char *guess = text_settle(&text, &prepared->arena);
+  if (!guess) return ERR_HOST_MEMORY;
+  TRY(outline_read(source, guess, &prepared->arena, outline));
   if (source->generated) outline->host_code = HOST_NONE;
-  if (outline->host_code != HOST_NONE) TRY(prune_keeping(source, wanted, outline));
+  if (outline->host_code != HOST_NONE) TRY(strip_host_code(source, outline, wanted));
   TRY(add_files(source, mentions, prepared));
   TRY(add_named_headers(source, prepared));
   TRY(allow_int128(source, mentions, &prepared->job.flags));

@@ -7,11 +7,11 @@
 typedef struct Prepared {
   CompileJob job; /* without a target or expressions */
   Outline outline;
-  Arena arena;
+  Arena arena; /* for all that ends with the build */
 } Prepared;
 
-/* `wanted` is a name that must survive pruning, or NULL. `arch` is the device's: 90 for sm_90.
-   `prepared` starts as {0}, and must be freed even after a failure. */
+/* `wanted` is a name that must stay when host code is stripped, or NULL. `arch` is the device's: 90
+   for sm_90. `prepared` starts as {0}, and must be freed even after a failure. */
 Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared);
 void prepared_free(Prepared *prepared);
 

@@ -1,7 +1,6 @@
 #include "compiler/source/preprocess.h"
 
 #include "compiler/source/condition.h"
-#include "compiler/source/header_kinds.h"
 
 enum { DEEPEST_INCLUDE = 200 };
 
@@ -36,7 +35,7 @@ static Branch current_branch(const Reader *reader) {
 static Status expand_pending(Reader *reader) {
   Words *words = &reader->code->words;
   size_t at = words->count;
-  TRY(macros_expand(&reader->code->macros, &reader->pending, words));
+  TRY(macros_expand(&reader->code->macros, reader->pending.items, reader->pending.count, words));
   reader->pending.count = 0;
   for (; at < words->count; at++)
     reader->open_brackets +=
@@ -142,14 +141,14 @@ static Status read_file(Reader *reader, int number) {
   return OK;
 }
 
-static Status read_all(Reader *reader, const char *predefined) {
+static Status read_all(Reader *reader, const char *predefined, Arena *arena) {
   const Source *source = reader->source;
   Code *code = reader->code;
   code->size = strlen(predefined) + 1;
   for (size_t i = 0; i < source->file_count; i++) code->size += source->files[i].length + 1;
-  code->text = mem_alloc(code->size);
-  code->files = (char **)mem_zalloc(source->file_count, sizeof(char *));
-  reader->files = mem_zalloc(source->file_count, sizeof(FileState));
+  code->text = arena_alloc(arena, code->size);
+  code->files = (char **)arena_alloc(arena, source->file_count * sizeof(char *));
+  reader->files = arena_alloc(arena, source->file_count * sizeof(FileState));
   if (!code->text || !code->files || !reader->files) return ERR_HOST_MEMORY;
   char *at = stpcpy(code->text, predefined) + 1;
   for (size_t i = 0; i < source->file_count; i++)
@@ -158,18 +157,16 @@ static Status read_all(Reader *reader, const char *predefined) {
   return read_file(reader, 0);
 }
 
-Status preprocess(const Source *source, const char *predefined, Code *code) {
+Status preprocess(const Source *source, const char *predefined, Arena *arena, Code *code) {
+  code->macros.arena = arena;
   Reader reader = {.source = source, .code = code};
-  Status status = read_all(&reader, predefined);
-  mem_free(reader.files);
+  Status status = read_all(&reader, predefined, arena);
   mem_free(reader.conditions);
   mem_free(reader.pending.items);
   return status;
 }
 
 void code_free(Code *code) {
-  mem_free(code->text);
-  mem_free((void *)code->files);
   mem_free(code->words.items);
   macros_free(&code->macros);
 }

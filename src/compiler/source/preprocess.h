@@ -19,8 +19,8 @@ typedef struct Code {
 } Code;
 
 /* `predefined` is directives that come before the source. `code` starts as {0}, and must be freed
-   even after a failure. */
-Status preprocess(const Source *source, const char *predefined, Code *code);
+   even after a failure. Part of it lives in `arena`. */
+Status preprocess(const Source *source, const char *predefined, Arena *arena, Code *code);
 void code_free(Code *code);
 
 #endif

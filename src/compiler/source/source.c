@@ -2,10 +2,7 @@
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "base/intern.h"
 #include "compiler/source/encoding.h"
-#include "compiler/source/header_kinds.h"
-#include "compiler/source/std_names.h"
 #include "compiler/source/stub_headers.h"
 
 #include <stdlib.h>
@@ -86,7 +83,6 @@ static Status keep_text(Scan *scan, SourceFile *file) {
                 size_text(SOURCE_MAX_BYTES).text);
   Status status = encoding_normalise(file->text, file->length, file->name, &text);
   if (status == OK) {
-    encoding_plain_spaces(&text);
     /* A notebook's cell starts with a line such as "%%writefile add.cu". */
     if (after_prefix(text.data, "%%")) memset(text.data, ' ', strcspn(text.data, "\n"));
     file->length = text.length;
@@ -156,11 +152,10 @@ static Status find_users(Scan *scan, SourceFile from, const char *name, bool quo
 }
 
 static Status note_library(Scan *scan, const char *identity) {
-  int number;
   hash_string(&scan->hash, identity);
   if (names_find(&scan->library, identity, strlen(identity)) >= 0) return OK;
   TRY(strings_add(&scan->pending, identity = keep(scan->source, identity)));
-  return names_add(&scan->library, identity, strlen(identity), &number);
+  return names_add(&scan->library, identity, strlen(identity), &(int){0});
 }
 
 /* Debian puts the toolkit's headers among the system's, which NVRTC cannot read. */
@@ -178,11 +173,10 @@ static Status find_in_toolkit(Scan *scan, const char *folder, const char *name, 
   if (goes_up && !realpath(path, real)) return OK;
   const char *identity = goes_up ? real : path;
   size_t length = strlen(identity);
-  int number;
   if (names_find(&scan->absent, identity, length) >= 0) return OK;
   if (names_find(&scan->library, identity, length) < 0 && !file_exists(identity)) {
     if (!(identity = keep(scan->source, identity))) return ERR_HOST_MEMORY;
-    return names_add(&scan->absent, identity, length, &number);
+    return names_add(&scan->absent, identity, length, &(int){0});
   }
   *found = scan->source->uses_toolkit = true;
   return note_library(scan, identity);
@@ -323,11 +317,10 @@ static Status note_std_standins(Scan *scan) {
 static Status scan_all(Scan *scan, const SourceSpec *spec) {
   Source *source = scan->source;
   SourceFile main = {spec->name, spec->text, spec->folder, spec->length, spec->line, NULL};
-  int number;
   hash_number(&scan->hash, source->generated = spec->generated);
   TRY(note_toolchain(scan));
   TRY(keep_options(scan, &spec->options));
-  TRY(add_file(scan, "", main, &number));
+  TRY(add_file(scan, "", main, &(int){0}));
   for (size_t i = 0; i < source->file_count; i++) TRY(scan_file(scan, i));
   if (!source->generated) TRY(note_std_standins(scan));
   for (size_t i = 0; i < scan->pending.count; i++) TRY(scan_library(scan, scan->pending.items[i]));

@@ -78,4 +78,16 @@ void source_free(Source *source); /* accepts NULL */
 /* Appends a #line directive. */
 void add_line_mark(Text *text, int line, const char *name);
 
+/* header_kinds.c */
+
+/* Headers such as cuda_runtime.h, whose device declarations are built into NVRTC. */
+bool header_is_built_in(const char *name);
+
+/* Headers that only host code can use, such as iostream and cublas_v2.h. */
+bool header_is_for_host(const char *name);
+
+/* PyTorch's headers, which come with host code and include cuda.h. Kernels may use their types, so
+   they are reported as missing, unlike host headers, which are ignored without a warning. */
+bool header_is_of_framework(const char *name);
+
 #endif

@@ -4,8 +4,8 @@
 
 #include "compiler/source/declarations.h"
 
-/* Blanks, in the outline's text, every declaration that no kernel, device variable or name in
-   `wanted` (pieces of code) reaches. The tokens of those declarations are spaces from then on. */
-Status prune(const Source *source, Outline *outline, const Strings *wanted);
+/* Overwrites with spaces, in the outline's text, every declaration that is not reached from a
+ * kernel, a device variable, the values of `defines` or `wanted` (a piece of code, or NULL). */
+Status strip_host_code(const Source *source, Outline *outline, const char *wanted);
 
 #endif

@@ -2,8 +2,8 @@
 #ifndef CUDALUA_COMPILER_SOURCE_TOKENS_H
 #define CUDALUA_COMPILER_SOURCE_TOKENS_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "base/intern.h"
+
 #include <string.h>
 
 typedef enum TokenKind {
@@ -50,6 +50,15 @@ static inline bool token_starts_with(Token token, const char *prefix) {
 
 /* `words` are separated by single spaces. */
 bool token_among(Token token, const char *words);
+
+/* Sets of tokens. A token's number is -1 if the set lacks it. */
+static inline int token_number(const Names *names, Token token) {
+  return names_find(names, token.start, token.length);
+}
+
+static inline Status token_add(Names *names, Token token) {
+  return names_add(names, token.start, token.length, &(int){0});
+}
 
 static inline bool token_opens(Token token) {
   return token.kind == TOKEN_MARK &&
