@@ -1,5 +1,5 @@
 /* Cache entries whose checksum is right. The first byte is the number of lowered names. */
-#include "compiler/cache/serialize.h"
+#include "compiler/cache/cache.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Lowered names: as kernels' symbols, and as descriptions of types. */
-#include "compiler/reflect/to_dtype.h"
+#include "compiler/reflect/reflect.h"
 
 static void read_types(const char *symbol, Arena *arena) {
   Descriptions found;

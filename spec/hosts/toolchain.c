@@ -6,7 +6,7 @@
    toolchain hash TEXT          prints the cache's hash of the text */
 #include "base/blake2b.h"
 #include "base/file.h"
-#include "compiler/binary/cubin.h"
+#include "compiler/binary/prebuilt.h"
 #include "compiler/nvrtc/jitlink.h"
 #include "compiler/nvrtc/nvrtc.h"
 

@@ -1,8 +1,7 @@
 #include "compiler/build.h"
 
-#include "base/intern.h"
 #include "compiler/nvrtc/diagnostics.h"
-#include "compiler/reflect/struct_probe.h"
+#include "compiler/reflect/type_query.h"
 #include "compiler/source/templates.h"
 
 /* NVRTC reports the types only of kernels whose names it is given before it compiles. The first
@@ -20,11 +19,9 @@ typedef struct Build {
 } Build;
 
 static Status ask(Build *build, const char *address) {
-  size_t count = build->asked.count;
-  int number;
   if (!address) return ERR_HOST_MEMORY;
-  TRY(names_add(&build->asked, address, strlen(address), &number));
-  if (build->asked.count == count) return OK;
+  if (names_find(&build->asked, address, strlen(address)) >= 0) return OK;
+  TRY(names_add(&build->asked, address, strlen(address), &(int){0}));
   TRY(strings_add(&build->expressions, address));
   return strings_add(&build->expressions,
                      arena_format(build->compilation.arena, REFLECT_PARAMETERS, address));
@@ -212,11 +209,9 @@ static Status keep_output(Build *build) {
   const CompileOutput *output = &build->output;
   unit->nvrtc_version = output->version;
   if (!(unit->log = arena_strdup(&unit->arena, output->log))) return ERR_HOST_MEMORY;
-  if (output->cubin) {
-    void *copy = arena_alloc(&unit->arena, output->cubin_size);
-    if (!copy) return ERR_HOST_MEMORY;
-    unit->binary = memcpy(copy, output->cubin, output->cubin_size);
-  }
+  if (output->cubin &&
+      !(unit->binary = arena_strndup(&unit->arena, output->cubin, output->cubin_size)))
+    return ERR_HOST_MEMORY;
   if (!build->request->instance) return OK;
   for (size_t i = 0; i < unit->kernel_count; i++)
     if (!strcmp(unit->kernels[i].info.entry, output->lowered[0]))

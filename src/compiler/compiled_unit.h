@@ -4,7 +4,7 @@
 
 #include "base/string_list.h"
 #include "compiler/kernel_info.h"
-#include "compiler/reflect/to_dtype.h"
+#include "compiler/reflect/reflect.h"
 
 /* A __device__ or __constant__ variable. */
 typedef struct UnitVariable {

@@ -1,6 +1,6 @@
-#include "compiler/binary/cubin.h"
-
+/* Reads the kernels of a cubin, which is an ELF file. */
 #include "base/intern.h"
+#include "compiler/binary/prebuilt.h"
 #include "compiler/reflect/parse_signature.h"
 
 #include <elf.h>

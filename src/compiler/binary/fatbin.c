@@ -1,7 +1,6 @@
-#include "compiler/binary/fatbin.h"
-
+/* Reads a fatbin: one program as cubins and PTX for several architectures. */
 #include "base/dynlib.h"
-#include "base/memory.h"
+#include "compiler/binary/prebuilt.h"
 
 #include <stdint.h>
 #include <string.h>

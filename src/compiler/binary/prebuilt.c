@@ -1,7 +1,5 @@
 #include "compiler/binary/prebuilt.h"
 
-#include "compiler/binary/cubin.h"
-#include "compiler/binary/fatbin.h"
 #include "compiler/source/encoding.h"
 #include "compiler/source/tokens.h"
 
@@ -59,9 +57,8 @@ static Status read_any(const char *path, const Text *contents, int arch, Unit *u
     if (starts_as_ptx(contents) || !named_as_binary(path)) return read_ptx(contents, unit);
     return fail(ERR_IO, "it is neither a cubin nor a fatbin");
   }
-  void *copy = arena_alloc(&unit->arena, contents->length);
-  if (!copy) return ERR_HOST_MEMORY;
-  unit->binary = memcpy(copy, contents->data, contents->length);
+  if (!(unit->binary = arena_strndup(&unit->arena, contents->data, contents->length)))
+    return ERR_HOST_MEMORY;
   if (is_fatbin(contents->data, contents->length)) return read_fatbin(contents, arch, unit);
   return cubin_read(contents->data, contents->length, unit);
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -142,24 +143,14 @@ static void make_room(int shard, size_t wanted) {
   mem_free(entries);
 }
 
-static bool write_all(int file, const void *bytes, size_t length) {
-  for (const char *at = bytes; length;) {
-    ssize_t count = write(file, at, length);
-    if (count < 0 && errno == EINTR) continue;
-    if (count <= 0) return false;
-    at += count;
-    length -= (size_t)count;
-  }
-  return true;
-}
-
 /* There is no fsync: after a crash, the checksum rejects what did not reach the disk. */
 static void write_entry(int shard, const Name *name, const Digest *sum, const Text *bytes) {
   Name part;
   snprintf(part.text, sizeof part.text, "%.*s.part%d", NAME_LENGTH, name->text, (int)gettid());
   int file = openat(shard, part.text, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
   if (file < 0) return;
-  bool written = write_all(file, sum, sizeof *sum) && write_all(file, bytes->data, bytes->length);
+  struct iovec parts[] = {{(void *)sum, sizeof *sum}, {bytes->data, bytes->length}};
+  bool written = writev(file, parts, COUNT_OF(parts)) == (ssize_t)(sizeof *sum + bytes->length);
   if (close(file) || !written || renameat(shard, part.text, shard, name->text))
     unlinkat(shard, part.text, 0);
 }

@@ -6,7 +6,7 @@
 #define CUDALUA_COMPILER_CACHE_CACHE_H
 
 #include "base/blake2b.h"
-#include "base/text.h"
+#include "compiler/nvrtc/nvrtc.h"
 
 enum { CACHE_LIMIT = 512 << 20, CACHE_SHARDS = 16 };
 
@@ -18,5 +18,10 @@ void cache_store(const char *folder, const Digest *key, const Text *bytes);
 
 /* How many entries the folder holds, and their bytes. */
 void cache_measure(const char *folder, size_t *entries, size_t *bytes);
+
+/* serialize.c: `count` is the number of lowered names. An output without PTX records a failed
+   compile. The output that is read lives in `arena`; ERR_IO means that the bytes are not valid. */
+void entry_write(const CompileOutput *output, size_t count, Text *bytes);
+Status entry_read(const Text *bytes, size_t count, Arena *arena, CompileOutput *output);
 
 #endif

@@ -1,4 +1,5 @@
-#include "compiler/cache/serialize.h"
+/* Converts the output of one run of NVRTC to and from the bytes of a cache entry. */
+#include "compiler/cache/cache.h"
 
 #include <string.h>
 

@@ -1,7 +1,6 @@
 #include "compiler/nvrtc/compile.h"
 
 #include "compiler/cache/cache.h"
-#include "compiler/cache/serialize.h"
 #include "compiler/nvrtc/diagnostics.h"
 
 #include <stdio.h>

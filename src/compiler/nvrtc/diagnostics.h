@@ -2,7 +2,6 @@
 #ifndef CUDALUA_COMPILER_NVRTC_DIAGNOSTICS_H
 #define CUDALUA_COMPILER_NVRTC_DIAGNOSTICS_H
 
-#include "base/text.h"
 #include "compiler/source/source.h"
 
 /* Appends the log with positions as file:line and with the source lines that they refer to.

@@ -2,10 +2,10 @@
 
 #include "base/dynlib.h"
 #include "base/file.h"
-#include "compiler/nvrtc/compile_thread.h"
+#include "base/thread.h"
 
+#include <locale.h>
 #include <nvrtc.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,7 +155,7 @@ static Status collect(const Nvrtc *nvrtc, nvrtcProgram program, const CompileJob
   for (size_t i = 0; i < job->expressions.count; i++) {
     const char *name;
     TRY(CALL(nvrtc, nvrtcGetLoweredName, program, job->expressions.items[i], &name));
-    if (!(out->lowered[i] = arena_strndup(arena, name, strlen(name)))) return ERR_HOST_MEMORY;
+    if (!(out->lowered[i] = arena_strdup(arena, name))) return ERR_HOST_MEMORY;
   }
   return OK;
 }
@@ -172,6 +172,41 @@ static void *compile_program(void *data) {
   call->result =
       call->nvrtc->nvrtcCompileProgram(call->program, (int)call->flags->count, call->flags->items);
   return NULL;
+}
+
+enum { LARGEST_STACK = 256 << 20, SMALLEST_STACK = 8 << 20 }; /* only what is used takes memory */
+
+/* NVRTC recurses as deeply as the source nests, which can overflow a host thread's stack, so it
+   gets a thread of its own. If none can be started, it runs on the caller's stack, which is enough
+   for most code. */
+static void run_on_large_stack(Call *call) {
+  pthread_t thread;
+  for (size_t stack = LARGEST_STACK; stack >= SMALLEST_STACK; stack /= 2) {
+    if (!thread_start_with_stack(&thread, stack, compile_program, call)) continue;
+    pthread_join(thread, NULL);
+    return;
+  }
+  locale_t own = uselocale((locale_t)0);
+  compile_program(call);
+  uselocale(own);
+}
+
+/* Some versions of NVRTC set the locale to "C". Runs that must restore it hold a lock, or one could
+   save the locale that another had set. */
+static Status run_keeping_locale(Call *call) {
+  static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&turn);
+  char *locale = mem_strdup(setlocale(LC_ALL, NULL));
+  bool restores = locale && strcmp(locale, "C") != 0;
+  if (!restores) pthread_mutex_unlock(&turn);
+  if (!locale) return ERR_HOST_MEMORY;
+  run_on_large_stack(call);
+  if (restores) {
+    if (strcmp(locale, setlocale(LC_ALL, NULL)) != 0) setlocale(LC_ALL, locale);
+    pthread_mutex_unlock(&turn);
+  }
+  mem_free(locale);
+  return OK;
 }
 
 static bool has_flag(const Strings *flags, const char *short_form, const char *long_form) {
@@ -229,7 +264,7 @@ static Status run(const Nvrtc *nvrtc, nvrtcProgram program, const CompileJob *jo
   size_t size;
   for (size_t i = 0; i < job->expressions.count; i++)
     TRY(CALL(nvrtc, nvrtcAddNameExpression, program, job->expressions.items[i]));
-  TRY(run_isolated(compile_program, &call));
+  TRY(run_keeping_locale(&call));
   TRY(fetch(nvrtc, program, arena, nvrtc->nvrtcGetProgramLogSize, nvrtc->nvrtcGetProgramLog,
             &out->log, &size));
   if (call.result == NVRTC_ERROR_COMPILATION || call.result == NVRTC_ERROR_INVALID_OPTION)

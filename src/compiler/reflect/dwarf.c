@@ -19,8 +19,6 @@ typedef struct Reader {
   const uint8_t *start;
   Cursor *abbreviations; /* by code: where each one's tag is */
   uint64_t version;
-  int *depths; /* of each entry */
-  size_t depth_capacity;
 } Reader;
 
 typedef struct Value {
@@ -62,10 +60,10 @@ static Status read_section(const char *ptx, const char *name, Arena *arena, Curs
       at = add_operand(&bytes, at + 1, bits / 8);
   }
   size_t length = bytes.length;
-  uint8_t *copy = text_status(&bytes) == OK ? arena_alloc(arena, length) : NULL;
-  if (copy) *out = (Cursor){memcpy(copy, text_string(&bytes), length), copy + length, false};
-  text_free(&bytes);
-  return copy ? OK : ERR_HOST_MEMORY;
+  const uint8_t *copy = (const uint8_t *)text_settle(&bytes, arena);
+  if (!copy) return ERR_HOST_MEMORY;
+  *out = (Cursor){copy, copy + length, false};
+  return OK;
 }
 
 static Cursor take_block(Cursor *cursor, uint64_t length) {
@@ -190,8 +188,7 @@ static Status read_entry(Reader *reader, int *depth) {
   for (uint64_t attribute; (attribute = take_varying(&shape));)
     set_attribute(&die, attribute, take_value(reader, take_varying(&shape)));
   TRY(mem_reserve(&dwarf->dies, &dwarf->capacity, dwarf->count + 1, sizeof die));
-  TRY(mem_reserve(&reader->depths, &reader->depth_capacity, dwarf->count + 1, sizeof(int)));
-  reader->depths[dwarf->count] = *depth;
+  die.depth = *depth;
   dwarf->dies[dwarf->count++] = die;
   *depth += has_children;
   return *depth < DEEPEST ? OK : unreadable();
@@ -213,17 +210,15 @@ static int compare_place(const void *place, const void *die) {
   return (first > second) - (first < second);
 }
 
-static void link_entries(const Reader *reader) {
-  const Dwarf *dwarf = reader->dwarf;
+static void link_entries(const Dwarf *dwarf) {
   Die *last[DEEPEST] = {NULL}; /* at each depth */
   for (size_t i = 0; i < dwarf->count; i++) {
     Die *die = &dwarf->dies[i];
-    int depth = reader->depths[i];
-    if (i && depth > reader->depths[i - 1])
+    if (i && die->depth > die[-1].depth)
       die[-1].child = die;
-    else if (last[depth])
-      last[depth]->sibling = die;
-    last[depth] = die;
+    else if (last[die->depth])
+      last[die->depth]->sibling = die;
+    last[die->depth] = die;
     die->type = bsearch(&die->type_place, dwarf->dies, dwarf->count, sizeof *die, compare_place);
   }
 }
@@ -234,10 +229,9 @@ Status dwarf_read(const char *ptx, Dwarf *dwarf) {
   TRY(read_section(ptx, ".debug_abbrev", &dwarf->arena, &abbreviations));
   TRY(read_section(ptx, ".debug_info", &dwarf->arena, &reader.info));
   TRY(read_abbreviations(&reader, abbreviations));
-  Status status = read_entries(&reader);
-  if (status == OK && reader.depths) link_entries(&reader);
-  mem_free(reader.depths);
-  return status;
+  TRY(read_entries(&reader));
+  link_entries(dwarf);
+  return OK;
 }
 
 void dwarf_free(Dwarf *dwarf) {

@@ -36,6 +36,7 @@ typedef struct Die {
   int64_t value;                  /* of an enumerator */
   uint64_t member_offset;
   bool has_member_offset, is_bit_field;
+  int depth;                  /* in the tree of entries */
   uint64_t place, type_place; /* the offsets in the section of this entry and of its type */
 } Die;
 

@@ -37,4 +37,22 @@ const Dtype *cuda_class_named(const char *name, size_t size);
 /* The node's C++, in the arena; NULL if there is no memory. */
 const char *node_text(const Node *node, const char *name, Arena *arena);
 
+/* Owns the dtypes that are made from descriptions. It starts as {0}. */
+typedef struct Types {
+  const Dtype **items;
+  size_t count, capacity;
+} Types;
+
+/* Like the dtype_new_* functions, but `types` owns the new dtype. */
+Status types_struct(Types *types, const char *name, const DtypeField *fields, int field_count,
+                    size_t size, size_t alignment, const Dtype **out);
+Status types_pointer(Types *types, const Dtype *element, bool points_to_const, const Dtype **out);
+Status types_opaque(Types *types, const char *name, size_t size, size_t alignment,
+                    const Dtype **out);
+void types_free(Types *types);
+
+/* The dtype of a described type or, for an array, of its elements. A class that is not `known`
+   is opaque. */
+Status types_described(Types *types, const TypeDescription *description, const Dtype **out);
+
 #endif

@@ -3,7 +3,7 @@
 #define CUDALUA_COMPILER_REFLECT_STRUCT_LAYOUT_H
 
 #include "compiler/reflect/dwarf.h"
-#include "compiler/reflect/to_dtype.h"
+#include "compiler/reflect/reflect.h"
 
 /* Sets `description->known` to the class's dtype, unless no dtype can express it. `probe` is the
    symbol of a kernel that takes a pointer to the class. */

@@ -1,9 +1,13 @@
-/* Asks the compiler about a type or a variable of a source. */
+/* The extra compiles that learn about types: the fields of structs, and a type given by name. */
 #ifndef CUDALUA_COMPILER_REFLECT_TYPE_QUERY_H
 #define CUDALUA_COMPILER_REFLECT_TYPE_QUERY_H
 
 #include "compiler/nvrtc/compile.h"
-#include "compiler/reflect/to_dtype.h"
+#include "compiler/reflect/reflect.h"
+
+/* Sets `known` for each class in `count` lists of descriptions, unless no dtype can express it. It
+   compiles, with debug information, only if some class needs its layout. */
+Status probe_layouts(Compilation *compilation, Descriptions *lists, size_t count, Types *types);
 
 enum { QUERY_MAX_AXES = 8 };
 
