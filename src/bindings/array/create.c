@@ -1,4 +1,4 @@
-/* The calls that make an array with memory of its own. */
+/* The functions that allocate a new array, such as cuda.zeros and a:copy. */
 #include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
 #include "bindings/array/table.h"
@@ -9,39 +9,43 @@
 /* What a `dtype | options` argument asks for. */
 typedef struct Request {
   State *state;
-  const Dtype *dtype; /* NULL if it names none */
+  const Dtype *dtype; /* NULL if the argument gives no dtype */
   Placement placement;
 } Request;
 
-static void check_argument_count(lua_State *L, int most, const char *what, const char *usage) {
+static void check_argument_count(lua_State *L, int most, const char *function_name,
+                                 const char *usage) {
   for (int index = most + 1; index <= lua_gettop(L); index++)
     if (!lua_isnil(L, index))
-      raise_error(L, "%s: too many arguments; the form is %s%s", what, what, usage);
+      raise_error(L, "%s: too many arguments; the form is %s%s", function_name, function_name,
+                  usage);
 }
 
-static void read_options(lua_State *L, int index, const char *what, Request *request,
+static void read_options(lua_State *L, int index, const char *function_name, Request *request,
                          Context **context) {
   static const char *const keys[] = {"dtype", "device", "pitched", "memory", NULL};
   static const char *const kinds[] = {"device", "pinned", "managed", NULL};
   Placement *placement = &request->placement;
-  check_options(L, index, what, keys);
+  check_options(L, index, function_name, keys);
   if (push_option(L, index, "dtype")) {
     request->dtype = check_dtype(L, -1);
     lua_pop(L, 1);
   }
   if (push_option(L, index, "device")) {
-    int id = check_device(L, request->state, -1, what)->id;
+    int id = check_device(L, request->state, -1, function_name)->id;
     check_status(L, runtime_device_context(&request->state->runtime, id, context));
     placement->kind = MEMORY_DEVICE;
     lua_pop(L, 1);
   }
   placement->kind =
-      (MemoryKind)option_choice(L, index, what, "memory", kinds, (int)placement->kind);
-  placement->pitched = option_boolean(L, index, what, "pitched", placement->pitched);
+      (MemoryKind)option_choice(L, index, function_name, "memory", kinds, (int)placement->kind);
+  placement->pitched = option_boolean(L, index, function_name, "pitched", placement->pitched);
 }
 
-/* What the argument leaves open is as in `model`, or else the default. */
-static Request read_request(lua_State *L, int index, const char *what, const Array *model) {
+/* Reads a `dtype | options` argument. A device or a kind of memory that it does not give is taken
+   from `model`, or is the default if `model` is NULL. */
+static Request read_request(lua_State *L, int index, const char *function_name,
+                            const Array *model) {
   Request request = {.state = model ? array_state(model) : lua_touserdata(L, lua_upvalueindex(1))};
   if (request.state->closed) check_state(L, request.state);
   Context *context = NULL;
@@ -51,12 +55,12 @@ static Request read_request(lua_State *L, int index, const char *what, const Arr
   }
   int type = lua_type(L, index);
   if (type == LUA_TTABLE)
-    read_options(L, index, what, &request, &context);
+    read_options(L, index, function_name, &request, &context);
   else if (type == LUA_TNUMBER)
     raise_error(L,
                 "%s: expected a dtype or options, got %s; a shape of several axes is a list, "
                 "such as {2, 3}",
-                what, describe_value(L, index).text);
+                function_name, describe_value(L, index).text);
   else if (type > LUA_TNIL)
     request.dtype = check_dtype(L, index);
   if (!context) context = check_context(L, request.state);
@@ -64,18 +68,18 @@ static Request read_request(lua_State *L, int index, const char *what, const Arr
   return request;
 }
 
-static Array *push_shaped(lua_State *L, const char *what, const Request *request,
+static Array *push_shaped(lua_State *L, const char *function_name, const Request *request,
                           const Dtype *fallback) {
   int64_t shape[ARRAY_MAX_AXES];
-  int ndim = check_shape(L, 1, what, 0, shape);
+  int ndim = check_shape(L, 1, function_name, 0, shape);
   return push_placed_array(L, request->state, &request->placement,
                            request->dtype ? request->dtype : fallback, ndim, shape);
 }
 
-static Array *push_uninitialised(lua_State *L, const char *what, Request *request) {
-  check_argument_count(L, 2, what, "(shape [, dtype | options])");
-  *request = read_request(L, 2, what, NULL);
-  return push_shaped(L, what, request, dtype_scalar(DTYPE_FLOAT32));
+static Array *push_uninitialised(lua_State *L, const char *function_name, Request *request) {
+  check_argument_count(L, 2, function_name, "(shape [, dtype | options])");
+  *request = read_request(L, 2, function_name, NULL);
+  return push_shaped(L, function_name, request, dtype_scalar(DTYPE_FLOAT32));
 }
 
 /* cuda.empty(shape [, dtype | options]) -> array */
@@ -83,7 +87,7 @@ static int new_empty(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   Context *context = state->runtime.context;
   int64_t length = lua_gettop(L) == 1 && lua_isinteger(L, 1) ? lua_tointeger(L, 1) : -1;
-  if (length >= 0 && context && !state->closed) { /* the usual call has nothing else to read */
+  if (length >= 0 && context && !state->closed) { /* fast path for cuda.empty(n) */
     push_array(L, state, current_stream(L, state, context), dtype_scalar(DTYPE_FLOAT32), 1,
                &length);
     return 1;
@@ -93,7 +97,7 @@ static int new_empty(lua_State *L) {
   return 1;
 }
 
-/* Fills all of a new array's memory, a pitched one's padding too, with one scalar. */
+/* Fills all of a new array's memory with one scalar, including the padding of pitched rows. */
 static void fill_memory(lua_State *L, const Array *array, const Dtype *scalar, const void *value,
                         Stream *stream) {
   Array flat;
@@ -130,14 +134,14 @@ static int new_ones(lua_State *L) {
 
 /* cuda.full(shape, value [, dtype | options]) -> array */
 static int new_full(lua_State *L) {
-  const char *what = "cuda.full";
-  check_argument_count(L, 3, what, "(shape, value [, dtype | options])");
+  const char *function_name = "cuda.full";
+  check_argument_count(L, 3, function_name, "(shape, value [, dtype | options])");
   lua_settop(L, 3);
-  Request request = read_request(L, 3, what, NULL);
+  Request request = read_request(L, 3, function_name, NULL);
   if (!request.dtype && check_default_holds(L, 2) != OK)
-    raise_error(L, "%s: the value %s", what, failure_text());
-  const Array *array = push_shaped(L, what, &request, default_dtype(L, 2));
-  fill_with_value(L, array, request.placement.stream, 2, what);
+    raise_error(L, "%s: the value %s", function_name, failure_text());
+  const Array *array = push_shaped(L, function_name, &request, default_dtype(L, 2));
+  fill_with_value(L, array, request.placement.stream, 2, function_name);
   return 1;
 }
 
@@ -150,37 +154,40 @@ static int push_requested_copy(lua_State *L, const Request *request) {
 
 /* cuda.array(table | array [, dtype | options]) -> array */
 static int new_array(lua_State *L) {
-  const char *what = "cuda.array";
+  const char *function_name = "cuda.array";
   if (!lua_istable(L, 1) && !test_array(L, 1))
-    raise_error(L, "%s: expected a table or an array, got %s%s", what, describe_value(L, 1).text,
+    raise_error(L, "%s: expected a table or an array, got %s%s", function_name,
+                describe_value(L, 1).text,
                 lua_type(L, 1) == LUA_TSTRING ? "; cuda.frombytes takes a string" : "");
-  check_argument_count(L, 2, what, "(table | array [, dtype | options])");
-  Request request = read_request(L, 2, what, NULL);
+  check_argument_count(L, 2, function_name, "(table | array [, dtype | options])");
+  Request request = read_request(L, 2, function_name, NULL);
   if (!lua_istable(L, 1)) return push_requested_copy(L, &request);
-  push_placed_array_from_table(L, request.state, &request.placement, 1, request.dtype, what);
+  push_placed_array_from_table(L, request.state, &request.placement, 1, request.dtype,
+                               function_name);
   return 1;
 }
 
 /* cuda.frombytes(string, dtype | options [, shape]) -> array */
 static int new_from_bytes(lua_State *L) {
-  const char *what = "cuda.frombytes";
-  check_argument_count(L, 3, what, "(string, dtype [, shape])");
+  const char *function_name = "cuda.frombytes";
+  check_argument_count(L, 3, function_name, "(string, dtype [, shape])");
   if (lua_type(L, 1) != LUA_TSTRING)
-    raise_error(L, "%s: expected a string, got %s", what, describe_value(L, 1).text);
-  Request request = read_request(L, 2, what, NULL);
+    raise_error(L, "%s: expected a string, got %s", function_name, describe_value(L, 1).text);
+  Request request = read_request(L, 2, function_name, NULL);
   const Dtype *dtype = request.dtype;
-  if (!dtype) raise_error(L, "%s: needs the dtype of the bytes, such as \"float32\"", what);
+  if (!dtype)
+    raise_error(L, "%s: needs the dtype of the bytes, such as \"float32\"", function_name);
   size_t size;
   const char *bytes = lua_tolstring(L, 1, &size);
   if (dtype->size == 0 || size % dtype->size != 0)
-    raise_error(L, "%s: the string has %zu bytes, which is no multiple of %s's %zu", what, size,
-                dtype->name, dtype->size);
+    raise_error(L, "%s: the string has %zu bytes, which is no multiple of %s's %zu", function_name,
+                size, dtype->name, dtype->size);
   int64_t shape[ARRAY_MAX_AXES] = {(int64_t)(size / dtype->size)};
-  int ndim = lua_isnoneornil(L, 3) ? 1 : check_shape(L, 3, what, 0, shape);
+  int ndim = lua_isnoneornil(L, 3) ? 1 : check_shape(L, 3, function_name, 0, shape);
   Array wanted;
   check_status(L, array_describe(&wanted, dtype, ndim, shape));
   if (array_bytes(&wanted) != size)
-    raise_error(L, "%s: shape %s of %s needs %zu bytes, but the string has %zu", what,
+    raise_error(L, "%s: shape %s of %s needs %zu bytes, but the string has %zu", function_name,
                 shape_text(ndim, shape).text, dtype->name, array_bytes(&wanted), size);
   const Array *array = push_placed_array(L, request.state, &request.placement, dtype, ndim, shape);
   check_status(L, array_upload(array, bytes, request.placement.stream));

@@ -1,4 +1,4 @@
-/* The bytes of an element to a Lua value. */
+/* Converts the bytes of an element to a Lua value. */
 #include "base/half.h"
 #include "bindings/array/element.h"
 
@@ -14,7 +14,7 @@ static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
   case DTYPE_UINT16: lua_pushinteger(L, LOAD(uint16_t, bytes)); break;
   case DTYPE_UINT32: lua_pushinteger(L, LOAD(uint32_t, bytes)); break;
   case DTYPE_INT64:
-  case DTYPE_UINT64: /* from 2^63 on it wraps, as in string.unpack, so no bit is lost */
+  case DTYPE_UINT64: /* 2^63 and above become negative, as in string.unpack */
   case DTYPE_POINTER: lua_pushinteger(L, LOAD(int64_t, bytes)); break;
   case DTYPE_BFLOAT16:
   case DTYPE_FLOAT16:
@@ -26,7 +26,8 @@ static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
   }
 }
 
-/* These two replace the value on top: a table is written in place, anything else gives way. */
+/* write_element and write_field put the new value on top of the stack, in place of the old one. If
+   the old one is a table, they update and reuse it. */
 static void write_element(lua_State *L, const Dtype *dtype, const char *bytes);
 
 static void ensure_table(lua_State *L, int64_t listed, int named) {
@@ -50,7 +51,7 @@ static const char *write_field(lua_State *L, const DtypeField *field, int axis, 
   return bytes;
 }
 
-/* Pushes the key under which a member goes, and what is there now. */
+/* Pushes a member's key, which is its position or its name, and then its old value. */
 static void push_member(lua_State *L, const DtypeField *field, int position, bool new_list) {
   if (lua_rawgeti(L, -1, position + 1) != LUA_TNIL || new_list) {
     lua_pushinteger(L, position + 1);
@@ -63,7 +64,8 @@ static void push_member(lua_State *L, const DtypeField *field, int position, boo
   lua_rawget(L, -3);
 }
 
-/* Whether the element on top is only the number below it, rounded on its way to the device. */
+/* True if the new value on top differs from the old number below it only because that number was
+   rounded to `dtype`. */
 static bool was_rounded(lua_State *L, const Dtype *dtype, const char *bytes) {
   char stored[sizeof(double)];
   return dtype_is_float(dtype) && lua_type(L, -2) == LUA_TNUMBER && !lua_rawequal(L, -1, -2) &&

@@ -1,4 +1,4 @@
-/* Lua values to the bytes of an element. Nothing here allocates or runs a metamethod. */
+/* Converts Lua values to the bytes of an element. Nothing here allocates or runs a metamethod. */
 #include "base/half.h"
 #include "bindings/array/element.h"
 #include "bindings/array/larray.h"
@@ -33,8 +33,8 @@ static Status store_integer(lua_State *L, int index, const Dtype *dtype, void *o
               (long long)integer_low(dtype), high, describe_value(L, index).text);
 }
 
-/* A double that rounds to 16 bits as the integer does, where the nearest double might land on a
-   tie. Low bits that may not fit are dropped, and leave their trace in the next one. */
+/* Converts an integer to a double that can be rounded again, to a 16-bit float, without a
+   double-rounding error. If the integer is too long, its low bits are replaced by a sticky bit. */
 static double to_sticky_double(lua_Integer integer) {
   enum { DROPPED = (1 << 11) - 1 };
   bool is_long = integer >> 53 != 0 && integer >> 53 != -1;
@@ -47,7 +47,7 @@ bool element_round(lua_State *L, int index, const Dtype *dtype, void *out) {
   if (dtype->kind == DTYPE_FLOAT64) {
     memcpy(out, &number, sizeof number);
   } else if (dtype->kind == DTYPE_FLOAT32) {
-    /* By way of a double, a large integer would be rounded twice. */
+    /* Converting through a double would round a large integer twice. */
     float single = lua_isinteger(L, index) ? (float)lua_tointeger(L, index) : (float)number;
     infinite = isinf(single);
     memcpy(out, &single, sizeof single);
@@ -103,8 +103,8 @@ static Status store_field(lua_State *L, const DtypeField *field, int axis, char 
   return OK;
 }
 
-/* The position of the member that the key at `index` names or numbers, or -1. Keys mostly come in
-   no order, and a struct has few fields. */
+/* The position of the member whose name or number is the key at `index`, or -1. The search is
+   linear, because keys come in no order and a struct has few fields. */
 static int find_member(lua_State *L, int index, const Dtype *dtype) {
   int count = dtype_member_count(dtype);
   if (lua_isinteger(L, index)) {
@@ -131,7 +131,8 @@ static Status refuse_key(lua_State *L, int index, const Dtype *dtype) {
   return ERR_USAGE;
 }
 
-/* Each member must come once, by name or by position. */
+/* Fails with the first member that the table lacks, or gives both by name and by position. There
+   must be one. */
 static Status refuse_members(lua_State *L, int table, const Dtype *dtype) {
   for (int i = 0;; i++) {
     int times = 0;
@@ -164,7 +165,7 @@ static Status store_members(lua_State *L, int table, const Dtype *dtype, char *o
   return twice || count < dtype_member_count(dtype) ? refuse_members(L, table, dtype) : OK;
 }
 
-/* `p[i]` is a view with no axes, and it stands for its value. */
+/* Stores an element of another array. `p[i]` is a view with no axes, so its value is downloaded. */
 static Status store_view(lua_State *L, const Array *view, const Dtype *dtype, void *out) {
   if (array_is_freed(view)) return fail(ERR_USAGE, "is an element of a freed array");
   Status status = dtype_check_layout(dtype, view->dtype);
@@ -185,7 +186,7 @@ static Status store_compound(lua_State *L, int index, const Dtype *dtype, void *
   if (!lua_checkstack(L, LUA_MINSTACK)) return fail(ERR_HOST_MEMORY, "overflows the Lua stack");
   int top = lua_gettop(L);
   Status status = store_members(L, lua_absindex(L, index), dtype, out, pointers);
-  /* What a pointer reader pushed before a failure is of no more use. */
+  /* After a failure, this also drops whatever the pointer reader pushed. */
   if (status != OK) lua_settop(L, top);
   return status;
 }
@@ -202,7 +203,7 @@ Status element_store(lua_State *L, int index, const Dtype *dtype, void *out,
   return store_integer(L, index, dtype_scalar(DTYPE_UINT64), out);
 }
 
-/* Whether the value on top could be a `dtype`, to judge by its first members alone. */
+/* Whether the value on top could be one `dtype`. Of a list, only the first member is examined. */
 static bool could_be(lua_State *L, const Dtype *dtype) {
   if (dtype_member_count(dtype) == 0 || !lua_istable(L, -1))
     return !lua_istable(L, -1) && (dtype_member_count(dtype) == 0 || !test_array(L, -1) ||
@@ -221,7 +222,8 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
     if (lua_type(L, -1) == LUA_TNUMBER) first.type = dtype_as_numbers(first.type);
     bool nested = dtype_member_count(first.type) > 0;
     could = could && nested == (lua_istable(L, -1) || test_array(L, -1)) && could_be(L, first.type);
-    /* Only one integer of 16 bits is a float's bits. Other lists are lists of numbers. */
+    /* For __nv_bfloat16, a list of one 16-bit integer is the struct with its raw bits. Any other
+       list is a list of elements. */
     if (could && dtype_wraps_float(dtype))
       could = lua_rawlen(L, table) == 1 && store_integer(L, -1, first.type, &(uint64_t){0}) == OK;
   }

@@ -1,4 +1,5 @@
-/* What lua/cudalua/io needs: atomic saves, and arrays to and from files in bounded memory. */
+/* File access for lua/cudalua/io. Saves are atomic, and arrays move in chunks to limit host memory.
+ */
 #include "base/atomic_file.h"
 #include "bindings/array/larray.h"
 #include "bindings/core/open.h"
@@ -14,7 +15,7 @@ static void close_file(void *file) { atomic_file_close(file); }
 
 static const Class output_class = {.name = "output", .size = sizeof(Holder), .close = close_holder};
 
-/* Pushes room for a chunk of an array that is contiguous or pitched, and gives its length. */
+/* Pushes a buffer for one chunk of a contiguous or pitched array; gives its element count. */
 static int64_t push_chunk(lua_State *L, const Array *array) {
   int64_t length = CHUNK_SIZE / (int64_t)array->dtype->size + 1;
   if (length > array->size) length = array->size;

@@ -1,5 +1,5 @@
-/* Nested tables to arrays. Tables are read raw and nothing is allocated on the way, so no Lua code
-   runs between the first element and the last. */
+/* Converts nested tables to arrays. Tables are read without metamethods, and nothing is allocated
+   meanwhile, so no Lua code can change a table between its first element and its last. */
 #include "bindings/array/element.h"
 #include "bindings/array/table.h"
 
@@ -13,7 +13,7 @@ enum { BATCH = 128 };
 
 typedef struct Reader {
   lua_State *L;
-  const char *what;
+  const char *error_prefix;
   const Array *array;
   Stream *stream;
   bool default_dtype;
@@ -26,7 +26,7 @@ typedef struct PlaceText {
   char text[ARRAY_MAX_AXES * 22 + 16];
 } PlaceText;
 
-/* "row [2][3]"; the outermost table has no index. */
+/* Names the current position for a message: "the table", "row [2]" or "element [2][3]". */
 static PlaceText place_text(const Reader *reader, int depth) {
   PlaceText result;
   const char *noun = depth == 0 ? "the table" : depth < reader->array->ndim ? "row " : "element ";
@@ -38,11 +38,12 @@ static PlaceText place_text(const Reader *reader, int depth) {
 }
 
 static _Noreturn void raise_hole(const Reader *reader, int depth) {
-  raise_error(reader->L, "%s: the table has a hole: %s is nil", reader->what,
+  raise_error(reader->L, "%s: the table has a hole: %s is nil", reader->error_prefix,
               place_text(reader, depth).text);
 }
 
-/* A list's keys come first and in order, so two steps of `next` show that it has no others. */
+/* A quick test that the table has only the keys 1 to `length`. `next` gives a list's keys first and
+   in order, so the first key must be 1, and none may follow `length`. */
 static bool is_plain_list(lua_State *L, int table, lua_Integer length) {
   lua_pushnil(L);
   if (!lua_next(L, table)) return true;
@@ -53,8 +54,8 @@ static bool is_plain_list(lua_State *L, int table, lua_Integer length) {
   return plain;
 }
 
-/* The length operator may stop at any hole, and misses [0]. Named keys beside a list, such as
-   table.pack's `n`, are ignored. */
+/* Raises for holes and for keys such as [0], which the length operator does not reveal. String keys
+   in a list, such as table.pack's `n`, are ignored. */
 static void check_keys(Reader *reader, int depth, lua_Integer length) {
   lua_State *L = reader->L;
   int table = lua_gettop(L);
@@ -66,7 +67,7 @@ static void check_keys(Reader *reader, int depth, lua_Integer length) {
       raise_hole(reader, depth + 1);
     }
     if (key < 1 && (length == 0 || lua_type(L, -2) == LUA_TNUMBER))
-      raise_error(L, "%s: %s has %s as a key; it must be a list, from 1", reader->what,
+      raise_error(L, "%s: %s has %s as a key; it must be a list, from 1", reader->error_prefix,
                   place_text(reader, depth).text, describe_value(L, -2).text);
   }
 }
@@ -91,11 +92,11 @@ static void read_element(Reader *reader, lua_Integer position, char *out) {
   const char *hint = "";
   if (type == LUA_TTABLE && dtype_is_scalar(array->dtype)) hint = ": the table is ragged";
   if (test_array(L, -1)) hint = "; cuda.concat joins arrays";
-  raise_error(L, "%s: %s %s%s", reader->what, place_text(reader, array->ndim).text, failure_text(),
-              hint);
+  raise_error(L, "%s: %s %s%s", reader->error_prefix, place_text(reader, array->ndim).text,
+              failure_text(), hint);
 }
 
-/* Each of these stores the number on top, and gives false if read_element must check it. */
+/* Fast paths for the number on top. False means that read_element must redo it with full checks. */
 static bool store_single(lua_State *L, void *out) {
   lua_Number number = lua_tonumber(L, -1);
   *(float *)out = (float)number;
@@ -128,7 +129,7 @@ static void read_batch(Reader *reader, int table, lua_Integer first, lua_Integer
   const Dtype *dtype = reader->array->dtype;
   size_t size = dtype->size;
   char *out = reader->chunk + (size_t)reader->held * size;
-  /* lua_geti takes a fifth less time, and is just as raw where there is no metatable. */
+  /* lua_geti takes a fifth less time, and runs no metamethod if the table has no metatable. */
   int (*get)(lua_State *, int, lua_Integer) = lua_getmetatable(L, table) ? lua_rawgeti : lua_geti;
   if (dtype->kind == DTYPE_FLOAT32) {
     READ_EACH(store_single(L, out))
@@ -153,7 +154,7 @@ static void read_elements(Reader *reader, int table, lua_Integer length) {
   }
 }
 
-/* Reads the value on top, which should be a table of the array's axes from `depth` on. */
+/* Reads the tables on top, which must have the array's shape from axis `depth` on. */
 static void read_rows(Reader *reader, int depth) {
   lua_State *L = reader->L;
   int table = lua_gettop(L), type = lua_type(L, table);
@@ -161,13 +162,13 @@ static void read_rows(Reader *reader, int depth) {
   long long extent = reader->array->shape[depth];
   if (type != LUA_TTABLE)
     raise_error(L, "%s: the table is ragged: %s is %s, where a table of %lld is expected",
-                reader->what, place_text(reader, depth).text, describe_value(L, table).text,
+                reader->error_prefix, place_text(reader, depth).text, describe_value(L, table).text,
                 extent);
   lua_Integer length = (lua_Integer)lua_rawlen(L, table);
   check_keys(reader, depth, length);
   if (length != extent)
     raise_error(L, "%s: the table is ragged: %s has length %lld, but the first has length %lld",
-                reader->what, place_text(reader, depth).text, (long long)length, extent);
+                reader->error_prefix, place_text(reader, depth).text, (long long)length, extent);
   if (depth + 1 == reader->array->ndim) {
     read_elements(reader, table, length);
     return;
@@ -180,50 +181,51 @@ static void read_rows(Reader *reader, int depth) {
   }
 }
 
-/* Follows the first elements down, and leaves the innermost value on top. */
-static int find_shape(lua_State *L, const char *what, const Dtype *dtype, int64_t *shape) {
+/* Finds the shape from t, t[1], t[1][1] and so on, and leaves the innermost value on top. */
+static int find_shape(lua_State *L, const char *error_prefix, const Dtype *dtype, int64_t *shape) {
   int ndim = 0;
   while (lua_istable(L, -1) && !(dtype && element_is_table(L, -1, dtype))) {
     if (ndim == ARRAY_MAX_AXES)
       raise_error(L,
                   "%s: the table nests more than %d deep, the most axes that an array has; "
                   "does it contain itself?",
-                  what, ARRAY_MAX_AXES);
+                  error_prefix, ARRAY_MAX_AXES);
     shape[ndim] = (int64_t)lua_rawlen(L, -1);
     if (shape[ndim++] == 0 && luaL_getmetafield(L, -1, "__len") != LUA_TNIL)
       raise_error(L,
                   "%s: the table is empty but for its metamethods, which are not called; "
                   "copy it with table.move first",
-                  what);
+                  error_prefix);
     lua_rawgeti(L, -1, 1);
   }
   return ndim;
 }
 
-void check_empty_rows(lua_State *L, const char *what, int ndim, const int64_t *shape) {
+void check_empty_rows(lua_State *L, const char *error_prefix, int ndim, const int64_t *shape) {
   double rows = 1;
   for (int axis = 0; axis < ndim; axis++) {
     if (shape[axis] == 0 && rows > MOST_EMPTY_ROWS)
-      raise_error(L, "%s: shape %s has more than %d empty rows", what, shape_text(ndim, shape).text,
-                  MOST_EMPTY_ROWS);
+      raise_error(L, "%s: shape %s has more than %d empty rows", error_prefix,
+                  shape_text(ndim, shape).text, MOST_EMPTY_ROWS);
     rows *= (double)shape[axis];
   }
 }
 
 Array *push_placed_array_from_table(lua_State *L, State *state, const Placement *placement,
-                                    int index, const Dtype *dtype, const char *what) {
+                                    int index, const Dtype *dtype, const char *error_prefix) {
   index = lua_absindex(L, index);
   int top = lua_gettop(L);
-  luaL_checkstack(L, ARRAY_MAX_AXES + BATCH + LUA_MINSTACK, what);
+  luaL_checkstack(L, ARRAY_MAX_AXES + BATCH + LUA_MINSTACK, error_prefix);
   if (stream_refuse_recording(placement->stream, "an upload from a table") != OK)
-    raise_error(L, "%s: %s", what, failure_text());
-  Reader reader = {.L = L, .what = what, .stream = placement->stream, .default_dtype = !dtype};
+    raise_error(L, "%s: %s", error_prefix, failure_text());
+  Reader reader = {
+      .L = L, .error_prefix = error_prefix, .stream = placement->stream, .default_dtype = !dtype};
   int64_t shape[ARRAY_MAX_AXES];
   lua_pushvalue(L, index);
-  int ndim = find_shape(L, what, dtype, shape);
+  int ndim = find_shape(L, error_prefix, dtype, shape);
   if (!dtype) dtype = default_dtype(L, -1);
   lua_settop(L, top);
-  check_empty_rows(L, what, ndim, shape);
+  check_empty_rows(L, error_prefix, ndim, shape);
 
   Array *array = push_placed_array(L, state, placement, dtype, ndim, shape);
   _Alignas(double) char small[SMALL_SCRATCH];
@@ -235,7 +237,7 @@ Array *push_placed_array_from_table(lua_State *L, State *state, const Placement 
     read_rows(&reader, 0);
   } else {
     if (element_store(L, -1, array->dtype, reader.chunk, NULL) != OK)
-      raise_error(L, "%s: the table %s", what, failure_text());
+      raise_error(L, "%s: the table %s", error_prefix, failure_text());
     reader.held = 1;
   }
   if (reader.held) send_chunk(&reader);
@@ -244,6 +246,7 @@ Array *push_placed_array_from_table(lua_State *L, State *state, const Placement 
 }
 
 Array *push_array_from_table(lua_State *L, State *state, Stream *stream, int index,
-                             const Dtype *dtype, const char *what) {
-  return push_placed_array_from_table(L, state, &(Placement){.stream = stream}, index, dtype, what);
+                             const Dtype *dtype, const char *error_prefix) {
+  return push_placed_array_from_table(L, state, &(Placement){.stream = stream}, index, dtype,
+                                      error_prefix);
 }

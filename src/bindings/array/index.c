@@ -1,4 +1,4 @@
-/* Reading and writing through an array. */
+/* Indexing an array, and assigning to it. */
 #include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
 #include "bindings/array/table.h"
@@ -25,7 +25,7 @@ static lua_Integer check_index(lua_State *L) {
   return index;
 }
 
-/* Narrows `view` to what it has at `index`. */
+/* Makes `view` into `view[index]`: a row, an element, or a field of one element. */
 static void select_index(lua_State *L, Array *view, lua_Integer index) {
   long long count = index_count(L, view);
   if (index < 1 || index > count)
@@ -39,7 +39,7 @@ static void select_index(lua_State *L, Array *view, lua_Integer index) {
   check_status(L, view_field(view, &field));
 }
 
-/* Pushes a part of the array at index 1: its value where that is plain, else a view. */
+/* Pushes a part of `array`: a single scalar is downloaded, and anything else becomes a view. */
 static int push_part(lua_State *L, const Array *array, const Array *part) {
   if (part->ndim > 0 || array_is_record(part)) {
     push_array_part(L, array, part);
@@ -54,7 +54,8 @@ static int push_part(lua_State *L, const Array *array, const Array *part) {
   return 1;
 }
 
-/* The name at index 2 is that of a field, but a method or a property may have it too. */
+/* Handles `a.name` where the elements have a field of that name. It gives the array's method or
+   property if there is one, and otherwise raises an error that shows how to reach the field. */
 static int index_past_field(lua_State *L) {
   const char *name = lua_tostring(L, 2);
   check_array(L, 1);
@@ -67,7 +68,7 @@ static int index_past_field(lua_State *L) {
               name, name);
 }
 
-/* An element's fields hide the methods and properties of the same name. */
+/* On a single element, a field hides a method or a property of the same name. */
 static int index_by_name(lua_State *L) {
   const Array *array = test_array(L, 1);
   DtypeField field;
@@ -97,7 +98,7 @@ int array_len_metamethod(lua_State *L) {
 }
 
 void fill_with_value(lua_State *L, const Array *array, Stream *stream, int index,
-                     const char *what) {
+                     const char *error_prefix) {
   char small[SMALL_SCRATCH];
   const Dtype *dtype = array->dtype;
   char *element = push_scratch(L, dtype->size, small);
@@ -105,12 +106,13 @@ void fill_with_value(lua_State *L, const Array *array, Stream *stream, int index
   if (each_lane) dtype = dtype->element;
   for (size_t at = 0; at < array->dtype->size; at += dtype->size)
     if (element_store(L, index, dtype, element + at, NULL) != OK)
-      raise_error(L, "%s: the %s value %s", what, array->dtype->name, failure_text());
+      raise_error(L, "%s: the %s value %s", error_prefix, array->dtype->name, failure_text());
   CHECK_WITH_MEMORY(L, array_fill(array, element, stream));
   lua_pop(L, 1);
 }
 
-/* Rounding to a float is what floats are for; any other change of value must be asked for. */
+/* Whether assignment may convert between these dtypes. Rounding to a float is allowed; any other
+   conversion that can change a value needs :astype. */
 static bool keeps_values(const Dtype *to, const Dtype *from) {
   if (to->kind == DTYPE_VECTOR && from->kind == DTYPE_VECTOR)
     return keeps_values(to->element, from->element);
@@ -120,41 +122,42 @@ static bool keeps_values(const Dtype *to, const Dtype *from) {
          integer_low(to) <= integer_low(from);
 }
 
-/* `source` is the array of an object on the stack. */
+/* `source` must belong to a userdata on the stack. A finalizer may free it before a retry. */
 static void assign_array(lua_State *L, const Array *to, const Array *source, Stream *stream,
-                         const char *what) {
+                         const char *error_prefix) {
   if (!keeps_values(to->dtype, source->dtype))
-    raise_error(L, "%s: %s may not hold the values of %s; convert them with :astype(\"%s\")", what,
-                to->dtype->name, source->dtype->name, to->dtype->name);
+    raise_error(L, "%s: %s may not hold the values of %s; convert them with :astype(\"%s\")",
+                error_prefix, to->dtype->name, source->dtype->name, to->dtype->name);
   Array from = *source;
   if (!view_broadcast(&from, to->ndim, to->shape))
-    raise_error(L, "%s: shape %s does not fit shape %s", what,
+    raise_error(L, "%s: shape %s does not fit shape %s", error_prefix,
                 shape_text(from.ndim, from.shape).text, shape_text(to->ndim, to->shape).text);
   CHECK_WITH_MEMORY(L, source->buffer ? array_copy(to, &from, stream) : array_check_live(source));
 }
 
 static void assign_bytes(lua_State *L, const Array *to, int index, Stream *stream,
-                         const char *what) {
+                         const char *error_prefix) {
   size_t size;
   const char *bytes = lua_tolstring(L, index, &size);
   if (size != array_bytes(to))
-    raise_error(L, "%s: shape %s of %s needs %zu bytes, but the string has %zu", what,
+    raise_error(L, "%s: shape %s of %s needs %zu bytes, but the string has %zu", error_prefix,
                 shape_text(to->ndim, to->shape).text, to->dtype->name, array_bytes(to), size);
   CHECK_WITH_MEMORY(L, array_upload(to, bytes, stream));
 }
 
-/* `to` is the array of an object on the stack. A table goes by way of a temporary, so that a bad
-   element leaves the array as it was. */
-static void assign(lua_State *L, const Array *to, int index, const char *what) {
+/* `to` must belong to a userdata on the stack. A table is first converted to a temporary array, so
+   that a bad element leaves `to` unchanged. */
+static void assign(lua_State *L, const Array *to, int index, const char *error_prefix) {
   Stream *stream = array_stream(L, to);
   if (test_array(L, index)) {
-    assign_array(L, to, check_array(L, index), stream, what);
+    assign_array(L, to, check_array(L, index), stream, error_prefix);
   } else if (lua_istable(L, index) && !element_is_table(L, index, to->dtype)) {
-    Array *values = push_array_from_table(L, array_state(to), stream, index, to->dtype, what);
-    assign_array(L, to, values, stream, what);
+    Array *values =
+        push_array_from_table(L, array_state(to), stream, index, to->dtype, error_prefix);
+    assign_array(L, to, values, stream, error_prefix);
     array_release(values);
   } else {
-    fill_with_value(L, to, stream, index, what);
+    fill_with_value(L, to, stream, index, error_prefix);
   }
 }
 
@@ -174,26 +177,27 @@ int array_newindex_metamethod(lua_State *L) {
   const Array *array = check_array(L, 1);
   lua_settop(L, 3);
   Array part = *array;
-  char what[96];
+  char error_prefix[96];
   if (lua_type(L, 2) != LUA_TSTRING) {
     lua_Integer index = check_index(L);
     select_index(L, &part, index);
-    snprintf(what, sizeof what, "assigning to [%lld]", (long long)index);
+    snprintf(error_prefix, sizeof error_prefix, "assigning to [%lld]", (long long)index);
   } else if (array_is_record(array)) {
     DtypeField field = check_field(L, 2, array->dtype);
     check_status(L, view_field(&part, &field));
-    snprintf(what, sizeof what, "assigning to field '%.64s'", field.name);
+    snprintf(error_prefix, sizeof error_prefix, "assigning to field '%.64s'", field.name);
   } else {
     raise_error(L, "cannot set '%.64s': an array's properties are read-only%s", lua_tostring(L, 2),
                 dtype_member_count(array->dtype) ? "; a:field(name):assign(v) sets a field" : "");
   }
-  /* One scalar allocates nothing, so no finalizer runs and the part needs no object. */
+  /* Storing one scalar allocates nothing in Lua, so no finalizer can free the array, and `part`
+     needs no userdata to hold a reference. */
   if (part.ndim == 0 && dtype_is_scalar(part.dtype) && !test_array(L, 3)) {
-    fill_with_value(L, &part, array_stream(L, array), 3, what);
+    fill_with_value(L, &part, array_stream(L, array), 3, error_prefix);
     return 0;
   }
   Array *view = push_array_part(L, array, &part);
-  assign(L, view, 3, what);
+  assign(L, view, 3, error_prefix);
   array_release(view);
   return 0;
 }

@@ -1,6 +1,5 @@
-/* The array class: its objects, its properties, and its ways out to the host. */
+/* The array class: making its userdata, its properties, and its table of methods. */
 #include "bindings/array/array_parts.h"
-#include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
@@ -71,32 +70,32 @@ Array *push_array_part(lua_State *L, const Array *array, const Array *part) {
   return view;
 }
 
-static int64_t check_extent(lua_State *L, int index, const char *what, int64_t least) {
+static int64_t check_extent(lua_State *L, int index, const char *function_name, int64_t least) {
   lua_Integer extent;
   if (!to_integer(L, index, &extent) || extent < least)
-    raise_error(L, "%s: a shape is a whole number of at least 0%s, or a list of them; got %s", what,
-                least < 0 ? " (or one -1)" : "", describe_value(L, index).text);
+    raise_error(L, "%s: a shape is a whole number of at least 0%s, or a list of them; got %s",
+                function_name, least < 0 ? " (or one -1)" : "", describe_value(L, index).text);
   return extent;
 }
 
-int check_shape(lua_State *L, int index, const char *what, int64_t least,
+int check_shape(lua_State *L, int index, const char *function_name, int64_t least,
                 int64_t shape[ARRAY_MAX_AXES]) {
   if (!lua_istable(L, index)) {
-    shape[0] = check_extent(L, index, what, least);
+    shape[0] = check_extent(L, index, function_name, least);
     return 1;
   }
   index = lua_absindex(L, index);
   int ndim = 0;
   for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
     if (!lua_isinteger(L, -2))
-      raise_error(L, "%s: a shape is a list of extents, but this has %s as a key", what,
+      raise_error(L, "%s: a shape is a list of extents, but this has %s as a key", function_name,
                   describe_value(L, -2).text);
     if (++ndim > ARRAY_MAX_AXES)
-      raise_error(L, "%s: an array has at most %d axes", what, ARRAY_MAX_AXES);
+      raise_error(L, "%s: an array has at most %d axes", function_name, ARRAY_MAX_AXES);
   }
   for (int axis = 0; axis < ndim; axis++) {
     lua_rawgeti(L, index, axis + 1);
-    shape[axis] = check_extent(L, -1, what, least);
+    shape[axis] = check_extent(L, -1, function_name, least);
     lua_pop(L, 1);
   }
   return ndim;
@@ -152,13 +151,7 @@ static int get_dtype(lua_State *L) {
   return 1;
 }
 
-/* a:totable() -> table */
-static int array_totable(lua_State *L) {
-  push_table_from_array(L, 1);
-  return 1;
-}
-
-/* Most of the time for filling a large new buffer goes on page faults, which huge pages save. */
+/* Page faults take most of the time of filling a large new buffer, and huge pages avoid them. */
 static void advise_huge_pages(char *bytes, size_t size) {
   enum { HUGE_PAGE = 2 << 20 };
   size_t skipped = -(uintptr_t)bytes % HUGE_PAGE;
@@ -206,7 +199,7 @@ static const luaL_Reg methods[] = {
     {"reshape", array_reshape_method},
     {"slice", array_slice_method},
     {"tobytes", array_tobytes},
-    {"totable", array_totable},
+    {"totable", array_totable_method},
     {"transpose", array_transpose_method},
     {NULL, NULL},
 };

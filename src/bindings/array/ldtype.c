@@ -9,7 +9,7 @@
 
 enum { MOST_FIELDS = 1024, MOST_STRUCT_BYTES = 1 << 24, LONGEST_NAME = 255 };
 
-/* It holds nothing: the runtime keeps the dtype. */
+/* It needs no finalizer, because the runtime owns the dtype. */
 typedef struct StructObject {
   Object object;
   const Dtype *dtype;
@@ -22,7 +22,7 @@ bool is_struct_dtype(lua_State *L, int index) {
 }
 
 static const Dtype *check_struct(lua_State *L, int index) {
-  get_state(L); /* the dtype ends with the state */
+  get_state(L); /* raises if the state has closed, which frees the dtype */
   return ((StructObject *)check_object(L, index, &struct_class))->dtype;
 }
 
@@ -45,7 +45,7 @@ const Dtype *check_dtype(lua_State *L, int index) {
               name);
 }
 
-/* The registry holds each struct's one object, so that `==` compares dtypes. */
+/* The registry keeps one object for each struct dtype, so that `==` compares dtypes. */
 void push_dtype(lua_State *L, State *state, const Dtype *dtype) {
   if (dtype->kind == DTYPE_POINTER) dtype = dtype_scalar(DTYPE_UINT64);
   if (dtype->kind <= DTYPE_VECTOR) {
@@ -65,7 +65,7 @@ static bool is_identifier(const char *name, size_t length) {
   return length > 0 && length <= LONGEST_NAME && strspn(name, word) == length && name[0] > '9';
 }
 
-/* Reads the table on top. The name is a string that the table keeps alive. */
+/* Reads and pops one `{name, dtype [, count]}`. That table keeps the name's string alive. */
 static DtypeField read_field(lua_State *L, int position) {
   int entry = lua_gettop(L);
   lua_Unsigned length = lua_istable(L, entry) ? lua_rawlen(L, entry) : 0;
@@ -106,7 +106,7 @@ static void check_names_differ(lua_State *L, const DtypeField *fields, int count
       raise_error(L, "cuda.struct: two fields are named '%s'", names[i]);
 }
 
-/* Places a field at or after `end`, and gives its own end. */
+/* Sets the field's offset to `end`, rounded up for alignment, and gives the offset past it. */
 static size_t place_field(lua_State *L, DtypeField *field, size_t end) {
   double size = (double)field->type->size;
   for (int axis = 0; axis < field->ndim; axis++) size *= (double)field->shape[axis];
@@ -133,7 +133,7 @@ static int count_fields(lua_State *L) {
 static int new_struct(lua_State *L) {
   State *state = get_state(L);
   int count = count_fields(L);
-  /* This is the last allocation before the names are copied, so nothing can collect them. */
+  /* No Lua allocation follows until the names are copied, so the collector cannot free them. */
   DtypeField *fields = lua_newuserdatauv(L, (size_t)count * sizeof *fields, 0);
   size_t end = 0, alignment = 1;
   for (int i = 0; i < count; i++) {

@@ -11,7 +11,8 @@ static lua_Integer check_position(lua_State *L, int index, int axis) {
   return position;
 }
 
-/* A range may stick out by one at the end where that leaves it empty, as {1, 0} does. */
+/* Turns a position, which counts from the end if negative, into an index from 1. The flags also
+   allow 0 and extent + 1, for empty ranges such as {1, 0}. */
 static lua_Integer resolve(lua_State *L, lua_Integer position, int axis, int64_t extent,
                            bool may_precede, bool may_follow) {
   lua_Integer resolved = position < 0 ? extent + 1 + position : position;
@@ -76,7 +77,7 @@ int array_slice_method(lua_State *L) {
   return 1;
 }
 
-/* Works out an extent of -1. False if the shape cannot have the array's size. */
+/* Replaces an extent of -1 by its value. False if the shape cannot have the array's size. */
 static bool complete_shape(const Array *array, int ndim, int64_t *shape) {
   int64_t known = 1, *open = NULL;
   for (int axis = 0; axis < ndim; axis++) {
@@ -103,7 +104,8 @@ int array_reshape_method(lua_State *L) {
                 (long long)array->size, shape_text(array->ndim, array->shape).text,
                 shape_text(ndim, shape).text);
   Array view;
-  check_status(L, array_describe(&view, array->dtype, ndim, shape)); /* an empty one may be huge */
+  /* If one extent is 0, the size matches however large the others are, so they are checked. */
+  check_status(L, array_describe(&view, array->dtype, ndim, shape));
   view = *array;
   if (view_reshape(&view, ndim, shape)) {
     push_array_part(L, array, &view);

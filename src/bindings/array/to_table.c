@@ -1,5 +1,6 @@
-/* Arrays to nested tables. Making a table may run finalizers, which may free the array, so each
-   chunk is fetched by a call that checks. */
+/* Converts arrays to nested tables. Creating a table may run a finalizer that frees the array, so
+   each download of a chunk checks that the array is still alive. */
+#include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
 #include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
@@ -35,7 +36,7 @@ static void fetch_chunk(Writer *writer) {
   }                                                                                                \
   return true
 
-/* A loop for each of the usual dtypes. False, with nothing set, for any other. */
+/* Fast loops for the common dtypes. For any other it sets nothing, and gives false. */
 static bool set_numbers(lua_State *L, int table, lua_Integer first, lua_Integer count,
                         DtypeKind kind, const void *values) {
   switch (kind) {
@@ -106,7 +107,7 @@ static void push_values(lua_State *L, int index, const Array *array, Stream *str
   Writer writer = {.L = L, .array = array, .stream = stream, .updates = lua_istable(L, index)};
   writer.capacity = table_chunk_length(array);
   writer.chunk = push_scratch(L, (size_t)writer.capacity * array->dtype->size, small);
-  if (array->size) fetch_chunk(&writer); /* a failure to read comes before any large table */
+  if (array->size) fetch_chunk(&writer); /* fail before making any large table */
   if (array->ndim == 0) {
     element_update(L, index, array->dtype, writer.chunk);
   } else {
@@ -116,9 +117,9 @@ static void push_values(lua_State *L, int index, const Array *array, Stream *str
   lua_remove(L, -2);
 }
 
-void push_table_from_array(lua_State *L, int index) {
-  index = lua_absindex(L, index);
-  const Array *array = check_array(L, index);
+/* a:totable() -> nested tables, or the one element of an array with no axes */
+int array_totable_method(lua_State *L) {
+  const Array *array = check_array(L, 1);
   Stream *stream = array_stream(L, array);
   check_empty_rows(L, "totable", array->ndim, array->shape);
   for (int axis = 0; axis < array->ndim && array->shape[axis]; axis++)
@@ -126,15 +127,15 @@ void push_table_from_array(lua_State *L, int index) {
       raise_error(L, "totable: shape %s has an axis longer than a Lua table can be; use :tobytes",
                   shape_text(array->ndim, array->shape).text);
   if (array->contiguous || array->pitched || array->size == table_chunk_length(array)) {
-    push_values(L, index, array, stream);
-    return;
+    push_values(L, 1, array, stream);
+    return 1;
   }
   check_status(L, stream_refuse_recording(stream, "reading a value"));
   Array *packed =
       push_array_copy(L, array_state(array), &(Placement){.stream = stream}, array->dtype, array);
-  push_values(L, index, packed, stream);
+  push_values(L, 1, packed, stream);
   array_release(packed);
-  lua_remove(L, -2);
+  return 1;
 }
 
 void table_write_back(lua_State *L, int index, const Array *array, Stream *stream) {

@@ -1,4 +1,4 @@
-/* An array as text: a line for its dtype and shape, then its values, or only their edges. */
+/* Prints an array: a line for its dtype and shape, then its values. */
 #include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
 #include "bindings/core/gc_pacing.h"
@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 enum {
-  MOST_SHOWN = 1000, /* a larger array shows its edges */
+  MOST_SHOWN = 1000, /* a larger array shows only both ends of each axis */
   EDGE = 3,
   LINE_WIDTH = 100,
   MOST_IN_FIELD = 8,
@@ -18,7 +18,7 @@ enum {
 typedef struct Printer {
   lua_State *L;
   const Array *array;
-  int64_t shown[ARRAY_MAX_AXES]; /* on a cut axis, half come from each end */
+  int64_t shown[ARRAY_MAX_AXES]; /* entries per axis; if some are left out, half from each end */
   int64_t place[ARRAY_MAX_AXES];
   int cells; /* the stack index of the list of the elements' texts */
   lua_Integer next;
@@ -26,7 +26,8 @@ typedef struct Printer {
   luaL_Buffer text;
 } Printer;
 
-/* The host's locale may write "1,5", which would read as two elements. */
+/* Always writes a decimal point. The host's locale may give "1,5", which looks like two elements.
+ */
 static void format_float(char text[NUMBER_SIZE], double value, int digits) {
   if (isnan(value)) value = NAN;
   if (value == floor(value) && fabs(value) < 1e10) digits = 10;
@@ -100,7 +101,7 @@ static void add_cell(Printer *printer, const char *bytes) {
   lua_rawseti(L, printer->cells, ++printer->next);
 }
 
-/* Where the `i`th of the shown entries lies on its axis. */
+/* The index in the array of the `i`th entry that is shown on an axis. */
 static int64_t position(const Printer *printer, int axis, int64_t i) {
   return i < printer->shown[axis] / 2 ? i : i + printer->array->shape[axis] - printer->shown[axis];
 }
@@ -109,7 +110,8 @@ static bool follows_cut(const Printer *printer, int axis, int64_t i) {
   return i == printer->shown[axis] / 2 && printer->shown[axis] < printer->array->shape[axis];
 }
 
-/* `part` has the array's axes from `axis` on. One with nothing cut comes down in one copy. */
+/* Downloads and formats the shown elements of `part`, which has the array's axes from `axis` on. If
+   all its elements are shown, one copy fetches them. */
 static void fetch_cells(Printer *printer, const Array *part, int axis, char *bytes) {
   const Array *array = printer->array;
   size_t rest = (size_t)part->ndim * sizeof *part->shape;
@@ -128,7 +130,7 @@ static void fetch_cells(Printer *printer, const Array *part, int axis, char *byt
   }
 }
 
-/* Gives how many elements are shown. */
+/* Sets `shown`, and gives the total number of elements that are shown. */
 static size_t choose_edges(Printer *printer) {
   const Array *array = printer->array;
   int64_t count = 1;
@@ -140,7 +142,7 @@ static size_t choose_edges(Printer *printer) {
   return (size_t)count;
 }
 
-/* Columns line up where there are rows to compare; a long row wraps. */
+/* Pads the cells to one width if the array has several axes, and wraps a long row. */
 static void add_row(Printer *printer) {
   luaL_Buffer *out = &printer->text;
   int axis = printer->array->ndim - 1;
@@ -210,7 +212,7 @@ int array_tostring_metamethod(lua_State *L) {
   char small[SMALL_SCRATCH];
   fetch_cells(&printer, &whole, 0,
               push_scratch(L, choose_edges(&printer) * whole.dtype->size, small));
-  if (array_is_record(&whole)) { /* `p[i]` stands for its value */
+  if (array_is_record(&whole)) { /* `p[i]` prints as its value, without a heading */
     lua_rawgeti(L, printer.cells, 1);
     return 1;
   }

@@ -1,8 +1,8 @@
-/* Arrays over the host's memory. The host's description is checked against what the driver knows,
-   because a wrong one would otherwise show up as a fault that ruins the context. */
+/* Arrays over memory that the host program owns. Its description of that memory is checked against
+   the driver's, because a wrong one would cause a fault that ruins the context. */
 #include "bindings/capi/host.h"
 
-/* Where an array's elements lie, in bytes from its first. */
+/* The strides of an array, and the range of bytes that it covers, relative to its first element. */
 typedef struct Layout {
   int64_t strides[ARRAY_MAX_AXES];
   int64_t low, high; /* both 0 for an empty array */
@@ -94,14 +94,8 @@ static Status locate(const Loan *loan, const Layout *layout, Context **context, 
 
 typedef struct Borrowing {
   const Loan *loan;
-  Buffer *buffer; /* once it exists, it is what calls the loan's `release` */
+  Buffer *buffer; /* once it exists, freeing it calls the loan's `release` */
 } Borrowing;
-
-static void replace_with_copy(lua_State *L, State *state, Stream *stream, const Array *array) {
-  Array *copy = push_array(L, state, stream, array->dtype, array->ndim, array->shape);
-  check_status(L, array_copy(copy, array, stream));
-  buffer_free(array->buffer);
-}
 
 static int borrow(lua_State *L) {
   Borrowing *borrowing = lua_touserdata(L, 1);
@@ -122,10 +116,12 @@ static int borrow(lua_State *L) {
                                  loan->shape, layout.strides);
   array->owner = true;
 
-  /* The host's work on the stream may still be writing it. */
+  /* Work that the host queued on the stream may still be writing the memory, so record a write. */
   Stream *stream = current_stream(L, state, context);
   check_status(L, array_order(array, true, stream));
-  if (loan->read_only) replace_with_copy(L, state, stream, array);
+  if (!loan->read_only) return 1;
+  push_array_copy(L, state, &(Placement){.stream = stream}, array->dtype, array);
+  buffer_free(array->buffer);
   return 1;
 }
 

@@ -1,4 +1,4 @@
-/* DLPack tensors, in and out. */
+/* Imports and exports DLPack tensors. */
 #include "bindings/capi/dlpack.h"
 
 #include "base/memory.h"
@@ -72,13 +72,13 @@ void cudalua_pushdlpack_legacy(lua_State *L, DLManagedTensor *tensor) {
   capi_push_loan(L, describe_loan(&tensor->tensor, &loan), &loan);
 }
 
-/* A tensor that went out. Its deleter may run on any thread, where it must not touch the state, so
-   it only lets go of the Export. The state notices that later, and unpins the buffer. */
+/* An exported tensor. Its deleter may run on any thread, so it must not touch the state, and only
+   drops its reference to the Export. A later sweep sees that, and unpins the buffer. */
 typedef struct Export {
   DLManagedTensorVersioned versioned;
   DLManagedTensor legacy;
   int64_t shape[ARRAY_MAX_AXES + 1], strides[ARRAY_MAX_AXES + 1];
-  atomic_int holders; /* the state and the consumer */
+  atomic_int references; /* one for the state, and one for the consumer */
   Buffer *buffer;
   struct Export *next;
 } Export;
@@ -87,44 +87,46 @@ typedef struct Exports {
   Attachment attachment;
   Export *first;
   size_t count, sweep_at;
-  bool watched; /* a watcher is waiting for the next collection */
+  bool watched; /* watch_exports will run in the next collection */
 } Exports;
 
-static void let_go(Export *export) {
-  if (atomic_fetch_sub(&export->holders, 1) == 1) mem_free(export);
+static void release_export(Export *export) {
+  if (atomic_fetch_sub(&export->references, 1) == 1) mem_free(export);
 }
 
-static void delete_versioned(DLManagedTensorVersioned *self) { let_go(self->manager); }
-static void delete_legacy(DLManagedTensor *self) { let_go(self->manager); }
+static void delete_versioned(DLManagedTensorVersioned *self) { release_export(self->manager); }
+static void delete_legacy(DLManagedTensor *self) { release_export(self->manager); }
 
-/* The consumer may have left work on the state's stream. Should ordering after it fail, the
-   context is past use anyway. */
-static void take_back(Buffer *buffer) {
+/* Records a write, because the consumer may still have work on the state's stream. A failure is
+   ignored: it means that the context is already unusable. */
+static void unpin_exported(Buffer *buffer) {
   Access whole = {
       .buffer = buffer, .address = buffer->address, .size = buffer->size, .writes = true};
   (void)buffer_order_pinned(&whole, buffer->context->stream);
   buffer_unpin(buffer);
 }
 
+/* Releases the exports whose deleters have run, or `all` of them. */
 static void sweep(Exports *exports, bool all) {
   for (Export **link = &exports->first; *link;) {
     Export *export = *link;
-    if (!all && atomic_load(&export->holders) > 1) {
+    if (!all && atomic_load(&export->references) > 1) {
       link = &export->next;
       continue;
     }
     *link = export->next;
     exports->count--;
-    take_back(export->buffer);
-    let_go(export);
+    unpin_exported(export->buffer);
+    release_export(export);
   }
   exports->sweep_at = exports->count + exports->count / 2;
 }
 
 static void close_exports(Attachment *attachment) { sweep((Exports *)attachment, true); }
 
-/* The finalizer of an unreachable userdata, which marks itself for finalization again for as long
-   as tensors are out. So every collection, such as one for lack of memory, sweeps. */
+/* The finalizer of a dummy userdata, which sets its metatable again while any tensor is exported,
+   so that it runs in every collection. Thus a collection for lack of memory frees deleted
+   tensors. */
 static int watch_exports(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   Exports *exports = lua_touserdata(L, lua_upvalueindex(2));
@@ -201,7 +203,7 @@ static Export *export_array(lua_State *L, int index) {
   export->legacy = (DLManagedTensor){tensor, export, delete_legacy};
   export->versioned = (DLManagedTensorVersioned){
       .major = DLPACK_MAJOR, .manager = export, .deleter = delete_versioned, .tensor = tensor};
-  atomic_init(&export->holders, 2);
+  atomic_init(&export->references, 2);
   export->buffer = array->buffer;
   buffer_pin(export->buffer);
   export->next = exports->first;

@@ -1,4 +1,4 @@
-/* The host's view of a state: its stream, its context and its arrays. */
+/* The functions of cudalua.h for a state's stream, context and arrays. */
 #include "bindings/capi/host.h"
 
 State *capi_enter(lua_State *L) {
@@ -6,8 +6,8 @@ State *capi_enter(lua_State *L) {
   return get_state(L);
 }
 
-/* A Stream for the host's handle. It is kept until the context closes, as the state's own first
-   stream is, so that switching between them neither waits nor makes a handle stale. */
+/* Finds or makes the Stream for a handle of the host's. Like the state's default stream, it is kept
+   until the context closes, so switching streams never waits or invalidates a handle. */
 static Status find_stream(Context *context, CUstream handle, Stream **out) {
   for (Stream *stream = context->streams; stream; stream = stream->next) {
     if (stream->handle != handle) continue;
@@ -20,11 +20,11 @@ static Status find_stream(Context *context, CUstream handle, Stream **out) {
   return stream_borrow(context, handle, out);
 }
 
-static State *enter_unscoped(lua_State *L, const char *what) {
+static State *enter_unscoped(lua_State *L, const char *function_name) {
   State *state = capi_enter(L);
   Context *context = state->runtime.context;
   if (context && current_stream(L, state, context) != context->stream)
-    raise_error(L, "%s cannot be called inside s:run or cuda.graph", what);
+    raise_error(L, "%s cannot be called inside s:run or cuda.graph", function_name);
   return state;
 }
 

@@ -1,6 +1,7 @@
 #include "bindings/device/ldevice.h"
 
 #include "base/text.h"
+#include "bindings/array/larray.h"
 #include "bindings/core/current_stream.h"
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
@@ -28,17 +29,18 @@ void push_device(lua_State *L, State *state, int id) {
   lua_remove(L, -2);
 }
 
-const Device *check_device(lua_State *L, State *state, int index, const char *what) {
+const Device *check_device(lua_State *L, State *state, int index, const char *function_name) {
   const Runtime *runtime = &state->runtime;
   check_status(L, runtime_start(&state->runtime));
   const DeviceObject *object = test_object(L, index, &device_class);
   if (object) return object->device;
   lua_Integer id;
   if (!to_integer(L, index, &id))
-    raise_error(L, "%s: needs a device or its id, got %s", what, describe_value(L, index).text);
+    raise_error(L, "%s: needs a device or its id, got %s", function_name,
+                describe_value(L, index).text);
   if (id < 0 || id >= runtime->device_count)
-    raise_error(L, "%s: there is no device %lld; ids run from 0 to %d", what, (long long)id,
-                runtime->device_count - 1);
+    raise_error(L, "%s: there is no device %lld; ids run from 0 to %d", function_name,
+                (long long)id, runtime->device_count - 1);
   return &runtime->devices[id];
 }
 
@@ -48,7 +50,7 @@ static State *started_state(lua_State *L) {
   return state;
 }
 
-/* cuda.available() -> true | false, reason. It leaves the choice of a backend open. */
+/* cuda.available() -> true | false, reason. Calling it does not choose the backend. */
 static int available(lua_State *L) {
   const Driver *driver;
   bool works = driver_open_gpu(&driver) == OK;
@@ -129,12 +131,7 @@ static int get_name(lua_State *L) {
 
 static int get_capability(lua_State *L) {
   const Device *facts = check_self(L)->device;
-  lua_createtable(L, 2, 0);
-  lua_pushinteger(L, facts->major);
-  lua_rawseti(L, -2, 1);
-  lua_pushinteger(L, facts->minor);
-  lua_rawseti(L, -2, 2);
-  make_printable(L);
+  push_integers(L, 2, (int64_t[]){facts->major, facts->minor});
   return 1;
 }
 

@@ -4,10 +4,10 @@
 
 #include "bindings/core/object.h"
 
-/* The runtime has started. An id always gives the same object. */
+/* The runtime must have started. An id always gives the same object. */
 void push_device(lua_State *L, State *state, int id);
 
-/* Raises unless the value is a device or the id of one. `what` starts the message. */
-const Device *check_device(lua_State *L, State *state, int index, const char *what);
+/* Raises unless the value is a device or the id of one. */
+const Device *check_device(lua_State *L, State *state, int index, const char *function_name);
 
 #endif

@@ -15,7 +15,7 @@ static void set_integer(lua_State *L, const char *key, size_t value) {
   lua_setfield(L, -2, key);
 }
 
-/* Fills the table on top of the stack with what a search gave. A version of 0 is unknown. */
+/* Sets `path` and `version`, or `error`, in the table on top. A version of 0 means unknown. */
 static void describe(lua_State *L, Status status, const char *path, int version) {
   if (status == ERR_HOST_MEMORY) raise_failure(L);
   set_string(L, status == OK ? "path" : "error", status == OK ? path : failure_text());
@@ -32,7 +32,7 @@ static void describe_driver(lua_State *L) {
   describe(L, status, driver_gpu_path(), version);
 }
 
-/* Gives its version, or 0. Where no backend starts, it is still worth knowing of. */
+/* Gives NVRTC's version, or 0. NVRTC is described even if no backend can start. */
 static int describe_nvrtc(lua_State *L, Runtime *runtime) {
   const Toolchain *toolchain = NULL;
   int version = 0;
@@ -66,7 +66,7 @@ static int libraries(lua_State *L) {
   return 1;
 }
 
-/* core.cache_usage() -> { folder, entries, bytes, limit }, or nothing where the cache is off */
+/* core.cache_usage() -> { folder, entries, bytes, limit }, or nothing if the cache is off */
 static int cache_usage(lua_State *L) {
   const Settings *settings = &get_state(L)->runtime.settings;
   size_t entries = 0, bytes = 0;

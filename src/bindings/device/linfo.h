@@ -1,4 +1,4 @@
-/* The facts behind cuda.info. */
+/* The functions that cuda.info gets its data from. */
 #ifndef CUDALUA_BINDINGS_DEVICE_LINFO_H
 #define CUDALUA_BINDINGS_DEVICE_LINFO_H
 

@@ -49,7 +49,7 @@ static int trim(lua_State *L) {
   return 0;
 }
 
-/* core.collection_seconds() -> the time that allocations have spent in the collector */
+/* core.collection_seconds() -> the time spent in collections that array allocations started */
 static int collection_seconds(lua_State *L) {
   lua_pushnumber(L, get_state(L)->pacing.seconds);
   return 1;

@@ -13,7 +13,7 @@ typedef struct TextureObject {
 
 static const Class texture_class;
 
-/* Both are in the order of CUDA's numbers. */
+/* In the order of CUfilter_mode and CUaddress_mode. */
 static const char *const filters[] = {"point", "linear", NULL};
 static const char *const addresses[] = {"wrap", "clamp", "mirror", "border", NULL};
 
@@ -44,13 +44,15 @@ static void close_texture(Object *object, bool asked) {
   texture_release(&((TextureObject *)object)->texture);
 }
 
-static Sampling read_sampling(lua_State *L, int index, const char *what) {
+static Sampling read_sampling(lua_State *L, int index, const char *function_name) {
   static const char *const keys[] = {"filter", "address", "normalized", NULL};
-  check_options(L, index, what, keys);
+  check_options(L, index, function_name, keys);
   Sampling sampling;
-  sampling.filter = option_choice(L, index, what, "filter", filters, CU_TR_FILTER_MODE_POINT);
-  sampling.address = option_choice(L, index, what, "address", addresses, CU_TR_ADDRESS_MODE_CLAMP);
-  sampling.normalized = option_boolean(L, index, what, "normalized", false);
+  sampling.filter =
+      option_choice(L, index, function_name, "filter", filters, CU_TR_FILTER_MODE_POINT);
+  sampling.address =
+      option_choice(L, index, function_name, "address", addresses, CU_TR_ADDRESS_MODE_CLAMP);
+  sampling.normalized = option_boolean(L, index, function_name, "normalized", false);
   return sampling;
 }
 

@@ -1,5 +1,4 @@
-#include "bindings/stream/levent.h"
-
+/* Events as userdata. */
 #include "bindings/core/current_stream.h"
 #include "bindings/core/resource.h"
 #include "bindings/stream/lstream.h"

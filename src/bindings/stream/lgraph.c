@@ -10,15 +10,15 @@ static const Class graph_class;
 
 static void close_graph(void *graph) { graph_close(graph); }
 
-/* Ends the capture before raising, so that nothing waits for the collector. */
+/* Ends the capture before raising a failure, instead of leaving that to the collector. */
 static void check_stage(lua_State *L, Holder *self, Status status) {
   if (status == OK) return;
   close_object(&self->object);
   raise_failure(L);
 }
 
-/* cuda.graph(fn) -> graph. The whole state records, so that a coroutine which `fn` resumes cannot
-   run its work by mistake; for that reason `fn` cannot yield. */
+/* cuda.graph(fn) -> graph. The work of every coroutine is recorded, so that one which `fn` resumes
+   cannot run its work by mistake. For that reason `fn` cannot yield. */
 static int new_graph(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.graph");

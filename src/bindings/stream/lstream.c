@@ -3,7 +3,6 @@
 #include "bindings/core/current_stream.h"
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
-#include "bindings/stream/levent.h"
 
 #include <limits.h>
 
@@ -24,7 +23,8 @@ static void close_stream(Object *object, bool asked) {
   stream_release(((StreamObject *)object)->stream);
 }
 
-/* Devices differ in how many levels they have, so a priority beyond the last is the last. */
+/* Devices differ in their number of priorities, so one that is too urgent is clamped, not refused.
+ */
 static int read_priority(lua_State *L, Context *context) {
   static const char *const keys[] = {"priority", NULL};
   check_options(L, 1, "cuda.stream", keys);
@@ -50,7 +50,7 @@ static int new_stream(lua_State *L) {
   return 1;
 }
 
-/* Under the results lies the scope, which Lua closes on return. */
+/* Index 1 holds the scope from push_scope, which Lua closes on return. The results follow it. */
 static int finish_run(lua_State *L, int status, lua_KContext unused) {
   (void)status, (void)unused;
   return lua_gettop(L) - 1;
@@ -74,8 +74,8 @@ static int run(lua_State *L) {
   return finish_run(L, LUA_OK, 0);
 }
 
-/* s:wait(event | stream). A graph's work is one chain, so only work from before it is waited for.
- */
+/* s:wait(event | stream). A graph's steps run one after another, so during a recording only earlier
+   work needs a wait, and the host does that waiting. */
 static int wait_for(lua_State *L) {
   const StreamObject *self = check_object(L, 1, &stream_class);
   Stream *recording = recording_stream(L, self->object.state);
@@ -119,7 +119,7 @@ static int keep_awaiting(lua_State *L, int status, lua_KContext unused) {
   return is_done(L) ? 0 : lua_yieldk(L, 0, 0, keep_awaiting);
 }
 
-/* s:await(). Where there is no coroutine to yield, it waits. */
+/* s:await(). It yields until the stream is done, or blocks if the caller cannot yield. */
 static int await(lua_State *L) {
   return lua_isyieldable(L) ? keep_awaiting(L, LUA_OK, 0) : synchronize(L);
 }

@@ -1,13 +1,18 @@
-/* Streams as userdata. */
+/* Streams and events as userdata. */
 #ifndef CUDALUA_BINDINGS_STREAM_LSTREAM_H
 #define CUDALUA_BINDINGS_STREAM_LSTREAM_H
 
 #include "bindings/core/object.h"
+#include "runtime/stream/event.h"
 
-/* Raises unless the value is an open stream. */
+/* These raise unless the value is a stream, or an event, that has not been freed. */
 Stream *check_stream(lua_State *L, int index);
+Event *check_event(lua_State *L, int index);
 
-/* The parts of open_streams. */
+void push_event(lua_State *L, State *state);
+bool is_event(lua_State *L, int index);
+
+/* open_streams calls these. */
 void open_scopes(lua_State *L);
 void open_events(lua_State *L);
 void open_graphs(lua_State *L);

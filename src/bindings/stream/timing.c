@@ -1,7 +1,6 @@
 /* cuda.time and cuda.profile. */
 #include "bindings/core/current_stream.h"
 #include "bindings/core/resource.h"
-#include "bindings/stream/levent.h"
 #include "bindings/stream/lstream.h"
 #include "runtime/stream/profile.h"
 
@@ -15,7 +14,8 @@ static Status synchronize_all(const Runtime *runtime) {
   return OK;
 }
 
-/* core.wait_for_all() raises what any kernel complained of. It starts no driver. */
+/* core.wait_for_all() waits for every context, and raises any error that a kernel reported. It does
+   not start the driver. */
 static int wait_for_all(lua_State *L) {
   check_status(L, synchronize_all(&get_state(L)->runtime));
   return 0;
@@ -28,7 +28,8 @@ static Status follow_all(const Runtime *runtime, Stream *stream) {
   return OK;
 }
 
-/* The stack holds the two events. */
+/* The rest of cuda.time, after `fn` has returned. The start and end events are at indices 1 and 2.
+ */
 static int finish_time(lua_State *L, int status, lua_KContext unused) {
   (void)status, (void)unused;
   const State *state = get_state(L);
@@ -46,7 +47,7 @@ static int finish_time(lua_State *L, int status, lua_KContext unused) {
   return 1;
 }
 
-/* cuda.time(fn, ...) -> seconds. Earlier work ends first, so that it is not counted. */
+/* cuda.time(fn, ...) -> seconds. It first waits for earlier work, so that this is not counted. */
 static int time_call(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.time");
@@ -92,7 +93,7 @@ static void push_report(lua_State *L, const Profiler *profiler) {
   lua_setmetatable(L, -2);
 }
 
-/* cuda.profile(fn, ...) -> list. It covers the whole state, so `fn` cannot yield. */
+/* cuda.profile(fn, ...) -> list. It records the work of every coroutine, so `fn` cannot yield. */
 static int profile_call(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.profile");
