@@ -51,8 +51,8 @@ Status types_opaque(Types *types, const char *name, size_t size, size_t alignmen
                     const Dtype **out);
 void types_free(Types *types);
 
-/* The dtype of a described type or, for an array, of its elements. A class that is not `known`
-   is opaque. */
+/* The dtype of a described type or, for an array, of its elements. A class that is not `known` is
+   opaque. */
 Status types_described(Types *types, const TypeDescription *description, const Dtype **out);
 
 #endif

@@ -1,4 +1,5 @@
-#include "compiler/source/condition.h"
+/* Evaluates the expression of an #if, with signed arithmetic throughout. */
+#include "compiler/source/macros.h"
 
 #include <stdint.h>
 #include <stdlib.h>

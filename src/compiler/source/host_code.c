@@ -1,4 +1,5 @@
-#include "compiler/source/host_code.h"
+/* Tells host code from device code, one declaration at a time. */
+#include "compiler/source/strip_host.h"
 
 /* What the keywords in a declaration reveal about it. */
 enum {

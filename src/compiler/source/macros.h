@@ -89,4 +89,7 @@ Status macros_expand(Macros *macros, const Word *input, size_t count, Words *out
 
 void macros_free(Macros *macros);
 
+/* condition.c: `expression` is at the token after #if. If it is malformed, any value may result. */
+Status condition_holds(Macros *macros, Lexer expression, bool *holds);
+
 #endif

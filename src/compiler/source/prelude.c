@@ -33,8 +33,8 @@ static const char built_in[] = "#define __CUDACC__ 1\n"
                                "#define __has_include(name) 1\n";
 
 /* Macros that code written for nvcc takes for granted, and that NVRTC lacks. Each is defined only
- * for a source that names it, so that other sources compile no slower. `names` are separated by
- * commas, and so are `values`, unless all the names have one value. */
+   for a source that names it, so that other sources compile no slower. `names` are separated by
+   commas, and so are `values`, unless all the names have one value. */
 typedef struct MacroGroup {
   const char *names, *values;
   const char *params; /* NULL if they take none */

@@ -1,7 +1,5 @@
 #include "compiler/source/preprocess.h"
 
-#include "compiler/source/condition.h"
-
 enum { DEEPEST_INCLUDE = 200 };
 
 typedef enum Branch { ACTIVE, INACTIVE, SKIPPED } Branch;

@@ -1,7 +1,5 @@
 #include "compiler/source/strip_host.h"
 
-#include "compiler/source/host_code.h"
-
 enum { MOST_ROUNDS = 8, NONE = -1 };
 
 typedef struct Symbol {

@@ -16,7 +16,7 @@ void *work_new(size_t size, CUresult (*run)(const Work *, CUstream, bool), void 
   return work;
 }
 
-void work_free(Work *work) {
+static void work_free(Work *work) {
   if (work->drop) work->drop(work);
   mem_free(work);
 }

@@ -43,7 +43,6 @@ struct CUstream_st {
 
 /* Zeroed work of `size` bytes, or NULL. */
 void *work_new(size_t size, CUresult (*run)(const Work *, CUstream, bool), void (*drop)(Work *));
-void work_free(Work *work);
 void work_list_free(WorkList *list);
 
 CUstream queue_new(CUcontext context, bool blocking);

@@ -1,5 +1,5 @@
 /* A GPU's texture unit. The hardware holds a coordinate in fixed point with 8 bits of fraction, so
- * linear filtering moves in steps of 1/256 of a texel. */
+   linear filtering moves in steps of 1/256 of a texel. */
 #include "base/dtype.h"
 #include "base/half.h"
 #include "emulator/api/textures.h"

@@ -20,9 +20,9 @@ typedef uint32_t Mask; /* a bit for each lane of a warp */
 #define PARAM_WINDOW (UINT64_C(0x73) << 56)
 #define CODE_WINDOW (UINT64_C(0x74) << 56)
 
-/* Shared and local addresses are divided into 1 MiB segments. Each holds one variable
-   or area, starting at its middle. So an index out of range hits nothing else, and the address
-   still shows which variable was meant. */
+/* Shared and local addresses are divided into 1 MiB segments. Each holds one variable or area,
+   starting at its middle. So an index out of range hits nothing else, and the address still shows
+   which variable was meant. */
 enum { SEGMENT_SHIFT = 20, SEGMENT_CAPACITY = 1 << 19, SEGMENT_COUNT = 4096 };
 enum { DYNAMIC_SHARED_SEGMENT = 1, RESERVED_SHARED_SEGMENT, FIRST_SHARED_SEGMENT };
 

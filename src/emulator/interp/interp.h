@@ -57,10 +57,10 @@ typedef struct InterpHost {
   /* The live allocation that holds the address; false if there is none. */
   bool (*find)(void *data, uint64_t address, uint64_t *start, uint64_t *size);
   /* Gets the bits of a texel's four channels: floats, or integers widened to 32 bits. It gives
-   * NULL, or the reason for a fault, worded to follow the kernel's name. */
+     NULL, or the reason for a fault, worded to follow the kernel's name. */
   const char *(*sample)(void *data, const InterpFetch *fetch, uint32_t texel[4]);
   /* Called every few milliseconds; true ends the launch with FAULT_INTERRUPT. The interpreter tests
-   * the Watch's timeout, but never calls its `interrupted`. */
+     the Watch's timeout, but never calls its `interrupted`. */
   bool (*poll)(void *data);
 } InterpHost;
 
