@@ -19,7 +19,6 @@ typedef enum DieTag {
   TAG_TYPEDEF = 0x16,
   TAG_UNION = 0x17,
   TAG_INHERITANCE = 0x1c,
-  TAG_SUBRANGE = 0x21,
   TAG_BASE = 0x24,
   TAG_CONST = 0x26,
   TAG_FUNCTION = 0x2e,

@@ -128,8 +128,8 @@ static Status add_flags(const Source *source, Prepared *prepared) {
   return OK;
 }
 
-static Status prepare_with(const Source *source, const char *wanted, int arch, Mentions *mentions,
-                           Prepared *prepared) {
+Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared) {
+  Mentions *mentions = &prepared->mentions;
   Outline *outline = &prepared->outline;
   if (!source->generated) TRY(mentions_read(source, wanted, mentions));
   Text text = {0};
@@ -145,17 +145,11 @@ static Status prepare_with(const Source *source, const char *wanted, int arch, M
   return add_flags(source, prepared);
 }
 
-Status prepare(const Source *source, const char *wanted, int arch, Prepared *prepared) {
-  Mentions mentions = {0};
-  Status status = prepare_with(source, wanted, arch, &mentions, prepared);
-  mentions_free(&mentions);
-  return status;
-}
-
 void prepared_free(Prepared *prepared) {
   strings_free(&prepared->job.header_names);
   strings_free(&prepared->job.header_texts);
   strings_free(&prepared->job.flags);
+  mentions_free(&prepared->mentions);
   outline_free(&prepared->outline);
   arena_free(&prepared->arena);
 }

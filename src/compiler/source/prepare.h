@@ -3,9 +3,11 @@
 #define CUDALUA_COMPILER_SOURCE_PREPARE_H
 
 #include "compiler/source/declarations.h"
+#include "compiler/source/mentions.h"
 
 typedef struct Prepared {
   CompileJob job; /* without a target or expressions */
+  Mentions mentions;
   Outline outline;
   Arena arena; /* for all that ends with the build */
 } Prepared;

@@ -71,21 +71,16 @@ static Status wrap_code(CUcontext context, InterpModule *code, CUmodule *out) {
   return OK;
 }
 
-static Status load_ptx(CUcontext context, const char *ptx, CUmodule *out) {
-  InterpModule *code;
-  TRY(interp_load(ptx, strlen(ptx), &code));
-  Status status = wrap_code(context, code, out);
-  if (status != OK) interp_unload(code);
-  return status;
-}
-
 CUresult emu_cuModuleLoadDataEx(CUmodule *out, const void *image, unsigned option_count,
                                 CUjit_option *options, void **values) {
   ENTER();
   if (!image) return CUDA_ERROR_INVALID_VALUE;
   if (is_machine_code(image)) return CUDA_ERROR_NO_BINARY_FOR_GPU;
-  Status status = load_ptx(call.context, image, out);
+  InterpModule *code = NULL;
+  Status status = interp_load(image, strlen(image), &code);
+  if (status == OK) status = wrap_code(call.context, code, out);
   if (status == OK) return CUDA_SUCCESS;
+  interp_unload(code);
   write_log(option_count, options, values);
   return status == ERR_HOST_MEMORY ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_INVALID_PTX;
 }

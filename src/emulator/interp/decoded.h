@@ -14,7 +14,6 @@ typedef uint32_t Mask; /* a bit for each lane of a warp */
 
 /* Global and constant addresses are host addresses. In the generic address space, each other space
    has a window that no host address can fall in. */
-#define WINDOW_SIZE (UINT64_C(1) << 32)
 #define SHARED_WINDOW (UINT64_C(0x71) << 56)
 #define LOCAL_WINDOW (UINT64_C(0x72) << 56)
 #define PARAM_WINDOW (UINT64_C(0x73) << 56)

@@ -30,7 +30,7 @@ typedef struct InterpEntry {
 /* ERR_COMPILE for text that is not valid PTX. An instruction that the interpreter lacks is no
    error here: it is a fault when a thread reaches it. The text is not needed afterwards. */
 Status interp_load(const char *ptx, size_t length, InterpModule **out);
-void interp_unload(InterpModule *module);
+void interp_unload(InterpModule *module); /* accepts NULL */
 
 size_t interp_entry_count(const InterpModule *module);
 const InterpEntry *interp_entry_at(const InterpModule *module, size_t index);
