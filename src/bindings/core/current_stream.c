@@ -2,16 +2,16 @@
 
 #include "bindings/stream/lstream.h"
 
-/* A closed scope stays in its coroutine's chain, where lookups pass over it, so closing needs no
-   Lua state and cannot fail. The user value keeps `outer` alive. */
+/* A closed scope stays in its coroutine's chain, and lookups skip it. So closing needs no Lua state
+ * and cannot fail. The user value keeps `outer` alive. */
 typedef struct Scope {
   Object object;
   Stream *stream; /* retained; NULL once closed */
   const struct Scope *outer;
 } Scope;
 
-/* The registry's table from each coroutine, weakly, to its latest scope. Its first slot holds the
-   graph that is being recorded. */
+/* In the registry: a table with weak keys that maps each coroutine to its latest scope. Its element
+ * 1 is the graph that is being recorded. */
 static const char scopes_key;
 
 static void close_scope(Object *object, bool asked) {
@@ -69,7 +69,7 @@ Stream *recording_stream(lua_State *L, const State *state) {
   lua_rawgeti(L, -1, 1);
   const Holder *holder = lua_touserdata(L, -1);
   lua_pop(L, 2);
-  /* It has no body if the state began to close meanwhile. */
+  /* The graph's resource is gone if the Lua state has begun to close. */
   return holder && holder->body ? ((const Graph *)holder->body)->stream : NULL;
 }
 

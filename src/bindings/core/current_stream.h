@@ -14,7 +14,8 @@ void push_scope(lua_State *L, State *state, int stream_index);
 void set_recording_graph(lua_State *L, State *state, Holder *graph);
 Stream *recording_stream(lua_State *L, const State *state);
 
-/* Raises, while a graph is being recorded, that `what` cannot be. */
+/* If a graph is being recorded, raises an error that says that the named call cannot be recorded.
+ */
 void refuse_while_recording(lua_State *L, const State *state, const char *what);
 
 /* Raises unless the value can be called. */

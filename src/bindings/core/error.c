@@ -32,7 +32,7 @@ static void describe_number(lua_State *L, int index, char *text, size_t size) {
     snprintf(text, size, "nan");
     return;
   }
-  /* The short form may hide just what is wrong, as in 3.0000000000000004. */
+  /* Fourteen digits may hide the very thing that is wrong, as in 3.0000000000000004. */
   snprintf(text, size, "%.14g", number);
   if (strtod(text, NULL) != number) snprintf(text, size, "%.17g", number);
 }

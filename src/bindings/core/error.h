@@ -14,8 +14,8 @@ static inline void check_status(lua_State *L, Status status) {
   if (status != OK) raise_failure(L);
 }
 
-/* What came, for messages: `2.5`, `the string "2"`, `nil`, `a table`, `a stream`. It runs no
-   metamethod and never raises: printf("%s", describe_value(L, 1).text). */
+/* Describes a value for an error message: `2.5`, `the string "2"`, `nil`, `a table`, `a stream`. It
+ * runs no metamethod and never raises: printf("%s", describe_value(L, 1).text). */
 typedef struct Description {
   char text[96];
 } Description;

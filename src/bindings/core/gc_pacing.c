@@ -1,7 +1,8 @@
-/* A collection is considered only when the pool would need new memory. A step comes first: in
-   generational mode it frees young arrays for almost nothing. A full collection, the only sure way
-   in incremental mode, costs as much as the Lua heap is large, so garbage may pile up until the
-   work that made it outweighs that cost, or until room runs short. */
+/* A collection is considered only when the pool would need new memory. A single step comes first:
+ * in generational mode it frees young arrays for almost nothing. In incremental mode only a full
+ * collection is sure to free them, and its time grows with the Lua heap. So one is put off until
+ * the work that made the garbage took much longer than the collection will, or until device memory
+ * runs short. */
 #include "bindings/core/gc_pacing.h"
 
 #include "base/clock.h"
@@ -18,7 +19,8 @@ static size_t bytes_in_use(const State *state) {
   return bytes;
 }
 
-/* Launches return before their work is done, so the clock alone understates it. */
+/* Launches return before their work is done, so the time since the last collection understates the
+ * work; the bytes allocated since then count too. */
 static bool is_due(Effort *effort, size_t in_use, double cost, size_t room) {
   if (in_use < effort->settled) effort->settled = in_use;
   size_t grown = in_use - effort->settled;

@@ -1,4 +1,5 @@
-/* Lua's collector sees a small userdata where a gigabyte stands, so allocations drive it. */
+/* Runs Lua's collector as device memory is allocated. By itself it would see only a small userdata
+ * for an array of a gigabyte. */
 #ifndef CUDALUA_BINDINGS_CORE_GC_PACING_H
 #define CUDALUA_BINDINGS_CORE_GC_PACING_H
 

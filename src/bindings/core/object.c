@@ -208,10 +208,10 @@ static void build_class(lua_State *L, ClassTables *place) {
   if (class->close) add_closures(L, &tables, tables.methods, owners_methods);
   if (class->metamethods) add_closures(L, &tables, tables.metatable, class->metamethods);
   finish_metatables(L, &tables);
-  if (!place->metatable) *place = tables; /* or else a finalizer has built it meanwhile */
+  if (!place->metatable) *place = tables; /* unless a finalizer has built the class meanwhile */
 }
 
-/* After a `require` that ran out of memory, the class has its place already. */
+/* The class is listed already if an earlier `require` ran out of memory. */
 void define_class(lua_State *L, const Class *class) {
   State *state = find_state(L);
   int i = 0;

@@ -23,7 +23,8 @@ typedef struct Class {
   const luaL_Reg *metamethods; /* these win over the default `__index` and `__newindex` */
 } Class;
 
-/* A class gets its tables when it is first used, since every full collection goes over them. */
+/* Only lists the class. Its Lua tables are built on first use, since each table slows every full
+ * collection. */
 void define_class(lua_State *L, const Class *class);
 
 /* For other parts to add to a class. `extend` finds the metatable on top, and leaves it there. */
@@ -33,8 +34,9 @@ void push_methods(lua_State *L, const Class *class);
 /* A table from each class's metatable to its `name`, `methods` and `properties`. */
 void push_classes(lua_State *L);
 
-/* The default `__index`, for a class's own to end in: the method or property that index 2 names
-   of the object at index 1. An unknown name is an error that suggests the nearest. */
+/* The default `__index`, which a class's own `__index` can fall back on. It gives the method or
+ * property that index 2 names, of the object at index 1. An unknown name is an error that suggests
+ * the nearest one. */
 int index_object(lua_State *L);
 
 /* From a metamethod, pushes index_object as a function that can be called in protected mode. */

@@ -18,7 +18,7 @@ bool check_options(lua_State *L, int index, const char *what, const char *const 
 /* Pushes the option and gives true; gives false, pushing nothing, if it or the table is absent. */
 bool push_option(lua_State *L, int index, const char *key);
 
-/* Each gives `absent` where push_option would give false. */
+/* These give `absent` if the option is not there. */
 bool option_boolean(lua_State *L, int index, const char *what, const char *key, bool absent);
 lua_Integer option_integer(lua_State *L, int index, const char *what, const char *key,
                            lua_Integer low, lua_Integer high, lua_Integer absent);

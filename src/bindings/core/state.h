@@ -7,7 +7,7 @@
 #include <lauxlib.h>
 #include <lua.h>
 
-/* What paces the collector; see collect.c. */
+/* The last time that one kind of collection ran; see gc_pacing.c. */
 typedef struct Effort {
   size_t settled; /* the fewest bytes in use since it last ran */
   double ended;   /* when that was */
@@ -46,7 +46,8 @@ typedef struct State {
 /* Makes the State, once, and ties its end to the Lua state's. */
 State *open_state(lua_State *L);
 
-/* Call this before raising: the error answers Ctrl-C, so the interpreter must not raise another. */
+/* Call this before raising an error. If that error reports Ctrl-C, it removes the interpreter's
+ * hook, which would raise a second one. */
 void consume_interrupt(State *state);
 
 /* NULL before open_state. */

@@ -45,7 +45,8 @@ static const char *push_folder(lua_State *L, const char *path) {
   return lua_pushstring(L, folder);
 }
 
-/* Source that is no literal still finds its headers beside the nearest script. */
+/* Source that is not a literal still looks for its headers in the folder of the nearest calling
+ * script. */
 void locate_literal(lua_State *L, SourceSpec *spec) {
   lua_Debug frame;
   spec->name = "<source>";

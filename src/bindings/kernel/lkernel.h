@@ -14,7 +14,7 @@ typedef struct Compiled {
 
 typedef struct KernelObject {
   Object object;
-  Compiled compiled; /* its module is retained. All NULL in Lua, where each call picks its code. */
+  Compiled compiled; /* all NULL for a kernel in Lua; else the module is retained */
   LaunchSettings settings;
 } KernelObject;
 

@@ -5,7 +5,8 @@
 #include "bindings/kernel/parameters.h"
 #include "runtime/launch/choice.h"
 
-/* One call of a kernel, on its way to a launch. */
+/* One call of a kernel: its arguments, the grid chosen for them, and the launch that is built from
+ * both. */
 typedef struct BoundLaunch {
   State *state;
   const LaunchSettings *settings;

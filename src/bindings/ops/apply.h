@@ -1,4 +1,5 @@
-/* Runs the programs that the elementwise and reduce generators make from other parts' code. */
+/* Runs an elementwise or a reduce program on the operands of a call, for operators and for cuda.map
+ * alike. */
 #ifndef CUDALUA_BINDINGS_OPS_APPLY_H
 #define CUDALUA_BINDINGS_OPS_APPLY_H
 
@@ -10,8 +11,8 @@ typedef struct FusedCall {
   int program;      /* the stack index of the generator's program */
   int first, count; /* the operands on the stack: arrays, numbers and booleans */
   int out;          /* the stack index of the array to write, or 0 */
-  /* Runs just before the launch, and again if a collection has to make room for it. It may raise,
-     and may be NULL. */
+  /* Binds the values that a user's function captures. It runs just before the launch, and again if
+   * the launch is retried after a collection. It may raise, and may be NULL. */
   void (*fill)(lua_State *L, const struct FusedCall *call, Stream *stream, Extra *extra);
   const void *data;
 } FusedCall;

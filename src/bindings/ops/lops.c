@@ -1,4 +1,4 @@
-/* `core.ops`, and the way from an array's methods to lua/cudalua/ops, which loads on first use. */
+/* `core.ops`, and the hook that loads lua/cudalua/ops when an array's method is first looked up. */
 #include "base/embedded.h"
 #include "bindings/core/open.h"
 #include "bindings/ops/ops.h"
@@ -38,7 +38,7 @@ static int get_kernel_file(lua_State *L) {
   return 1;
 }
 
-/* What Lua's math library lacks, or gives as an integer. */
+/* Functions of plain numbers that Lua's math library lacks, or for which it gives an integer. */
 static const struct {
   const char *name;
   double (*function)(double);

@@ -13,7 +13,8 @@ typedef struct ProgramObject {
   Program program;
 } ProgramObject;
 
-/* Their addresses stand, among a kernel's arguments, for values that the runtime provides. */
+/* As light userdata among a kernel's arguments, these ask for the random generator's state and for
+ * the device error buffer. */
 static const char ticket_mark, mailbox_mark;
 
 static void close_program(Object *object, bool asked) {

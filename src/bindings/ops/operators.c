@@ -130,7 +130,7 @@ static int call_reduction(lua_State *L) {
     reduction.base = (int)option_integer(L, options, call.what, "base", 0, 1, 1);
     kinds[0] = out_kind(L, options, &call, &state);
   }
-  /* The generator only asks whether there is a third kind: it means that a Lua value comes out. */
+  /* Any third kind tells the generator that the result is a Lua value, not an array. */
   if (!call.out && !keepdims && reduction.axis == ALL_AXES) kinds[2] = BOOLEAN_VALUE;
   call.program = push_program(L, kinds, 3);
   run_reduction(L, state, &call, &reduction, keepdims);

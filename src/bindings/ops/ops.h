@@ -11,13 +11,13 @@ void open_programs(lua_State *L);
 void open_dispatch(lua_State *L);
 void open_steps(lua_State *L);
 
-/* program.c */
+/* lprogram.c */
 Program *check_program(lua_State *L, int index);
 
-/* open.c: pushes a module of the library, loading it on first need. */
+/* lops.c: pushes a module of the library, loading it on first need. */
 void push_library_module(lua_State *L, const char *name);
 
-/* operands.c. `name` says which argument it is, or is NULL for the one at `position`. */
+/* broadcast.c. `name` says which argument it is, or is NULL for the one at `position`. */
 typedef struct Argument {
   const char *what, *name;
   int position;
@@ -32,7 +32,7 @@ int check_axis(lua_State *L, int index, const char *what, int ndim);
 /* Fills in the work's program, operands, shape and stream, and its result if the call has `out`. */
 void read_work(lua_State *L, State *state, const FusedCall *call, Work *work);
 
-/* fused.c: reduces one axis or all; with `keepdims`, the result keeps them with one element. */
+/* apply.c: reduces one axis or all; with `keepdims`, the result keeps them with one element. */
 void run_reduction(lua_State *L, State *state, const FusedCall *call, const Reduction *reduction,
                    bool keepdims);
 

@@ -41,7 +41,8 @@ static inline bool is_small(lua_Integer integer) {
 
 static inline int most_dense_axes(int ndim) { return ndim < 2 ? ndim : 2; }
 
-/* Such an array has the most dense axes, and is neither wide nor in bytes. */
+/* True for the commonest array: its key has the most dense axes, and neither `wide` nor `in_bytes`.
+ */
 static inline bool is_usual_array(const Array *array) {
   return array->contiguous && array->size > 0 && array->size <= SMALL_INTEGER;
 }

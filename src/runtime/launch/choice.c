@@ -1,5 +1,6 @@
-/* Deciding takes microseconds, as long as the launch itself. So the usual kernel goes by its closed
-   form, and every other keeps its last choices with all that they were made from. */
+/* Deriving a launch takes as long as the launch itself. So a kernel whose guard is `i < n` uses a
+ * formula, and any other caches its last choices, keyed by the settings, scalars and array sizes
+ * that they depend on. */
 #include "runtime/launch/decide.h"
 
 enum { MOST_KEPT = 16, SETTING_WORDS = 20 };
@@ -34,7 +35,8 @@ fit_count(const Function *function, const LaunchSettings *settings, int64_t coun
   return geometry_fit(function, &demand, out) == OK;
 }
 
-/* False where the call needs a closer look, which it also does if an array is too short. */
+/* False if the formula does not apply, or if an array is too short: the full derivation then finds
+ * which. */
 static inline bool choose_simply(const Launch *launch, const LaunchSettings *settings,
                                  Choice *out) {
   const KernelInfo *info = launch->kernel->info;

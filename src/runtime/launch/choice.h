@@ -16,7 +16,8 @@ typedef struct Choice {
   const Footprint *footprints;
 } Choice;
 
-/* In the launch, all but the geometry is filled in. The choice holds until the next one is made. */
+/* `launch` needs everything but its geometry. The choice is valid until the next one is made for
+ * this kernel. */
 Status launch_choose(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
                      Choice *out);
 

@@ -143,7 +143,8 @@ static Status dispatch(const Launch *launch) {
   TRY(launch_watch(launch, &watch));
   Status status = launch_queue(launch, launch->function, &watch);
   launch_watch_free(&watch);
-  /* It runs now, so that a warning about its barriers comes at the line of its launch. */
+  /* The emulator runs such a kernel at once, so that the warning about its barriers names the line
+   * of this launch. */
   const Summary *summary = launch->kernel->info->summary;
   bool may_warn = summary && summary->splits_barriers && !launch->stream->recording;
   return status == OK && may_warn ? stream_drain(launch->stream) : status;

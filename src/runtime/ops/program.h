@@ -1,4 +1,5 @@
-/* The kernels that one of the array library's generators has made, and one use of them. */
+/* A program is the set of kernels that the array library compiled for one operation and one
+ * combination of types. */
 #ifndef CUDALUA_RUNTIME_OPS_PROGRAM_H
 #define CUDALUA_RUNTIME_OPS_PROGRAM_H
 
@@ -29,9 +30,9 @@ typedef struct Program {
   ProgramOperand operands[PROGRAM_MAX_OPERANDS];
   const Dtype *out;
   int threads, vector, across_vector, unroll, strided_unroll;
-  int long_threads;    /* in a block of elementwise work that is long and light */
+  int long_threads;    /* the block size for cheap elementwise work on long arrays */
   int blocks_per_sm;   /* how many of a reduction's blocks run at once on a multiprocessor */
-  bool ordered;        /* it sees each element's row-major place */
+  bool ordered;        /* the code uses each element's row-major position */
   bool needs_elements; /* a reduction of nothing has no result */
 } Program;
 
@@ -83,8 +84,8 @@ StrideAxis work_axis(const Work *work, int axis);
 /* Fails if one of the work's arrays has been freed. */
 Status work_check_live(const Work *work);
 
-/* Whether the result shares memory with an input. With `in_place`, an operand whose elements are
-   just those that they turn into does not count. */
+/* Whether the result shares memory with an input. With `in_place`, an input does not count if each
+ * of its elements is at the address of the result's element that is computed from it. */
 bool work_overlaps(const Work *work, bool in_place);
 
 /* Runs `run` on the work with a temporary for its result, then copies that to the real one. */
