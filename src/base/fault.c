@@ -44,9 +44,9 @@ static bool is_null(const Fault *fault) {
 }
 
 static const Region *nearest_region(const Fault *fault, const Watch *watch) {
-  const Region *nearest = fault->nearest.name[0] || fault->nearest.size ? &fault->nearest : NULL;
-  if (nearest) return nearest;
+  if (fault->nearest.name[0] || fault->nearest.size) return &fault->nearest;
   if (fault->space != FAULT_GLOBAL && fault->space != FAULT_GENERIC) return NULL;
+  const Region *nearest = NULL;
   uint64_t least = FARTHEST_INDEX;
   for (size_t i = 0; i < watch->region_count; i++) {
     const Region *region = &watch->regions[i];
@@ -141,8 +141,7 @@ static void say_index(Wording *wording, const char *what, const uint32_t index[3
 
 void fault_describe(const Fault *fault, const Watch *watch, char *text, size_t size) {
   static const Watch unwatched = {0};
-  Wording wording = {.size = size};
-  wording.text = text;
+  Wording wording = {text, size, 0};
   if (!watch) watch = &unwatched;
   say(&wording, "%s ", watch->kernel ? watch->kernel : "a kernel");
   say_cause(&wording, fault, watch);

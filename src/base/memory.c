@@ -18,10 +18,6 @@ void *mem_zalloc(size_t count, size_t size) {
   return checked(calloc(1, total ? total : 1), total);
 }
 
-void *mem_realloc(void *block, size_t size) {
-  return checked(realloc(block, size ? size : 1), size);
-}
-
 void mem_free(void *block) { free(block); }
 
 char *mem_strndup(const char *text, size_t length) {
@@ -42,7 +38,7 @@ Status mem_reserve(void *items, size_t *capacity, size_t wanted, size_t item_siz
     return fail(ERR_HOST_MEMORY, "out of host memory: cannot allocate %zu items", wanted);
   void *block;
   memcpy(&block, items, sizeof block);
-  block = mem_realloc(block, bytes);
+  block = checked(realloc(block, bytes), bytes);
   if (!block) return ERR_HOST_MEMORY;
   memcpy(items, &block, sizeof block);
   *capacity = count;

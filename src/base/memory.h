@@ -9,7 +9,6 @@
 
 void *mem_alloc(size_t size);
 void *mem_zalloc(size_t count, size_t size);
-void *mem_realloc(void *block, size_t size); /* on failure the old block stays valid */
 void mem_free(void *block);
 char *mem_strdup(const char *text);
 char *mem_strndup(const char *text, size_t length);

@@ -1,6 +1,5 @@
 #include "driver/driver.h"
 
-#include "driver/libcuda.h"
 #include "emulator/emulator.h"
 
 #include <pthread.h>

@@ -9,6 +9,10 @@
    or no device; ERR_DRIVER means a driver that is present but broken. */
 Status driver_open_gpu(const Driver **driver);
 
+/* What driver_open_gpu does the first time. `path` gets the file that was loaded, even on failure;
+   the string lives as long as the process. */
+Status libcuda_open(Driver *driver, const char **path);
+
 Status driver_open_emulator(const Driver **driver);
 
 /* The file that driver_open_gpu loaded, or NULL. */

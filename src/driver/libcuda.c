@@ -1,5 +1,4 @@
-#include "driver/libcuda.h"
-
+/* Finds NVIDIA's driver library and fills the table from it. */
 #include "base/dynlib.h"
 #include "driver/driver.h"
 

@@ -46,10 +46,7 @@ static Status parse_attribute(Parser *parser, bool *of_target, PtxVariable *vari
   uint32_t ignored;
   if (strcmp(word, "align") == 0)
     return parse_alignment(parser, *of_target ? &ignored : &variable->alignment);
-  if (strcmp(word, "attribute") == 0) {
-    variable->managed |= token_is(lexer_peek(parser), ".managed");
-    return skip_parentheses(parser);
-  }
+  if (strcmp(word, "attribute") == 0) return skip_parentheses(parser);
   if (strcmp(word, "ptr") == 0) *of_target = true;
   if (strcmp(word, "tex") == 0) variable->space = PTX_GLOBAL;
   if (word[0] == 'v' && word[1] && strchr("248", word[1]) && !word[2])
@@ -190,11 +187,8 @@ static Status parse_initialiser(Parser *parser, PtxVariable *variable) {
     variable->shape[0] = (end + row - 1) / row;
     variable->size = variable->shape[0] * row;
   }
-  uint32_t size;
-  TRY(list_keep(parser, &parser->bytes, 0, 1, (void *)&variable->data, &size));
-  variable->data_size = size;
-  return list_keep(parser, &parser->relocations, 0, sizeof(PtxRelocation),
-                   (void *)&variable->relocations, &variable->relocation_count);
+  TRY(KEEP(parser, bytes, variable->data, variable->data_size));
+  return KEEP(parser, relocations, variable->relocations, variable->relocation_count);
 }
 
 static Status add_variable(Parser *parser, List *list, const PtxVariable *declared,
@@ -288,12 +282,14 @@ static Status parse_parameter(Parser *parser, bool named, uint32_t *bytes) {
   return named && strcmp(name->text, "_") != 0 ? bind_parameter(parser, name, param) : OK;
 }
 
-Status parse_parameters(Parser *parser, bool named, const PtxVariable *const **params,
-                        uint32_t *count, uint32_t *bytes) {
+Status parse_parameters(Parser *parser, bool named, bool are_results, PtxSignature *signature) {
+  uint32_t bytes = 0;
   if (lexer_accept(parser, "(") && !lexer_accept(parser, ")")) {
-    do TRY(parse_parameter(parser, named, bytes));
+    do TRY(parse_parameter(parser, named, &bytes));
     while (lexer_accept(parser, ","));
     TRY(lexer_expect(parser, ")"));
   }
-  return list_keep(parser, &parser->params, 0, sizeof(PtxVariable *), (void *)params, count);
+  if (are_results) return KEEP(parser, params, signature->results, signature->result_count);
+  signature->param_bytes = bytes;
+  return KEEP(parser, params, signature->params, signature->param_count);
 }

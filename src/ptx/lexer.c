@@ -74,8 +74,6 @@ static Token scan(const char *at) {
   return (Token){kind, at, (uint32_t)(end - at)};
 }
 
-void lexer_start(Parser *parser) { parser->token = scan(parser->module->text); }
-
 Token lexer_peek(const Parser *parser) { return scan(parser->token.text + parser->token.length); }
 
 uint32_t lexer_offset(const Parser *parser) {
@@ -98,9 +96,9 @@ bool lexer_accept(Parser *parser, const char *text) {
   return true;
 }
 
-void lexer_complain(const Parser *parser, const char *complaint) {
+void lexer_error(const Parser *parser, const char *message) {
   Token token = parser->token;
-  failure_set("PTX line %d: %s ", ptx_line(parser->module, lexer_offset(parser)), complaint);
+  failure_set("PTX line %d: %s ", ptx_line(parser->module, lexer_offset(parser)), message);
   if (token.kind == TOKEN_END)
     failure_append("at the end of the text");
   else
@@ -109,9 +107,9 @@ void lexer_complain(const Parser *parser, const char *complaint) {
 
 Status lexer_expect(Parser *parser, const char *text) {
   if (lexer_accept(parser, text)) return OK;
-  char complaint[32];
-  snprintf(complaint, sizeof complaint, "expected '%s'", text);
-  return SYNTAX_ERROR(parser, complaint);
+  char message[32];
+  snprintf(message, sizeof message, "expected '%s'", text);
+  return SYNTAX_ERROR(parser, message);
 }
 
 static bool read_digits(const char *at, const char *end, unsigned base, uint64_t *value) {

@@ -142,9 +142,6 @@ static Status keep_items(Parser *parser, size_t first, PtxOperand *list) {
   return OK;
 }
 
-static Status parse_items(Parser *parser, const char *closer, bool is_call, int depth,
-                          PtxOperand *list);
-
 static Status parse_group(Parser *parser, int depth, PtxOperand *group) {
   char opener = parser->token.text[0];
   const char *closer = opener == '[' ? "]" : opener == '{' ? "}" : ")";
@@ -152,7 +149,7 @@ static Status parse_group(Parser *parser, int depth, PtxOperand *group) {
                                 : opener == '{' ? PTX_VECTOR
                                                 : PTX_LIST};
   lexer_next(parser);
-  TRY(parse_items(parser, closer, false, depth + 1, group));
+  TRY(parse_operands(parser, closer, false, depth + 1, group));
   if (opener != '(' && !group->item_count) return SYNTAX_ERROR(parser, "empty brackets");
   if (opener == '[') lexer_accept(parser, ".unified");
   return OK;
@@ -191,8 +188,8 @@ static Status push_operand(Parser *parser, bool is_call, int depth) {
   return list_add(&parser->operands, &pair, sizeof pair);
 }
 
-static Status parse_items(Parser *parser, const char *closer, bool is_call, int depth,
-                          PtxOperand *list) {
+Status parse_operands(Parser *parser, const char *closer, bool is_call, int depth,
+                      PtxOperand *list) {
   if (depth > PTX_MAX_NESTING) return SYNTAX_ERROR(parser, "operands nest too deeply");
   size_t first = parser->operands.count;
   if (!token_is(parser->token, closer)) {
@@ -201,8 +198,4 @@ static Status parse_items(Parser *parser, const char *closer, bool is_call, int 
   }
   TRY(lexer_expect(parser, closer));
   return keep_items(parser, first, list);
-}
-
-Status parse_operands(Parser *parser, const char *closer, bool is_call, PtxOperand *list) {
-  return parse_items(parser, closer, is_call, 0, list);
 }

@@ -14,14 +14,13 @@ static Status parse_dimensions(Parser *parser, uint32_t dimensions[3]) {
 }
 
 static Status parse_tuning(Parser *parser, PtxFunction *function) {
+  uint32_t ignored[3];
   if (lexer_accept(parser, ".maxntid")) return parse_dimensions(parser, function->max_threads);
   if (lexer_accept(parser, ".reqntid")) return parse_dimensions(parser, function->required_threads);
-  if (lexer_accept(parser, ".reqnctapercluster"))
-    return parse_dimensions(parser, function->cluster);
-  if (lexer_accept(parser, ".minnctapersm")) return lexer_count(parser, &function->min_blocks);
+  if (lexer_accept(parser, ".reqnctapercluster")) return parse_dimensions(parser, ignored);
+  if (lexer_accept(parser, ".minnctapersm")) return lexer_count(parser, ignored);
   if (lexer_accept(parser, ".maxnreg")) return lexer_count(parser, &function->max_registers);
   if (lexer_accept(parser, ".pragma")) return skip_statement(parser);
-  function->no_return |= token_is(parser->token, ".noreturn");
   do lexer_next(parser);
   while (parser->token.kind == TOKEN_NUMBER || token_is(parser->token, ","));
   return OK;
@@ -58,14 +57,11 @@ static Status find_function(Parser *parser, PtxFunction **out) {
 }
 
 static Status parse_heading(Parser *parser, PtxFunction *heading) {
-  PtxSignature *signature = &heading->signature;
-  TRY(parse_parameters(parser, true, &signature->results, &signature->result_count,
-                       &signature->result_bytes));
+  TRY(parse_parameters(parser, true, true, &heading->signature));
   lexer_next(parser);
   bool has_list = token_is(parser->token, "(");
   heading->params.start = has_list ? lexer_offset(parser) + 1 : parser->previous_end;
-  TRY(parse_parameters(parser, true, &signature->params, &signature->param_count,
-                       &signature->param_bytes));
+  TRY(parse_parameters(parser, true, false, &heading->signature));
   heading->params.end = parser->previous_end - has_list;
   /* A declaration that lacks its semicolon must not swallow what follows it. */
   while (parser->token.kind == TOKEN_DIRECTIVE && !at_declaration(parser))
@@ -78,12 +74,9 @@ static Status parse_body(Parser *parser, PtxFunction *function) {
   TRY(parse_block(parser));
   function->body.end = parser->previous_end - 1;
   function->defined = true;
-  TRY(list_keep(parser, &parser->instructions, 0, sizeof(PtxInstruction),
-                (void *)&function->instructions, &function->instruction_count));
-  TRY(list_keep(parser, &parser->labels, 0, sizeof(PtxLabel *), (void *)&function->labels,
-                &function->label_count));
-  return list_keep(parser, &parser->locals, 0, sizeof(PtxVariable *), (void *)&function->variables,
-                   &function->variable_count);
+  TRY(KEEP(parser, instructions, function->instructions, function->instruction_count));
+  TRY(KEEP(parser, labels, function->labels, function->label_count));
+  return KEEP(parser, locals, function->variables, function->variable_count);
 }
 
 static Status parse_function(Parser *parser, uint32_t start) {
@@ -99,8 +92,7 @@ static Status parse_function(Parser *parser, uint32_t start) {
     if (function->defined) return SYNTAX_ERROR(parser, "a function is defined twice");
     TRY(parse_body(parser, &parsed));
   }
-  TRY(list_keep(parser, &parser->registers, 0, sizeof(PtxRegister), (void *)&parsed.registers,
-                &parsed.register_count));
+  TRY(KEEP(parser, registers, parsed.registers, parsed.register_count));
   parser->unresolved.count = 0;
   scope_close(parser, 0);
   parser->function = NULL;
@@ -197,26 +189,17 @@ static Status parse_top(Parser *parser) {
   return skip_statement(parser);
 }
 
-static int by_number(const void *a, const void *b) {
-  uint32_t left = ((const PtxFile *)a)->number, right = ((const PtxFile *)b)->number;
-  return (left > right) - (left < right);
-}
-
 static Status parse_module(Parser *parser) {
   PtxModule *module = parser->module;
-  lexer_start(parser);
+  lexer_next(parser);
   TRY(parse_header(parser));
   while (parser->token.kind != TOKEN_END) TRY(parse_top(parser));
   if (parser->files.count)
-    qsort(parser->files.items, parser->files.count, sizeof(PtxFile), by_number);
-  TRY(list_keep(parser, &parser->functions, 0, sizeof(PtxFunction *), (void *)&module->functions,
-                &module->function_count));
-  TRY(list_keep(parser, &parser->variables, 0, sizeof(PtxVariable *), (void *)&module->variables,
-                &module->variable_count));
-  TRY(list_keep(parser, &parser->files, 0, sizeof(PtxFile), (void *)&module->files,
-                &module->file_count));
-  return list_keep(parser, &parser->sections, 0, sizeof(PtxSection), (void *)&module->sections,
-                   &module->section_count);
+    qsort(parser->files.items, parser->files.count, sizeof(PtxFile), compare_files);
+  TRY(KEEP(parser, functions, module->functions, module->function_count));
+  TRY(KEEP(parser, variables, module->variables, module->variable_count));
+  TRY(KEEP(parser, files, module->files, module->file_count));
+  return KEEP(parser, sections, module->sections, module->section_count);
 }
 
 static void free_parser(Parser *parser) {
@@ -237,7 +220,7 @@ static Status fill_module(PtxModule *module, const char *text, size_t length) {
   if (zero)
     return fail(ERR_COMPILE, "PTX line %d: the text holds a zero byte",
                 ptx_line(module, (uint32_t)(zero - text)));
-  Parser parser = {.module = module};
+  Parser parser = {.module = module, .token.text = module->text};
   Status status = parse_module(&parser);
   free_parser(&parser);
   return status;

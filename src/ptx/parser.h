@@ -67,7 +67,6 @@ typedef struct Parser {
 } Parser;
 
 /* lexer.c */
-void lexer_start(Parser *parser);
 void lexer_next(Parser *parser);
 Token lexer_peek(const Parser *parser);
 uint32_t lexer_offset(const Parser *parser);
@@ -76,14 +75,19 @@ bool lexer_accept(Parser *parser, const char *text);
 Status lexer_expect(Parser *parser, const char *text);
 Status lexer_number(Parser *parser, PtxOperand *number);
 Status lexer_count(Parser *parser, uint32_t *count);
-void lexer_complain(const Parser *parser, const char *complaint);
-#define SYNTAX_ERROR(parser, complaint) (lexer_complain((parser), (complaint)), ERR_COMPILE)
+void lexer_error(const Parser *parser, const char *message);
+#define SYNTAX_ERROR(parser, message) (lexer_error((parser), (message)), ERR_COMPILE)
 
 /* names.c */
 Status list_add(List *list, const void *item, size_t size);
 
 /* Moves the items from `first` on into the arena. `out` is the address of a pointer. */
 Status list_keep(Parser *parser, List *list, size_t first, size_t size, void *out, uint32_t *count);
+
+/* Moves the whole of the parser's `list` into the arena, and sets `items` and `count` to it. */
+#define KEEP(parser, list, items, count)                                                           \
+  list_keep(parser, &(parser)->list, 0, sizeof *(items), (void *)&(items), &(count))
+
 Name *name_find(const PtxNames *names, const char *text, size_t length);
 Status name_intern(Parser *parser, const char *text, size_t length, Name **out);
 Status name_read(Parser *parser, Name **out);
@@ -103,20 +107,25 @@ void scope_close(Parser *parser, size_t first);
 Status parse_constant(Parser *parser, PtxOperand *constant);
 Status parse_symbol(Parser *parser, PtxOperand *operand);
 
-/* Reads operands up to and with `closer`, as the items of `list`. */
-Status parse_operands(Parser *parser, const char *closer, bool is_call, PtxOperand *list);
+/* Reads operands up to and including `closer`, as the items of `list`. `depth` counts the brackets
+   that are open. */
+Status parse_operands(Parser *parser, const char *closer, bool is_call, int depth,
+                      PtxOperand *list);
 
 /* declaration.c */
 bool at_declaration(const Parser *parser);
 Status parse_declaration(Parser *parser, uint32_t start, bool is_extern);
 
-/* Reads a parenthesised list, if one comes next. Only a function's own are `named`. */
-Status parse_parameters(Parser *parser, bool named, const PtxVariable *const **params,
-                        uint32_t *count, uint32_t *bytes);
+/* Reads the signature's results or its parameters, if a parenthesised list comes next. With `named`
+   their names enter the current scope; those of a .callprototype do not. */
+Status parse_parameters(Parser *parser, bool named, bool are_results, PtxSignature *signature);
 Status skip_parentheses(Parser *parser);
 
 /* statement.c: reads from an opening brace to past its closing one. */
 Status parse_block(Parser *parser);
 Status skip_statement(Parser *parser);
+
+/* query.c: orders two PtxFiles by number. */
+int compare_files(const void *a, const void *b);
 
 #endif

@@ -65,7 +65,7 @@ struct PtxVariable {
   uint64_t size;      /* bytes; 0 for an unsized array, such as `extern __shared__` */
   int ndim;
   uint64_t shape[PTX_MAX_AXES];
-  bool is_extern, managed;
+  bool is_extern;
   bool is_named;            /* by an instruction or an initialiser */
   bool is_parameter;        /* in its owner's `params` or `results`, not its `variables` */
   const PtxFunction *owner; /* NULL at module scope */
@@ -73,7 +73,7 @@ struct PtxVariable {
   uint32_t offset;          /* of a parameter, in the buffer that holds all of its list */
   uint32_t reg;             /* of a parameter in PTX_REG: its register */
   const uint8_t *data;      /* the initialiser, little-endian; zeros follow it; may be NULL */
-  uint64_t data_size;       /* at most `size` */
+  uint32_t data_size;       /* at most `size` */
   const PtxRelocation *relocations;
   uint32_t relocation_count;
   PtxSpan span; /* the whole declaration, from its first directive to past its semicolon */
@@ -89,14 +89,13 @@ typedef struct PtxRegister {
 typedef struct PtxLabel {
   const char *name;
   uint32_t instruction; /* the one that follows it; may equal instruction_count */
-  PtxSpan span;         /* with its colon */
 } PtxLabel;
 
-/* What a function, or a `.callprototype`, takes and gives. */
+/* What a function takes and returns. */
 typedef struct PtxSignature {
   const PtxVariable *const *params, *const *results;
   uint32_t param_count, result_count;
-  uint32_t param_bytes, result_bytes; /* to the end of the last one */
+  uint32_t param_bytes; /* to the end of the last one */
 } PtxSignature;
 
 typedef enum PtxOperandKind {
@@ -108,7 +107,7 @@ typedef enum PtxOperandKind {
   PTX_VARIABLE,  /* `variable`, plus `offset` */
   PTX_FUNCTION,  /* `function` */
   PTX_LABEL,     /* `label` */
-  PTX_PROTOTYPE, /* `prototype` */
+  PTX_PROTOTYPE, /* the name of a .callprototype */
   PTX_TARGETS,   /* `items`: the labels of .branchtargets or the functions of .calltargets */
   PTX_SINK,      /* _ */
   PTX_ADDRESS,   /* [items[0] + offset]; a texture's [t, {x, y}] has more items */
@@ -130,7 +129,6 @@ typedef struct PtxOperand {
     const PtxVariable *variable;
     const PtxFunction *function;
     const PtxLabel *label;
-    const PtxSignature *prototype;
     const struct PtxOperand *items;
   };
   int64_t offset;       /* also of a register, as in `%rd1+4` outside brackets */
@@ -162,13 +160,12 @@ typedef struct PtxInstruction {
 struct PtxFunction {
   const char *name;
   uint32_t index;
-  bool is_entry, no_return;
+  bool is_entry;
   bool defined;       /* else only declared: vprintf, malloc, __assertfail */
   bool address_taken; /* named other than as the target of a direct call */
   PtxSignature signature;
   uint32_t max_threads[3], required_threads[3]; /* .maxntid, .reqntid: all 0, or all above 0 */
-  uint32_t cluster[3];                          /* .reqnctapercluster, likewise */
-  uint32_t min_blocks, max_registers;           /* .minnctapersm, .maxnreg; 0 if not given */
+  uint32_t max_registers;                       /* .maxnreg; 0 if not given */
   const PtxInstruction *instructions;
   const PtxRegister *registers;
   const PtxLabel *const *labels;       /* in the order of the text */
@@ -209,11 +206,10 @@ typedef struct PtxModule {
 Status ptx_parse(const char *text, size_t length, PtxModule **out);
 void ptx_free(PtxModule *module); /* accepts NULL */
 
-/* These give NULL for a name or number that the module lacks. The first two take constant time. */
+/* These give NULL for a name that the module lacks. The first two take constant time. */
 const PtxFunction *ptx_function(const PtxModule *module, const char *name);
 const PtxVariable *ptx_variable(const PtxModule *module, const char *name);
 const PtxSection *ptx_section(const PtxModule *module, const char *name);
-const char *ptx_file(const PtxModule *module, uint32_t number);
 
 /* The place to show a user: the innermost one that is not inside a header of the toolkit or the
    compiler. False, with "" and 0, if the instruction has no location. */
@@ -239,11 +235,16 @@ uint32_t ptx_type_size(PtxType type); /* 0 for PTX_NO_TYPE, 1 for PTX_PRED */
 typedef struct PtxCall {
   const PtxOperand *results, *arguments; /* PTX_LIST */
   const PtxOperand *target;              /* PTX_FUNCTION, or PTX_REGISTER for an indirect call */
-  const PtxOperand *prototype;           /* of an indirect call; else NULL */
 } PtxCall;
 
 /* False if the instruction is not a call with a target. */
 bool ptx_call(const PtxInstruction *instruction, PtxCall *call);
+
+/* Visits the successors of a node in the call graph. Node i is function i. All indirect calls go to
+   one more node, number `function_count`, which calls each device function whose address is taken.
+ */
+void ptx_each_callee(const PtxModule *module, uint32_t node,
+                     void (*visit)(void *data, uint32_t node), void *data);
 
 /* Sets reached[f->index] for `entry` and each function that it can call; an indirect call can
    reach any whose address is taken. `reached` has function_count items, all false at first. */

@@ -2,6 +2,7 @@
 #include "ptx/parser.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct {
@@ -71,16 +72,9 @@ const PtxSection *ptx_section(const PtxModule *module, const char *name) {
   return NULL;
 }
 
-const char *ptx_file(const PtxModule *module, uint32_t number) {
-  for (uint32_t low = 0, high = module->file_count; low < high;) {
-    uint32_t middle = low + (high - low) / 2;
-    if (module->files[middle].number == number) return module->files[middle].name;
-    if (module->files[middle].number < number)
-      low = middle + 1;
-    else
-      high = middle;
-  }
-  return NULL;
+int compare_files(const void *a, const void *b) {
+  uint32_t left = ((const PtxFile *)a)->number, right = ((const PtxFile *)b)->number;
+  return (left > right) - (left < right);
 }
 
 static bool is_system_header(const char *path) {
@@ -101,11 +95,12 @@ bool ptx_source(const PtxModule *module, const PtxInstruction *instruction, cons
   *line = 0;
   const PtxLocation *location = instruction->location;
   for (int depth = 0; location && depth < PTX_MAX_NESTING; depth++) {
-    const char *path = ptx_file(module, location->file);
-    if (path && location->line) {
-      *file = path;
+    const PtxFile *found = bsearch(&(PtxFile){.number = location->file}, module->files,
+                                   module->file_count, sizeof *found, compare_files);
+    if (found && location->line) {
+      *file = found->name;
       *line = (int)location->line;
-      if (!is_system_header(path)) break;
+      if (!is_system_header(found->name)) break;
     }
     location = location->inlined_at;
   }
@@ -150,46 +145,44 @@ bool ptx_call(const PtxInstruction *instruction, PtxCall *call) {
   call->results = at < end && at->kind == PTX_LIST ? at++ : &none;
   if (at == end || (at->kind != PTX_FUNCTION && at->kind != PTX_REGISTER)) return false;
   call->target = at++;
-  call->arguments = at < end && at->kind == PTX_LIST ? at++ : &none;
-  call->prototype = at < end ? at : NULL;
+  call->arguments = at < end && at->kind == PTX_LIST ? at : &none;
   return true;
 }
 
-typedef struct Search {
-  bool *reached;
-  uint32_t *queue, count;
-  bool indirect;
-} Search;
-
-static void reach(Search *search, const PtxFunction *function) {
-  if (search->reached[function->index]) return;
-  search->reached[function->index] = true;
-  search->queue[search->count++] = function->index;
+void ptx_each_callee(const PtxModule *module, uint32_t node,
+                     void (*visit)(void *data, uint32_t node), void *data) {
+  uint32_t indirect = module->function_count;
+  if (node == indirect) {
+    for (uint32_t i = 0; i < module->function_count; i++)
+      if (module->functions[i]->address_taken && !module->functions[i]->is_entry) visit(data, i);
+    return;
+  }
+  const PtxFunction *function = module->functions[node];
+  PtxCall call;
+  for (uint32_t i = 0; i < function->instruction_count; i++)
+    if (ptx_call(&function->instructions[i], &call))
+      visit(data, call.target->kind == PTX_FUNCTION ? call.target->function->index : indirect);
 }
 
-static void follow_call(const PtxModule *module, Search *search, const PtxCall *call) {
-  if (call->target->kind == PTX_FUNCTION) {
-    reach(search, call->target->function);
-  } else if (!search->indirect) {
-    search->indirect = true;
-    for (uint32_t i = 0; i < module->function_count; i++) {
-      const PtxFunction *function = module->functions[i];
-      if (function->address_taken && !function->is_entry) reach(search, function);
-    }
-  }
+typedef struct Search {
+  bool *reached, reached_indirect;
+  uint32_t *queue, count, indirect;
+} Search;
+
+static void reach(void *data, uint32_t node) {
+  Search *search = data;
+  bool *reached = node == search->indirect ? &search->reached_indirect : &search->reached[node];
+  if (!*reached) search->queue[search->count++] = node;
+  *reached = true;
 }
 
 Status ptx_reach(const PtxModule *module, const PtxFunction *entry, bool *reached) {
-  Search search = {.queue = mem_zalloc(module->function_count, sizeof(uint32_t))};
-  if (!search.queue) return ERR_HOST_MEMORY;
-  search.reached = reached;
-  reach(&search, entry);
-  for (uint32_t next = 0; next < search.count; next++) {
-    const PtxFunction *function = module->functions[search.queue[next]];
-    PtxCall call;
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-      if (ptx_call(&function->instructions[i], &call)) follow_call(module, &search, &call);
-  }
+  Search search = {reached, .indirect = module->function_count};
+  if (!(search.queue = mem_zalloc(module->function_count + 1, sizeof(uint32_t))))
+    return ERR_HOST_MEMORY;
+  reach(&search, entry->index);
+  for (uint32_t next = 0; next < search.count; next++)
+    ptx_each_callee(module, search.queue[next], reach, &search);
   mem_free(search.queue);
   return OK;
 }

@@ -75,7 +75,7 @@ static Status parse_instruction(Parser *parser) {
   if (predicated) TRY(parse_predicate(parser, &predicate));
   TRY(parse_opcode(parser, &instruction));
   bool is_call = ptx_is(&instruction, "call");
-  TRY(parse_operands(parser, ";", is_call, &list));
+  TRY(parse_operands(parser, ";", is_call, 0, &list));
   if (!is_call) take_addresses(list.items, list.item_count);
   instruction.predicated = predicated;
   instruction.predicate_negated = predicate.negated;
@@ -88,20 +88,17 @@ static Status parse_instruction(Parser *parser) {
 }
 
 static Status parse_prototype(Parser *parser, Name *name) {
-  PtxSignature *prototype = arena_alloc(&parser->module->arena, sizeof *prototype);
-  if (!prototype) return ERR_HOST_MEMORY;
-  TRY(parse_parameters(parser, false, &prototype->results, &prototype->result_count,
-                       &prototype->result_bytes));
+  PtxSignature ignored;
+  TRY(parse_parameters(parser, false, true, &ignored));
   TRY(lexer_expect(parser, "_"));
-  TRY(parse_parameters(parser, false, &prototype->params, &prototype->param_count,
-                       &prototype->param_bytes));
+  TRY(parse_parameters(parser, false, false, &ignored));
   TRY(skip_statement(parser));
-  return name_bind(parser, name, (PtxOperand){.kind = PTX_PROTOTYPE, .prototype = prototype});
+  return name_bind(parser, name, (PtxOperand){.kind = PTX_PROTOTYPE});
 }
 
 static Status parse_targets(Parser *parser, Name *name) {
   PtxOperand targets = {.kind = PTX_TARGETS};
-  TRY(parse_operands(parser, ";", false, &targets));
+  TRY(parse_operands(parser, ";", false, 0, &targets));
   for (uint32_t i = 0; i < targets.item_count; i++)
     if (targets.items[i].item_count) return SYNTAX_ERROR(parser, "a target must be a plain name");
   take_addresses(targets.items, targets.item_count);
@@ -109,7 +106,6 @@ static Status parse_targets(Parser *parser, Name *name) {
 }
 
 static Status parse_label(Parser *parser) {
-  uint32_t start = lexer_offset(parser);
   Name *name;
   TRY(name_read(parser, &name));
   lexer_next(parser);
@@ -118,8 +114,7 @@ static Status parse_label(Parser *parser) {
     return parse_targets(parser, name);
   PtxLabel *label = arena_alloc(&parser->module->arena, sizeof *label);
   if (!label) return ERR_HOST_MEMORY;
-  *label =
-      (PtxLabel){name->text, (uint32_t)parser->instructions.count, {start, parser->previous_end}};
+  *label = (PtxLabel){name->text, (uint32_t)parser->instructions.count};
   TRY(list_add(&parser->labels, (const void *)&label, sizeof(PtxLabel *)));
   return name_bind(parser, name, (PtxOperand){.kind = PTX_LABEL, .label = label});
 }

@@ -38,6 +38,11 @@ typedef struct Attachment {
 void *attachment_get(Attachment **list, void (*close)(Attachment *), size_t size);
 void attachments_close(Attachment **list);
 
+typedef struct RngState {
+  bool seeded;
+  uint64_t seed, sequence; /* each kernel that draws numbers takes the next sequence number */
+} RngState;
+
 typedef struct Runtime {
   Settings settings;
   const Driver *driver; /* NULL until runtime_start */
@@ -51,6 +56,7 @@ typedef struct Runtime {
   struct Warmup *warmup;
   CUcontext host_context; /* the context that the host made current or named, or NULL */
   const Device *host_device;
+  RngState rng;
   bool (*interrupted)(void *data);
   void *interrupt_data;
 } Runtime;

@@ -3,7 +3,7 @@
 #include "bindings/core/error.h"
 #include "compiler/cache/cache.h"
 #include "driver/driver.h"
-#include "runtime/module/module_user.h"
+#include "runtime/module/module.h"
 
 static void set_string(lua_State *L, const char *key, const char *value) {
   lua_pushstring(L, value);

@@ -35,7 +35,7 @@ Status texture_argument(lua_State *L, int index, const Context *context, uint64_
     return fail(ERR_USAGE, "it is on device %d, not on device %d; make one there",
                 texture->buffer->context->device->id, context->device->id);
   *handle = texture->handle;
-  *access = texture_access(texture, false);
+  *access = buffer_access(texture->buffer, false);
   return OK;
 }
 

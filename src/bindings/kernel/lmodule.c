@@ -6,7 +6,7 @@
 #include "bindings/device/linfo.h"
 #include "bindings/kernel/compile_options.h"
 #include "runtime/array/dtype_intern.h"
-#include "runtime/module/module_user.h"
+#include "runtime/module/module.h"
 
 enum { REQUIRE = 1 }; /* the upvalue of cuda.kernel: a host may clear the global later */
 enum { MODULE_KIB = 256 };

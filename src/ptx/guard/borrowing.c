@@ -103,7 +103,7 @@ static void publish(Writer *writer, const PtxVariable *variable) {
 }
 
 void publish_allocation(Writer *writer, const PtxInstruction *alloca) {
-  edit(writer, alloca->span.start, alloca->span.start);
+  insert_before(writer, alloca);
   emit(writer, "mov.b64 __guard_high, ");
   emit_span(writer, alloca->operands[1].span);
   emit(writer, ";\n");

@@ -224,8 +224,8 @@ static void emit_exact_tests(Stretch *stretch, bool of_quick) {
 
 static void emit_stretch(Stretch *stretch) {
   Writer *writer = stretch->writer;
-  uint32_t start = stretch->code[stretch->first].span.start, label = writer->label_count++;
-  edit(writer, start, start);
+  uint32_t label = writer->label_count++;
+  insert_before(writer, &stretch->code[stretch->first]);
   emit(writer, "{\nsetp.eq.u32 __guard_fine, 0, 0;\n");
   find_needed(stretch);
   emit_bases(stretch);

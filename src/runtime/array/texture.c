@@ -29,13 +29,10 @@ static int channels_in(const Dtype *dtype) {
   return dtype->kind == DTYPE_VECTOR ? dtype->lanes : 1;
 }
 
-static bool is_float(const Dtype *channel) {
-  return channel->kind == DTYPE_FLOAT16 || channel->kind == DTYPE_FLOAT32;
-}
-
 /* The hardware filters only floats, so it reads filtered integers as fractions of their range. */
 static const Dtype *fetched_type(const Dtype *dtype, Sampling sampling) {
-  if (!is_float(channel_of(dtype)) && sampling.filter == CU_TR_FILTER_MODE_POINT) return dtype;
+  if (!dtype_is_float(channel_of(dtype)) && sampling.filter == CU_TR_FILTER_MODE_POINT)
+    return dtype;
   return dtype->kind == DTYPE_VECTOR ? dtype_vector(DTYPE_FLOAT32, dtype->lanes)
                                      : dtype_scalar(DTYPE_FLOAT32);
 }
@@ -49,7 +46,7 @@ static Status check_format(const Dtype *dtype, Sampling sampling) {
                 dtype->name);
   if (channels_in(dtype) == 3)
     return fail(ERR_USAGE, "a texel has 1, 2 or 4 channels, got %s; pad it to 4", dtype->name);
-  if (sampling.filter == CU_TR_FILTER_MODE_LINEAR && !is_float(channel) && channel->size > 2)
+  if (sampling.filter == CU_TR_FILTER_MODE_LINEAR && !dtype_is_float(channel) && channel->size > 2)
     return fail(ERR_USAGE,
                 "the hardware cannot filter %s; use :astype(\"float32\"), or filter = \"point\"",
                 dtype->name);
@@ -128,7 +125,7 @@ static Status make_texels(const Texture *texture, Texels *texels) {
   for (int axis = 0; axis < 3; axis++)
     sampler.addressMode[axis] = axis < texture->ndim ? sampling.address : CU_TR_ADDRESS_MODE_CLAMP;
   if (sampling.normalized) sampler.flags |= CU_TRSF_NORMALIZED_COORDINATES;
-  if (!is_float(channel_of(texture->fetched))) sampler.flags |= CU_TRSF_READ_AS_INTEGER;
+  if (!dtype_is_float(channel_of(texture->fetched))) sampler.flags |= CU_TRSF_READ_AS_INTEGER;
   return DRIVER_CALL(texels->context, cuTexObjectCreate, &texels->handle, &resource, &sampler,
                      NULL);
 }
@@ -144,7 +141,7 @@ static Status copy_packed(const Texture *texture, CUarray texels, const Array *a
                         .Depth = texture->ndim > 2 ? extent(texture, 2) : 1};
   copy.srcPitch = copy.WidthInBytes;
   copy.srcHeight = copy.Height;
-  Access access = texture_access(texture, true);
+  Access access = buffer_access(texture->buffer, true);
   TRY(array_order(array, false, stream));
   TRY(buffer_order(&access, stream));
   TRY(profile_begin(stream, "copy to texture"));
@@ -198,9 +195,4 @@ Status texture_create(Texture *texture, const Array *array, Sampling sampling, S
 void texture_release(Texture *texture) {
   buffer_release(texture->buffer);
   texture->buffer = NULL;
-}
-
-Access texture_access(const Texture *texture, bool writes) {
-  return (Access){texture->buffer, texture->buffer->address, texture->buffer->size,
-                  .writes = writes};
 }

@@ -28,6 +28,4 @@ Status texture_create(Texture *texture, const Array *array, Sampling sampling, S
 /* Waits for the work that still reads it, unless a graph keeps it alive. */
 void texture_release(Texture *texture);
 
-Access texture_access(const Texture *texture, bool writes);
-
 #endif

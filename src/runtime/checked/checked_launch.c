@@ -18,12 +18,12 @@ typedef struct Checked {
 
 /* Guarded launches that are waited for together: one, or those of a graph. They count from 1. */
 typedef struct Batch {
-  Attachment attachment;
-  Monitor *monitor; /* NULL where the emulator does the checking */
+  ReplayHooks hooks; /* set only in a graph */
+  Monitor *monitor;  /* NULL where the emulator does the checking */
   Checked *launches;
   size_t count, capacity;
   uint32_t stack_reserve;
-  bool loops, may_stall, any_array, of_graph;
+  bool loops, may_stall, any_array;
 } Batch;
 
 static void close_batch(Attachment *attachment) {
@@ -66,8 +66,8 @@ static Status explain(const Batch *batch, bool timed_out) {
   return fail(ERR_KERNEL, "%s", text);
 }
 
-static Status begin(void *data, Stream *stream) {
-  const Batch *batch = data;
+static Status begin(ReplayHooks *hooks, Stream *stream) {
+  const Batch *batch = (Batch *)hooks;
   if (!batch->monitor) return OK;
   return monitor_begin(batch->monitor, stream, batch->any_array, batch->stack_reserve);
 }
@@ -91,12 +91,12 @@ static Status abandon(const Batch *batch) {
   return ERR_DRIVER;
 }
 
-static Status finish(void *data, Stream *stream) {
-  const Batch *batch = data;
+static Status finish(ReplayHooks *hooks, Stream *stream) {
+  const Batch *batch = (Batch *)hooks;
   if (!batch->monitor) return stream_synchronize(stream);
   Vigil vigil = {.timeout = batch->loops || batch->may_stall ? timeout_of : NULL,
                  .data = batch,
-                 .may_give_up = batch->may_stall && !batch->of_graph};
+                 .may_give_up = batch->may_stall && !hooks->after};
   Status status = monitor_wait(batch->monitor, stream, &vigil);
   if (vigil.gave_up) return abandon(batch);
   if (status != OK && status != ERR_KERNEL) return status;
@@ -146,7 +146,7 @@ static Status queue_guarded(const Launch *launch, Batch *batch) {
   batch->loops |= code->guarded.loops;
   batch->may_stall |= code->guarded.may_stall;
   batch->any_array |= code->table->any_array;
-  if (!stream->recording) TRY(begin(batch, stream));
+  if (!stream->recording) TRY(begin(&batch->hooks, stream));
   TRY(guarded_code_prepare(code, stream));
   if (stream->context->driver->emulated) return queue_emulated_guards(launch, code, kernel);
   return launch_queue(launch, kernel, NULL);
@@ -163,13 +163,10 @@ static Status queue(const Launch *launch, Batch *batch) {
 }
 
 static Status record(const Launch *launch, Recording *recording) {
-  Batch *batch = attachment_get(recording_attachments(recording), close_batch, sizeof *batch);
+  Batch *batch = attachment_get(&recording->hooks, close_batch, sizeof *batch);
   if (!batch) return ERR_HOST_MEMORY;
-  if (!batch->of_graph) {
-    TRY(recording_before_replay(recording, begin, batch));
-    TRY(recording_after_replay(recording, finish, batch));
-    batch->of_graph = true;
-  }
+  batch->hooks.before = begin;
+  batch->hooks.after = finish;
   return queue(launch, batch);
 }
 
@@ -182,7 +179,7 @@ Status check_launch(const Launch *launch) {
   if (launch->stream->recording) return record(launch, launch->stream->recording);
   Batch batch = {0};
   Status status = queue(launch, &batch);
-  if (status == OK) status = finish(&batch, launch->stream);
-  close_batch(&batch.attachment);
+  if (status == OK) status = finish(&batch.hooks, launch->stream);
+  close_batch(&batch.hooks.attachment);
   return status;
 }

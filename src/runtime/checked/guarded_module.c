@@ -9,9 +9,6 @@ static void close_code(Attachment *attachment) {
   if (code->handle) (void)DRIVER_CALL(code->context, cuModuleUnload, code->handle);
   guard_free(&code->guarded);
   ptx_free(code->module);
-  mem_free(code->kernels);
-  mem_free(code->table);
-  mem_free(code->sent);
   *code = (GuardedCode){.attachment = code->attachment};
 }
 
@@ -19,27 +16,28 @@ static void close_code(Attachment *attachment) {
 static Status find_variable(Context *context, CUmodule module, const char *name, Window *window) {
   CUdeviceptr address = 0;
   size_t size = 0;
-  CUresult result = context_enter(context)
-                        ? context->driver->cuModuleGetGlobal(&address, &size, module, name)
-                        : context->refusal;
+  CUresult result = DRIVER_ENTER(context, cuModuleGetGlobal, &address, &size, module, name);
   *window = result == CUDA_SUCCESS ? (Window){address, address + size} : (Window){0};
   return context_leave(context, "cuModuleGetGlobal",
                        result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result);
 }
 
-/* What the rewriter needs to know of the plain code. */
-typedef struct Survey {
-  Window *variables;
-  bool *borrowed;
-  uint32_t *registers;
-} Survey;
+/* The memory is zeroed, and is freed with the parsed module. */
+static void *allocate(GuardedCode *code, size_t count, size_t size) {
+  return arena_alloc(&code->module->arena, count * size);
+}
 
-static Status take_survey(const GuardedCode *code, CUmodule plain, const Survey *survey) {
+/* Asks the driver about the unguarded code, and rewrites the PTX. `variables` gets the address
+   ranges of the variables that are borrowed. */
+static Status rewrite(GuardedCode *code, CUmodule plain, Window *variables) {
   const PtxModule *module = code->module;
+  bool *borrowed = allocate(code, module->variable_count, sizeof *borrowed);
+  uint32_t *registers = allocate(code, module->function_count, sizeof *registers);
+  if (!borrowed || !registers) return ERR_HOST_MEMORY;
   for (uint32_t i = 0; i < module->variable_count; i++) {
     if (!guard_can_borrow(module->variables[i])) continue;
-    TRY(find_variable(code->context, plain, module->variables[i]->name, &survey->variables[i]));
-    survey->borrowed[i] = survey->variables[i].high != 0;
+    TRY(find_variable(code->context, plain, module->variables[i]->name, &variables[i]));
+    borrowed[i] = variables[i].high != 0;
   }
   for (uint32_t i = 0; i < module->function_count; i++) {
     if (!module->functions[i]->is_entry || !module->functions[i]->defined) continue;
@@ -48,21 +46,21 @@ static Status take_survey(const GuardedCode *code, CUmodule plain, const Survey 
     TRY(DRIVER_CALL(code->context, cuModuleGetFunction, &kernel, plain,
                     module->functions[i]->name));
     TRY(DRIVER_CALL(code->context, cuFuncGetAttribute, &count, CU_FUNC_ATTRIBUTE_NUM_REGS, kernel));
-    survey->registers[i] = (uint32_t)count;
+    registers[i] = (uint32_t)count;
   }
-  return OK;
+  return guard_module(module, &(GuardOptions){borrowed, registers}, &code->guarded);
 }
 
-static Status make_table(GuardedCode *code, const Survey *survey) {
+static Status make_table(GuardedCode *code, const Window *variables) {
   const PtxModule *module = code->module;
-  code->table = mem_zalloc(1, guard_table_size(&code->guarded));
-  code->sent = mem_alloc(guard_table_size(&code->guarded));
+  code->table = allocate(code, 1, guard_table_size(&code->guarded));
+  code->sent = allocate(code, 1, guard_table_size(&code->guarded));
   if (!code->table || !code->sent) return ERR_HOST_MEMORY;
   Window *window = code->table->windows + code->guarded.first_variable;
   for (uint32_t i = 0; i < module->variable_count; i++) {
     if (!guard_has_window(module->variables[i])) continue;
-    *window = survey->variables[i];
-    if (!survey->borrowed[i])
+    *window = variables[i];
+    if (!window->high)
       TRY(find_variable(code->context, code->handle, module->variables[i]->name, window));
     window++;
   }
@@ -72,31 +70,17 @@ static Status make_table(GuardedCode *code, const Survey *survey) {
                      GUARD_FRAMES);
 }
 
-static Status load(GuardedCode *code, CUmodule plain, const Survey *survey) {
-  TRY(take_survey(code, plain, survey));
-  TRY(guard_module(code->module, &(GuardOptions){survey->borrowed, survey->registers},
-                   &code->guarded));
-  TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
-  text_free(&code->guarded.ptx);
-  return make_table(code, survey);
-}
-
 static Status build(GuardedCode *code, const Launch *launch) {
   const char *ptx = function_ptx(launch->function);
   code->context = launch->function->context;
   TRY(ptx_parse(ptx, strlen(ptx), &code->module));
-  const PtxModule *module = code->module;
-  code->kernels = mem_zalloc(module->function_count, sizeof(Function));
-  Survey survey = {mem_zalloc(module->variable_count, sizeof(Window)),
-                   mem_zalloc(module->variable_count, sizeof(bool)),
-                   mem_zalloc(module->function_count, sizeof(uint32_t))};
-  Status status = code->kernels && survey.variables && survey.borrowed && survey.registers
-                      ? load(code, launch->function->code, &survey)
-                      : ERR_HOST_MEMORY;
-  mem_free(survey.variables);
-  mem_free(survey.borrowed);
-  mem_free(survey.registers);
-  return status;
+  code->kernels = allocate(code, code->module->function_count, sizeof(Function));
+  Window *variables = allocate(code, code->module->variable_count, sizeof *variables);
+  if (!code->kernels || !variables) return ERR_HOST_MEMORY;
+  TRY(rewrite(code, launch->function->code, variables));
+  TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
+  text_free(&code->guarded.ptx);
+  return make_table(code, variables);
 }
 
 static Status find_kernel(GuardedCode *code, const Launch *launch, Function **out) {
@@ -191,7 +175,7 @@ static Status record_table(GuardedCode *code, Stream *stream, size_t size) {
   Buffer *copy = NULL;
   TRY(buffer_create(code->context, MEMORY_PINNED, size, NULL, &copy));
   TRY(recording_hold(stream->recording, copy, release_buffer));
-  Access access = {.buffer = copy, .address = copy->address, .size = size, .writes = true};
+  Access access = buffer_access(copy, true);
   TRY(buffer_wait(&access));
   void *bytes = memcpy((void *)(uintptr_t)copy->address, code->table, size);
   code->recorded = true;

@@ -83,8 +83,12 @@ static Status make_room(Monitor *monitor, size_t count) {
   return OK;
 }
 
-/* Takes over `live`. */
-static Status send_live(Monitor *monitor, Stream *stream, Window *live) {
+/* Uploads the sorted list of live buffers, unless the device has the same one already. */
+static Status update_live(Monitor *monitor, Stream *stream) {
+  size_t buffers = 0;
+  for (const Buffer *buffer = monitor->context->pool.live; buffer; buffer = buffer->next) buffers++;
+  Window *live = mem_alloc(buffers * sizeof *live);
+  if (!live) return ERR_HOST_MEMORY;
   size_t count = list_live(&monitor->context->pool, live), bytes = count * sizeof *live;
   bool same = monitor->live_is_sent && count == monitor->control.live_count &&
               memcmp(live, monitor->live, bytes) == 0;
@@ -99,13 +103,6 @@ static Status send_live(Monitor *monitor, Stream *stream, Window *live) {
                     stream->handle));
   monitor->live_is_sent = true;
   return OK;
-}
-
-static Status update_live(Monitor *monitor, Stream *stream) {
-  size_t count = 0;
-  for (const Buffer *buffer = monitor->context->pool.live; buffer; buffer = buffer->next) count++;
-  Window *live = mem_alloc(count * sizeof *live);
-  return live ? send_live(monitor, stream, live) : ERR_HOST_MEMORY;
 }
 
 /* Guarded functions have larger frames, so a recursion gets three times CUDA's usual 1 KiB. */

@@ -1,25 +1,15 @@
 /* Chooses how to copy: by the driver where it can, by a kernel, or through a temporary. */
 #include "runtime/copy/copy_kernel.h"
-#include "runtime/ops/strides.h"
+#include "runtime/ops/program.h"
 #include "runtime/stream/profile.h"
 
 #include <string.h>
 
-/* The devices, by id, that a context has tried to reach directly. */
-typedef struct Peers {
-  Attachment attachment;
-  uint64_t tried;
-} Peers;
-
-static void close_peers(Attachment *attachment) { ((Peers *)attachment)->tried = 0; }
-
 /* Without peer access the driver copies through the host, so a refusal costs only speed. */
 static void try_peer_access(Context *context, const Context *other) {
-  if (context->device == other->device) return;
-  Peers *peers = attachment_get(&context->attachments, close_peers, sizeof *peers);
   uint64_t bit = 1ULL << (other->device->id % 64);
-  if (!peers || peers->tried & bit) return;
-  peers->tried |= bit;
+  if (context->device == other->device || context->tried_peers & bit) return;
+  context->tried_peers |= bit;
   int possible = 0;
   if (DRIVER_CALL(context, cuDeviceCanAccessPeer, &possible, context->device->handle,
                   other->device->handle) == OK &&
@@ -100,12 +90,6 @@ static Status copy_across(const Array *to, const Array *from, Stream *stream) {
   return copy_in_two(to, from, from->dtype, from->contiguous ? stream : source->stream, stream);
 }
 
-static bool overlap(const Array *a, const Array *b) {
-  Access first = array_access(a, false), second = array_access(b, false);
-  return first.address < second.address + second.size &&
-         second.address < first.address + first.size;
-}
-
 static bool same_places(const Array *a, const Array *b) {
   return a->address == b->address &&
          memcmp(a->strides, b->strides, (size_t)a->ndim * sizeof *a->strides) == 0;
@@ -137,7 +121,7 @@ Status array_copy(const Array *to, const Array *from, Stream *stream) {
   if (to->size == 0) return OK;
   bool local = to->buffer->context == stream->context && from->buffer->context == stream->context;
   if (!local) TRY(stream_refuse_recording(stream, "a copy between devices"));
-  if (overlap(to, from)) {
+  if (accesses_overlap(array_access(to, true), array_access(from, false))) {
     if (!converts && same_places(to, from)) return OK;
     return copy_in_two(to, from, from->dtype, stream, stream);
   }

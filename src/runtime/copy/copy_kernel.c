@@ -14,7 +14,7 @@ static const char convert_source[] = "#include \"kernels/convert.cuh\"\n";
 /* Kernels index with 32 bits, so a larger copy is cut into launches of at most this many items. */
 static const int64_t most_items = INT64_C(1) << 30;
 
-typedef struct Job {
+typedef struct CopyCall {
   const char *source;
   char name[48];
   int tile_bits; /* 0 for a strided copy */
@@ -22,7 +22,7 @@ typedef struct Job {
   bool packed;
   Access accesses[2];
   Stream *stream;
-} Job;
+} CopyCall;
 
 static int bits_to_hold(int64_t extent) { return (int)divisor_for(extent).shift; }
 
@@ -46,50 +46,50 @@ static CopyAxis tiles_along(StrideAxis axis, int bits, CopyAxis *side) {
 }
 
 /* A tile is square, unless one axis is too short for that: then the other takes the room. */
-static unsigned spread_tiles(const Job *job, const Strides *plan, CopyArguments *arguments) {
-  StrideAxis across = plan->axes[0], down = plan->axes[job->down];
-  int x_bits = job->tile_bits - job->tile_bits / 2;
-  if (job->tile_bits - bits_to_hold(down.extent) > x_bits)
-    x_bits = job->tile_bits - bits_to_hold(down.extent);
+static unsigned spread_tiles(const CopyCall *call, const Strides *plan, CopyArguments *arguments) {
+  StrideAxis across = plan->axes[0], down = plan->axes[call->down];
+  int x_bits = call->tile_bits - call->tile_bits / 2;
+  if (call->tile_bits - bits_to_hold(down.extent) > x_bits)
+    x_bits = call->tile_bits - bits_to_hold(down.extent);
   if (bits_to_hold(across.extent) < x_bits) x_bits = bits_to_hold(across.extent);
   arguments->axes[0] = tiles_along(across, x_bits, &arguments->across);
-  arguments->axes[1] = tiles_along(down, job->tile_bits - x_bits, &arguments->down);
+  arguments->axes[1] = tiles_along(down, call->tile_bits - x_bits, &arguments->down);
   for (int i = 1, next = 2; i < plan->ndim; i++)
-    if (i != job->down) arguments->axes[next++] = kernel_axis(plan->axes[i]);
+    if (i != call->down) arguments->axes[next++] = kernel_axis(plan->axes[i]);
   unsigned blocks = 1;
   for (int i = 0; i < plan->ndim; i++) blocks *= arguments->axes[i].extent;
   return blocks;
 }
 
-static Status launch(const Job *job, const Strides *plan) {
+static Status launch(const CopyCall *call, const Strides *plan) {
   CopyArguments arguments = {.to = (char *)(uintptr_t)plan->starts[TO],
                              .from = (char *)(uintptr_t)plan->starts[FROM],
                              .count = (uint32_t)strides_count(plan, plan->ndim),
                              .ndim = (uint32_t)plan->ndim,
-                             .packed = job->packed};
+                             .packed = call->packed};
   unsigned blocks =
-      job->tile_bits ? spread_tiles(job, plan, &arguments) : spread_items(plan, &arguments);
-  Launch launch = {.stream = job->stream,
+      call->tile_bits ? spread_tiles(call, plan, &arguments) : spread_items(plan, &arguments);
+  Launch launch = {.stream = call->stream,
                    .geometry = {.grid = {blocks, 1, 1}, .block = {COPY_THREADS, 1, 1}},
                    .params = &arguments,
-                   .accesses = job->accesses,
-                   .access_count = COUNT_OF(job->accesses)};
-  Context *context = job->stream->context;
-  TRY(builtin_kernel(context->runtime, job->source, job->name, &launch.kernel));
+                   .accesses = call->accesses,
+                   .access_count = COUNT_OF(call->accesses)};
+  Context *context = call->stream->context;
+  TRY(builtin_kernel(context->runtime, call->source, call->name, &launch.kernel));
   TRY(kernel_function(launch.kernel, context, &launch.function));
   return launch_run(&launch);
 }
 
-static Status launch_in_parts(const Job *job, const Strides *plan) {
-  if (strides_count(plan, plan->ndim) <= most_items) return launch(job, plan);
+static Status launch_in_parts(const CopyCall *call, const Strides *plan) {
+  if (strides_count(plan, plan->ndim) <= most_items) return launch(call, plan);
   int longest = 0;
   for (int i = 1; i < plan->ndim; i++)
     if (plan->axes[i].extent >= plan->axes[longest].extent) longest = i;
   Strides first = *plan, second = *plan;
   first.axes[longest].extent /= 2;
   strides_skip(&second, longest, first.axes[longest].extent);
-  TRY(launch_in_parts(job, &first));
-  return launch_in_parts(job, &second);
+  TRY(launch_in_parts(call, &first));
+  return launch_in_parts(call, &second);
 }
 
 /* Makes one item of every `count`, a power of two, if they lie side by side and are aligned. */
@@ -103,33 +103,33 @@ static bool join_items(Strides *plan, int count) {
   return true;
 }
 
-static Job start_job(const char *source, const Array *to, const Array *from, Stream *stream) {
-  return (Job){.source = source,
-               .accesses = {array_access(to, true), array_access(from, false)},
-               .stream = stream};
+static CopyCall start_call(const char *source, const Array *to, const Array *from, Stream *stream) {
+  return (CopyCall){.source = source,
+                    .accesses = {array_access(to, true), array_access(from, false)},
+                    .stream = stream};
 }
 
 Status copy_by_kernel(const Array *to, const Array *from, Stream *stream) {
-  Job job = start_job(copy_source, to, from, stream);
+  CopyCall call = start_call(copy_source, to, from, stream);
   Strides plan;
   strides_for_copy(&plan, to, from, (int64_t)to->dtype->size);
   int item = 1;
   while (item < WIDEST_ITEM && join_items(&plan, 2)) item *= 2;
   /* Planes much smaller than a tile would leave it mostly idle, and they fit the cache anyway. */
   int tile_bits = item <= 4 ? TILE_BITS : TILE_BITS + 2 - bits_to_hold(item);
-  job.down = strides_fastest_axis(&plan, FROM);
-  if (job.down != 0 && plan.axes[0].extent * plan.axes[job.down].extent >= 1 << (tile_bits - 2))
-    job.tile_bits = tile_bits;
-  snprintf(job.name, sizeof job.name, "%s_copy_%d", job.tile_bits ? "tiled" : "strided", item);
-  return launch_in_parts(&job, &plan);
+  call.down = strides_fastest_axis(&plan, FROM);
+  if (call.down != 0 && plan.axes[0].extent * plan.axes[call.down].extent >= 1 << (tile_bits - 2))
+    call.tile_bits = tile_bits;
+  snprintf(call.name, sizeof call.name, "%s_copy_%d", call.tile_bits ? "tiled" : "strided", item);
+  return launch_in_parts(&call, &plan);
 }
 
 Status convert_by_kernel(const Array *to, const Array *from, Stream *stream) {
   bool vectors = to->dtype->kind == DTYPE_VECTOR;
   const Dtype *target = vectors ? to->dtype->element : to->dtype;
   const Dtype *source = vectors ? from->dtype->element : from->dtype;
-  Job job = start_job(convert_source, to, from, stream);
-  snprintf(job.name, sizeof job.name, "convert<%s, %s>", target->name, source->name);
+  CopyCall call = start_call(convert_source, to, from, stream);
+  snprintf(call.name, sizeof call.name, "convert<%s, %s>", target->name, source->name);
   Strides plan;
   strides_for_copy(&plan, to, from, vectors ? to->dtype->lanes : 1);
   /* A long run that is no multiple of COPY_LANES is packed too; its last few scalars go first. */
@@ -137,9 +137,9 @@ Status convert_by_kernel(const Array *to, const Array *from, Stream *stream) {
   if (plan.ndim == 1 && odd && length > 1 << 20) {
     Strides tail = plan;
     strides_skip(&tail, 0, length - odd);
-    TRY(launch(&job, &tail));
+    TRY(launch(&call, &tail));
     plan.axes[0].extent -= odd;
   }
-  job.packed = join_items(&plan, COPY_LANES);
-  return launch_in_parts(&job, &plan);
+  call.packed = join_items(&plan, COPY_LANES);
+  return launch_in_parts(&call, &plan);
 }

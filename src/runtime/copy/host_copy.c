@@ -9,16 +9,9 @@
 /* A view that spans no more than this comes down whole and is picked apart on the host. */
 enum { SMALL_SPAN = 65536 };
 
-static Status move_run(const Transfer *transfer) {
-  if (transfer->size == 0) return OK;
-  bool staged;
-  TRY(staging_move(transfer, &staged));
-  return staged ? OK : transfer_queue(transfer);
-}
-
 /* `transfer->size` is the width of a row; on the host they lie end to end. */
 static Status move_rows(const Transfer *transfer, size_t height, size_t pitch) {
-  if (height <= 1) return height ? move_run(transfer) : OK;
+  if (height == 1) return transfer_run(transfer);
   CUDA_MEMCPY2D copy = {.WidthInBytes = transfer->size, .Height = height};
   if (transfer->uploads) {
     copy.srcMemoryType = CU_MEMORYTYPE_HOST;
@@ -41,7 +34,7 @@ static Status move_rows(const Transfer *transfer, size_t height, size_t pitch) {
 /* Pinned memory is the host's own, so the host copies it. */
 static void move_pinned_rows(const Transfer *transfer, size_t height, size_t pitch) {
   for (size_t row = 0; row < height; row++) {
-    char *pinned = (char *)transfer->device + row * pitch; /* NOLINT(performance-no-int-to-ptr) */
+    char *pinned = (char *)transfer->device + row * pitch;
     char *host = transfer->host + row * transfer->size;
     memcpy(transfer->uploads ? pinned : host, transfer->uploads ? host : pinned, transfer->size);
   }

@@ -13,7 +13,7 @@ enum {
   SLOTS = 16,
   IN_FLIGHT = 4, /* the slots that the device has; the workers have the rest */
   MOST_WORKERS = SLOTS - IN_FLIGHT,
-  SMALLEST_STAGED = SLOTS * CHUNK_SIZE /* below this, pinning the ring costs more than it saves */
+  SMALLEST_PARALLEL = SLOTS * CHUNK_SIZE /* below this, pinning the ring costs more than it saves */
 };
 
 typedef struct Ring {
@@ -28,7 +28,7 @@ typedef struct Ring {
   bool stopping;
 } Ring;
 
-Status transfer_queue(const Transfer *transfer) {
+static Status transfer_queue(const Transfer *transfer) {
   Stream *stream = transfer->stream;
   if (transfer->uploads)
     return DRIVER_CALL(stream->context, cuMemcpyHtoDAsync, transfer->device, transfer->host,
@@ -108,14 +108,13 @@ static Status drive(Ring *ring) {
   return OK;
 }
 
-static Status run_workers(Ring *ring, bool *staged) {
+static Status run_workers(Ring *ring) {
   int wanted = ring->transfer.stream->context->runtime->settings.copy_threads;
   pthread_t workers[MOST_WORKERS];
   int started = 0;
   while (started < wanted && started < MOST_WORKERS && thread_start(&workers[started], work, ring))
     started++;
-  *staged = started > 0;
-  Status status = *staged ? drive(ring) : OK;
+  Status status = started ? drive(ring) : transfer_queue(&ring->transfer);
   pthread_mutex_lock(&ring->lock);
   ring->stopping = true;
   pthread_mutex_unlock(&ring->lock);
@@ -124,10 +123,10 @@ static Status run_workers(Ring *ring, bool *staged) {
   return status;
 }
 
-static Status run_ring(const Transfer *transfer, const Access *slots, bool *staged) {
+static Status run_ring(const Transfer *transfer, const Access *slots) {
   Context *context = transfer->stream->context;
   Ring ring = {.transfer = *transfer,
-               .slots = (char *)slots->address, /* NOLINT(performance-no-int-to-ptr) */
+               .slots = (char *)slots->address,
                .chunks = (transfer->size + CHUNK_SIZE - 1) / CHUNK_SIZE,
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .work_offered = PTHREAD_COND_INITIALIZER,
@@ -140,20 +139,20 @@ static Status run_ring(const Transfer *transfer, const Access *slots, bool *stag
     status = DRIVER_CALL(context, cuEventCreate, &ring.events[made], CU_EVENT_DISABLE_TIMING);
     if (status == OK) made++;
   }
-  if (status == OK) status = run_workers(&ring, staged);
+  if (status == OK) status = run_workers(&ring);
   while (made > 0) (void)DRIVER_CALL(context, cuEventDestroy, ring.events[--made]);
   return status;
 }
 
-Status staging_move(const Transfer *transfer, bool *staged) {
+Status transfer_run(const Transfer *transfer) {
   Context *context = transfer->stream->context;
-  *staged = false;
-  if (transfer->size < SMALLEST_STAGED || context->runtime->settings.copy_threads < 2) return OK;
-  Access slots = {.size = (size_t)SLOTS * CHUNK_SIZE, .writes = true};
-  if (buffer_create(context, MEMORY_PINNED, slots.size, transfer->stream, &slots.buffer) != OK)
-    return OK;
-  slots.address = slots.buffer->address;
-  Status status = run_ring(transfer, &slots, staged);
-  buffer_release(slots.buffer);
+  Buffer *slots = NULL;
+  if (transfer->size < SMALLEST_PARALLEL || context->runtime->settings.copy_threads < 2 ||
+      buffer_create(context, MEMORY_PINNED, (size_t)SLOTS * CHUNK_SIZE, transfer->stream, &slots) !=
+          OK)
+    return transfer_queue(transfer);
+  Access access = buffer_access(slots, true);
+  Status status = run_ring(transfer, &access);
+  buffer_release(slots);
   return status;
 }

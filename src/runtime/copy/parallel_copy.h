@@ -14,11 +14,8 @@ typedef struct Transfer {
   Stream *stream;
 } Transfer;
 
-/* The plain driver call. */
-Status transfer_queue(const Transfer *transfer);
-
-/* Does the whole transfer and sets `*staged`, unless it is too small to gain, or there are no
-   threads or pinned memory for it. */
-Status staging_move(const Transfer *transfer, bool *staged);
+/* Uses the threads if the transfer is large enough to gain, and threads and pinned memory can be
+   had. Otherwise it queues one ordinary driver copy. */
+Status transfer_run(const Transfer *transfer);
 
 #endif

@@ -22,6 +22,7 @@ struct Context {
   CUresult refusal; /* why the last context_enter failed */
   const char *ruin; /* the message of the fault that ruined it, or NULL */
   struct Mailbox *mailbox;
+  uint64_t tried_peers; /* a bit for each device id to which peer access has been tried */
   Pool pool;
   History history;
   FaultSlot fault, warning;
@@ -53,12 +54,14 @@ static inline Status context_leave(Context *context, const char *call, CUresult 
                                                     : context_leave_slowly(context, call, result);
 }
 
-/* Calls a driver function with the context current, and gives a Status. Another current context
-   is put back afterwards. CUDA_ERROR_NOT_READY is a failure here: see stream_done. */
+/* Calls a driver function with the context current, and gives its CUresult. Pass that, or
+   CUDA_SUCCESS if it is no failure to the caller, to context_leave. */
+#define DRIVER_ENTER(context, function, ...)                                                       \
+  (context_enter(context) ? (context)->driver->function(__VA_ARGS__) : (context)->refusal)
+
+/* The usual form: it restores the context that was current before, and gives a Status. */
 #define DRIVER_CALL(context, function, ...)                                                        \
-  context_leave((context), #function,                                                              \
-                context_enter(context) ? (context)->driver->function(__VA_ARGS__)                  \
-                                       : (context)->refusal)
+  context_leave((context), #function, DRIVER_ENTER(context, function, __VA_ARGS__))
 
 /* Waits for every stream of this context that is not recording. */
 Status context_drain(Context *context);

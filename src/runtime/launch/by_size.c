@@ -29,7 +29,8 @@ static bool holds_integer(const Dtype *type) {
   return dtype_is_integer(type);
 }
 
-bool may_lack_guard(const KernelInfo *info) {
+/* True unless the kernel has an integer parameter and compares its index with something. */
+static bool may_lack_guard(const KernelInfo *info) {
   for (int i = 0; info->traits.compares && !info->tests_indices && i < info->param_count; i++) {
     const Param *param = &info->params[i];
     const Dtype *type = param->is_reference ? param->type->element : param->type;
@@ -57,14 +58,10 @@ static Example extent_example(int rank, const Workload *workload) {
   return example;
 }
 
-static const char *block_example(int rank) {
-  static const char *const blocks[] = {"256", "{16, 16}", "{8, 8, 4}"};
-  return blocks[rank - 1];
-}
-
 /* Code that we cannot read, and threads that work together, need the launch they were made for. */
 static Status check_explicit(const KernelInfo *info, const LaunchSettings *settings,
                              const Workload *workload) {
+  static const char *const blocks[] = {"256", "{16, 16}", "{8, 8, 4}"};
   const PtxTraits *traits = &info->traits;
   if (info->has_ptx && !traits->cooperates && !traits->dynamic_shared) return OK;
   bool wants_blocks = traits->block_axes || !info->has_ptx;
@@ -76,7 +73,7 @@ static Status check_explicit(const KernelInfo *info, const LaunchSettings *setti
               info->has_ptx ? "its threads cooperate (shared memory, barriers or warp intrinsics)"
                             : "its code has no PTX to read");
   if (wants_blocks) failure_append("grid = blocks, ");
-  failure_append("block = %s%s } with the sizes that it was written for", block_example(rank),
+  failure_append("block = %s%s } with the sizes that it was written for", blocks[rank - 1],
                  traits->dynamic_shared ? ", shared = bytes" : "");
   if (wants_blocks)
     failure_append(" (or, for one thread an element, extent = %s in place of grid)",

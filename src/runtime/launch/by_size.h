@@ -25,9 +25,6 @@ static inline void workload_add(Workload *workload, int rank, const Array *array
   if (UNLIKELY(rank > 1)) workload_add_shaped(workload, rank, array, lanes);
 }
 
-/* True unless the kernel compares its index with something, and has an integer parameter. */
-bool may_lack_guard(const KernelInfo *info);
-
 /* One thread for each element of the largest argument, as far as the settings leave that open. */
 Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
                       const Workload *workload, Demand *out);

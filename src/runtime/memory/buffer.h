@@ -30,6 +30,10 @@ typedef struct Access {
   uint32_t pointer_end; /* in a kernel's parameters: where its address ends; 0 if it is not there */
 } Access;
 
+static inline Access buffer_access(Buffer *buffer, bool writes) {
+  return (Access){buffer, buffer->address, buffer->size, .writes = writes};
+}
+
 /* Which 8 bytes of the parameters hold its address; past all of them if none do. */
 static inline uint32_t access_word(const Access *access) { return access->pointer_end / 8 - 1; }
 

@@ -28,28 +28,25 @@ static bool covers(Span a, Span b) {
 
 static bool is_pending(const Use *use) { return use->epoch > use->stream->finished; }
 
-/* Both forms of an Order as a list; `sole` is room for the one that is not. */
-static const Use *list_uses(const Order *order, Use *sole, int *count) {
-  *sole = (Use){order->stream, order->epoch, everything};
-  *count = order->uses ? order->uses->count : order->stream != NULL;
-  return order->uses ? order->uses->items : sole;
+/* Reads the order's use number `i`, whichever form the order has. False past the last. */
+static bool get_use(const Order *order, int i, Use *use) {
+  if (i >= (order->uses ? order->uses->count : order->stream != NULL)) return false;
+  *use = order->uses ? order->uses->items[i] : (Use){order->stream, order->epoch, everything};
+  return true;
 }
 
 static void forget(Order *order) {
   Order old = *order;
   *order = (Order){0};
-  stream_release(old.stream);
-  for (int i = 0; old.uses && i < old.uses->count; i++) stream_release(old.uses->items[i].stream);
+  Use use;
+  for (int i = 0; get_use(&old, i, &use); i++) stream_release(use.stream);
   mem_free(old.uses);
 }
 
 static Status follow_conflicts(const Order *order, Span span, Stream *stream) {
-  Use sole;
-  int count;
-  const Use *uses = list_uses(order, &sole, &count);
-  for (int i = 0; i < count; i++)
-    if (conflict(uses[i].span, span))
-      TRY(stream_follow_epoch(stream, uses[i].stream, uses[i].epoch));
+  Use use;
+  for (int i = 0; get_use(order, i, &use); i++)
+    if (conflict(use.span, span)) TRY(stream_follow_epoch(stream, use.stream, use.epoch));
   return OK;
 }
 
@@ -64,8 +61,7 @@ static Status take_over(Order *order, Stream *stream) {
 static Uses *start_list(Order *order) {
   Uses *uses = mem_alloc(sizeof *uses);
   if (!uses) return NULL;
-  uses->count = order->stream != NULL;
-  uses->items[0] = (Use){order->stream, order->epoch, everything};
+  uses->count = get_use(order, 0, uses->items);
   *order = (Order){.uses = uses};
   return uses;
 }
@@ -99,31 +95,24 @@ Status order_add(Order *order, Span span, bool whole, Stream *stream) {
 }
 
 Status order_wait(Order *order, Span span) {
-  Use sole;
-  int count;
-  const Use *uses = list_uses(order, &sole, &count);
-  for (int i = 0; i < count; i++)
-    if (is_pending(&uses[i]) && conflict(uses[i].span, span))
-      TRY(stream_synchronize(uses[i].stream));
+  Use use;
+  for (int i = 0; get_use(order, i, &use); i++)
+    if (is_pending(&use) && conflict(use.span, span)) TRY(stream_synchronize(use.stream));
   return OK;
 }
 
 void order_finish(Order *order) {
-  Use sole;
-  int count;
-  const Use *uses = list_uses(order, &sole, &count);
-  for (int i = 0; i < count; i++)
-    if (is_pending(&uses[i])) (void)stream_drain(uses[i].stream);
+  Use use;
+  for (int i = 0; get_use(order, i, &use); i++)
+    if (is_pending(&use)) (void)stream_drain(use.stream);
   forget(order);
 }
 
 bool order_is_free_for(Order *order, const Stream *stream, bool ask) {
-  Use sole;
-  int count;
-  const Use *uses = list_uses(order, &sole, &count);
-  for (int i = 0; i < count; i++) {
-    if (uses[i].stream == stream || !is_pending(&uses[i])) continue;
-    if (!ask || !stream_is_idle(uses[i].stream)) return false;
+  Use use;
+  for (int i = 0; get_use(order, i, &use); i++) {
+    if (use.stream == stream || !is_pending(&use)) continue;
+    if (!ask || !stream_is_idle(use.stream)) return false;
   }
   return true;
 }

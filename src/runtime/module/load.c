@@ -2,7 +2,7 @@
 #include "compiler/nvrtc/jitlink.h"
 #include "runtime/module/module_internal.h"
 
-#include <stdlib.h>
+#include <stdio.h>
 #include <string.h>
 
 enum { LOG_SIZE = 4096 };
@@ -58,12 +58,9 @@ void image_release(Image *image) {
 static Status try_load(Context *context, const void *code, CUmodule *handle, CUresult *result) {
   char log[LOG_SIZE] = "";
   CUjit_option options[] = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-  /* NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes numbers as pointers here */
   void *values[] = {log, (void *)(uintptr_t)(sizeof log - 1)};
   *result =
-      context_enter(context)
-          ? context->driver->cuModuleLoadDataEx(handle, code, COUNT_OF(options), options, values)
-          : context->refusal;
+      DRIVER_ENTER(context, cuModuleLoadDataEx, handle, code, COUNT_OF(options), options, values);
   Status status = context_leave(context, "cuModuleLoadDataEx", *result);
   if (status != OK && *log) failure_append("\n%s", log);
   return status;
@@ -88,13 +85,11 @@ static Status with_versions(Status status, CUresult result, const Context *conte
 
 /* NVIDIA's compilers sign their PTX. 0 if this is not signed. */
 static int release_of(const char *ptx) {
-  static const char mark[] = "Cuda compilation tools, release ";
-  const char *found = strstr(ptx, mark);
-  char *end = NULL;
-  long major = found ? strtol(found + strlen(mark), &end, 10) : 0;
-  long minor = end && *end == '.' ? strtol(end + 1, NULL, 10) : -1;
-  return major > 0 && major < 100 && minor >= 0 && minor < 100 ? (int)(major * 1000 + minor * 10)
-                                                               : 0;
+  const char *found = strstr(ptx, "Cuda compilation tools, release ");
+  int major, minor;
+  if (!found || sscanf(found, "Cuda compilation tools, release %2d.%2d", &major, &minor) != 2)
+    return 0;
+  return major > 0 && minor >= 0 ? major * 1000 + minor * 10 : 0;
 }
 
 /* A driver reads no PTX that is newer than itself, but the toolkit's assembler does. */

@@ -1,6 +1,5 @@
 /* A module's types and variables, by name. */
 #include "runtime/module/module_internal.h"
-#include "runtime/module/module_user.h"
 
 #include <string.h>
 
@@ -16,8 +15,7 @@ static Status declared_type(Module *module, const char *question, DeclaredType *
   Answer *answer = module->answers;
   while (answer && strcmp(answer->question, question) != 0) answer = answer->next;
   if (!answer) {
-    BuildSetup setup;
-    TRY(module_setup(module, NULL, &setup));
+    BuildSetup setup = module_setup(module, NULL);
     TRY(query_type(module->source, &setup, question, &module->types, out));
     answer = arena_alloc(&module->arena, sizeof *answer);
     if (!answer || !(question = arena_strdup(&module->arena, question))) return ERR_HOST_MEMORY;

@@ -3,7 +3,6 @@
 #include "compiler/binary/prebuilt.h"
 #include "driver/driver.h"
 #include "runtime/module/module_internal.h"
-#include "runtime/module/module_user.h"
 
 #include <string.h>
 
@@ -90,12 +89,11 @@ Status runtime_toolchain(Runtime *runtime, const Toolchain **out) {
 
 static void warm_up(void *runtime) { runtime_warm_up(runtime); }
 
-Status module_setup(const Module *module, const Device *device, BuildSetup *setup) {
+BuildSetup module_setup(const Module *module, const Device *device) {
   Runtime *runtime = module->runtime;
   if (!device) device = runtime->device;
-  *setup = (BuildSetup){
+  return (BuildSetup){
       {arch_of(device), runtime->driver->emulated}, runtime->settings.cache, warm_up, runtime};
-  return OK;
 }
 
 static bool same_request(BuildRequest a, BuildRequest b) {
@@ -117,8 +115,7 @@ Status module_add_part(Module *module, Part model, Part **out) {
 }
 
 Status module_part(Module *module, BuildRequest request, const Device *device, Part **out) {
-  BuildSetup setup;
-  TRY(module_setup(module, device, &setup));
+  BuildSetup setup = module_setup(module, device);
   Part part = {.request = request, .arch = setup.target.arch};
   for (*out = module->parts; *out; *out = (*out)->next)
     if (!module->source || ((*out)->arch == part.arch && same_request((*out)->request, request)))

@@ -2,8 +2,9 @@
 #ifndef CUDALUA_RUNTIME_MODULE_MODULE_H
 #define CUDALUA_RUNTIME_MODULE_MODULE_H
 
-#include "compiler/kernel_info.h"
-#include "runtime/stream/stream.h"
+#include "compiler/compiled_unit.h"
+#include "compiler/reflect/type_query.h"
+#include "runtime/memory/buffer.h"
 
 typedef struct Module Module;
 struct Launch;
@@ -42,6 +43,23 @@ typedef struct Kernel {
 
 Module *module_retain(Module *module);
 void module_release(Module *module); /* accepts NULL; safe while its kernels are still queued */
+
+/* Compiles for the current device. `kernel` is a name that will be asked for next, or NULL. */
+Status module_compile(Runtime *runtime, const SourceSpec *spec, const char *kernel, Module **out);
+
+/* Source or prebuilt code, as the file's content says. */
+Status module_load(Runtime *runtime, const char *path, const SourceOptions *options, Module **out);
+
+const char *module_name(const Module *module);
+const Unit *module_unit(const Module *module); /* its first build */
+
+/* The NVRTC that serves the current device. */
+Status runtime_toolchain(Runtime *runtime, const Toolchain **out);
+
+/* The buffer and the dtype are the module's: retain them to keep them. */
+Status module_global(Module *module, Context *context, const char *name, Buffer **buffer,
+                     DeclaredType *type);
+Status module_type(Module *module, const char *name, const Dtype **out);
 
 /* Compiles source that the library generated, with default options, through the disk cache. */
 Status module_compile_builtin(Runtime *runtime, const char *source, Module **out);

@@ -3,7 +3,6 @@
 #define CUDALUA_RUNTIME_MODULE_MODULE_INTERNAL_H
 
 #include "compiler/build.h"
-#include "runtime/memory/buffer.h"
 #include "runtime/module/module.h"
 
 /* One build of a module's source: the first, a later template instance, or either of these for
@@ -48,7 +47,7 @@ struct Module {
 };
 
 /* How the source is built for a device. Here and below, NULL stands for the current one. */
-Status module_setup(const Module *module, const Device *device, BuildSetup *setup);
+BuildSetup module_setup(const Module *module, const Device *device);
 
 /* It takes over the unit, even if it fails. */
 Status module_add_part(Module *module, Part model, Part **out);

@@ -54,9 +54,8 @@ Status variables_bind(Module *module, Function *function, const UnitKernel *code
 }
 
 static Status order(const Binding *binding, Stream *stream) {
-  Buffer *home = binding->home;
-  return buffer_order(&(Access){home, home->address, home->size, .writes = !binding->constant},
-                      stream);
+  Access access = buffer_access(binding->home, !binding->constant);
+  return buffer_order(&access, stream);
 }
 
 /* The kernel would see two copies, and what it wrote through the pointer would be lost. */

@@ -2,7 +2,6 @@
 
 #include "base/memory.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct Held {
@@ -10,36 +9,14 @@ typedef struct Held {
   void (*release)(void *thing);
 } Held;
 
-typedef struct Hook {
-  ReplayHook *run;
-  void *data;
-  bool before;
-} Hook;
-
-struct Recording {
-  Access *accesses; /* each holds a pin */
-  size_t access_count, access_capacity;
-  Held *held;
-  size_t held_count, held_capacity;
-  Hook *hooks;
-  size_t hook_count, hook_capacity;
-  Attachment *attachments;
-};
-
-Status recording_create(Recording **out) {
-  *out = mem_zalloc(1, sizeof **out);
-  return *out ? OK : ERR_HOST_MEMORY;
-}
-
 void recording_free(Recording *recording) {
   if (!recording) return;
-  attachments_close(&recording->attachments);
+  attachments_close(&recording->hooks);
   for (size_t i = 0; i < recording->access_count; i++) buffer_unpin(recording->accesses[i].buffer);
   for (size_t i = 0; i < recording->held_count; i++)
     recording->held[i].release(recording->held[i].thing);
   mem_free(recording->accesses);
   mem_free(recording->held);
-  mem_free(recording->hooks);
   mem_free(recording);
 }
 
@@ -47,10 +24,7 @@ Status recording_use(Recording *recording, const Access *access) {
   TRY(mem_reserve(&recording->accesses, &recording->access_capacity, recording->access_count + 1,
                   sizeof(Access)));
   buffer_pin(access->buffer);
-  recording->accesses[recording->access_count++] = (Access){.buffer = access->buffer,
-                                                            .address = access->address,
-                                                            .size = access->size,
-                                                            .writes = access->writes};
+  recording->accesses[recording->access_count++] = *access;
   return OK;
 }
 
@@ -63,23 +37,6 @@ Status recording_hold(Recording *recording, void *thing, void (*release)(void *t
     release(thing);
   return status;
 }
-
-static Status add_hook(Recording *recording, Hook hook) {
-  TRY(mem_reserve(&recording->hooks, &recording->hook_capacity, recording->hook_count + 1,
-                  sizeof(Hook)));
-  recording->hooks[recording->hook_count++] = hook;
-  return OK;
-}
-
-Status recording_before_replay(Recording *recording, ReplayHook *hook, void *data) {
-  return add_hook(recording, (Hook){hook, data, true});
-}
-
-Status recording_after_replay(Recording *recording, ReplayHook *hook, void *data) {
-  return add_hook(recording, (Hook){hook, data, false});
-}
-
-Attachment **recording_attachments(Recording *recording) { return &recording->attachments; }
 
 static int compare_accesses(const void *first, const void *second) {
   const Access *a = first, *b = second;
@@ -115,20 +72,17 @@ void recording_finish(Recording *recording) {
 Status recording_begin_replay(const Recording *recording, Stream *stream) {
   for (size_t i = 0; i < recording->access_count; i++)
     TRY(buffer_order_pinned(&recording->accesses[i], stream));
-  for (size_t i = 0; i < recording->hook_count; i++)
-    if (recording->hooks[i].before) TRY(recording->hooks[i].run(recording->hooks[i].data, stream));
+  for (Attachment *at = recording->hooks; at; at = at->next) {
+    ReplayHooks *hooks = (ReplayHooks *)at;
+    if (hooks->before) TRY(hooks->before(hooks, stream));
+  }
   return OK;
 }
 
 Status recording_end_replay(const Recording *recording, Stream *stream) {
-  Status first = OK;
-  char message[2 * FAULT_TEXT_SIZE];
-  for (size_t i = 0; i < recording->hook_count; i++) {
-    const Hook *hook = &recording->hooks[i];
-    Status status = hook->before ? OK : hook->run(hook->data, stream);
-    if (status == OK || first != OK) continue;
-    first = status;
-    snprintf(message, sizeof message, "%s", failure_text());
+  for (Attachment *at = recording->hooks; at; at = at->next) {
+    ReplayHooks *hooks = (ReplayHooks *)at;
+    if (hooks->after) TRY(hooks->after(hooks, stream));
   }
-  return first == OK ? OK : fail(first, "%s", message);
+  return OK;
 }

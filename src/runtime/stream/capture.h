@@ -4,7 +4,22 @@
 
 #include "runtime/memory/buffer.h"
 
-typedef struct Recording Recording;
+/* State that another part of the runtime keeps for one graph, with its work around each replay. */
+typedef struct ReplayHooks {
+  Attachment attachment;
+  /* Runs once the replay's accesses are ordered. It must not wait for the stream. */
+  Status (*before)(struct ReplayHooks *hooks, Stream *stream);
+  Status (*after)(struct ReplayHooks *hooks, Stream *stream); /* runs once the replay is queued */
+} ReplayHooks;
+
+/* It starts as {0}. */
+typedef struct Recording {
+  Access *accesses; /* each holds a pin on its buffer */
+  size_t access_count, access_capacity;
+  struct Held *held;
+  size_t held_count, held_capacity;
+  Attachment *hooks; /* each starts with a ReplayHooks, whose functions may be NULL */
+} Recording;
 
 /* Pins the buffer for the graph's life; each replay is ordered as this access. */
 Status recording_use(Recording *recording, const Access *access);
@@ -12,20 +27,7 @@ Status recording_use(Recording *recording, const Access *access);
 /* Takes over one reference to `thing`, which it releases with the graph, or at once on failure. */
 Status recording_hold(Recording *recording, void *thing, void (*release)(void *thing));
 
-/* A hook's failure is the replay's. Hold its `data` separately. */
-typedef Status ReplayHook(void *data, Stream *stream);
-
-/* Runs `hook` once each replay's accesses are ordered. It must not wait for the stream. */
-Status recording_before_replay(Recording *recording, ReplayHook *hook, void *data);
-
-/* Runs `hook` after each replay is queued, even if an earlier hook has failed. */
-Status recording_after_replay(Recording *recording, ReplayHook *hook, void *data);
-
-/* A part's own state for one graph; it is closed with the graph. */
-Attachment **recording_attachments(Recording *recording);
-
 /* The rest is for the graph itself. */
-Status recording_create(Recording **out);
 void recording_free(Recording *recording); /* accepts NULL */
 
 /* Merges the accesses, so that a replay costs as much as its arrays, not as its launches. */

@@ -45,8 +45,7 @@ Status event_done(const Event *event, bool *done) {
   *done = true;
   if (!event->recorded) return OK;
   Context *context = event->context;
-  CUresult result =
-      context_enter(context) ? context->driver->cuEventQuery(event->handle) : context->refusal;
+  CUresult result = DRIVER_ENTER(context, cuEventQuery, event->handle);
   *done = result != CUDA_ERROR_NOT_READY;
   TRY(context_leave(context, "cuEventQuery", *done ? result : CUDA_SUCCESS));
   return *done ? context_check(context) : OK;

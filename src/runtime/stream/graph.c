@@ -1,12 +1,13 @@
 #include "runtime/stream/graph.h"
 
+#include "base/memory.h"
 #include "runtime/stream/profile.h"
 
 /* The relaxed mode lets finalizers and other threads allocate and free during the capture. The
    stream does not block, so that a host may use the legacy default stream meanwhile. */
 Status graph_begin(Graph *graph, Context *context) {
   graph->context = context;
-  TRY(recording_create(&graph->recording));
+  if (!(graph->recording = mem_zalloc(1, sizeof(Recording)))) return ERR_HOST_MEMORY;
   TRY(stream_create(context, CU_STREAM_NON_BLOCKING, 0, &graph->stream));
   TRY(DRIVER_CALL(context, cuStreamBeginCapture, graph->stream->handle,
                   CU_STREAM_CAPTURE_MODE_RELAXED));
@@ -19,11 +20,6 @@ static Status end_capture(Graph *graph, CUgraph *captured) {
   return DRIVER_CALL(graph->context, cuStreamEndCapture, graph->stream->handle, captured);
 }
 
-static void release_stream(Graph *graph) {
-  stream_release(graph->stream);
-  graph->stream = NULL;
-}
-
 Status graph_end(Graph *graph) {
   Context *context = graph->context;
   CUgraph captured = NULL;
@@ -32,7 +28,8 @@ Status graph_end(Graph *graph) {
   Status destroyed = DRIVER_CALL(context, cuGraphDestroy, captured);
   TRY(status);
   TRY(destroyed);
-  release_stream(graph);
+  stream_release(graph->stream);
+  graph->stream = NULL;
   recording_finish(graph->recording);
   return OK;
 }
@@ -52,7 +49,7 @@ void graph_close(Graph *graph) {
   CUgraph captured = NULL;
   if (graph->stream && graph->stream->recording && end_capture(graph, &captured) == OK)
     (void)DRIVER_CALL(graph->context, cuGraphDestroy, captured);
-  release_stream(graph);
+  stream_release(graph->stream);
   if (graph->instance) (void)DRIVER_CALL(graph->context, cuGraphExecDestroy, graph->instance);
   recording_free(graph->recording);
   *graph = (Graph){0};

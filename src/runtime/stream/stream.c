@@ -2,15 +2,12 @@
 
 #include "base/memory.h"
 
-static Status add_stream(Context *context, Stream **out) {
+Status stream_borrow(Context *context, CUstream handle, Stream **out) {
   static atomic_uint_fast64_t last_id;
-  Stream *stream = mem_zalloc(1, sizeof *stream);
+  Stream *stream = mem_alloc(sizeof *stream);
   if (!stream) return ERR_HOST_MEMORY;
-  stream->context = context;
-  stream->references = 1;
-  stream->id = ++last_id;
-  stream->epoch = 1;
-  stream->next = context->streams;
+  *stream = (Stream){handle,          context,    .references = 1,         .borrowed = true,
+                     .id = ++last_id, .epoch = 1, .next = context->streams};
   if (stream->next) stream->next->previous = stream;
   context->streams = stream;
   *out = stream;
@@ -25,7 +22,8 @@ static void remove_stream(Stream *stream) {
 
 Status stream_create(Context *context, unsigned flags, int priority, Stream **out) {
   Stream *stream = NULL;
-  TRY(add_stream(context, &stream));
+  TRY(stream_borrow(context, NULL, &stream));
+  stream->borrowed = false;
   Status status =
       DRIVER_CALL(context, cuStreamCreateWithPriority, &stream->handle, flags, priority);
   if (status == OK)
@@ -33,13 +31,6 @@ Status stream_create(Context *context, unsigned flags, int priority, Stream **ou
   else
     remove_stream(stream);
   return status;
-}
-
-Status stream_borrow(Context *context, CUstream handle, Stream **out) {
-  TRY(add_stream(context, out));
-  (*out)->handle = handle;
-  (*out)->borrowed = true;
-  return OK;
 }
 
 Stream *stream_retain(Stream *stream) {
@@ -104,8 +95,7 @@ static Status query(Stream *stream, bool *done) {
   Context *context = stream->context;
   *done = false;
   TRY(stream_refuse_recording(stream, "asking whether work is done"));
-  CUresult result =
-      context_enter(context) ? context->driver->cuStreamQuery(stream->handle) : context->refusal;
+  CUresult result = DRIVER_ENTER(context, cuStreamQuery, stream->handle);
   *done = result == CUDA_SUCCESS;
   if (*done) stream->finished = stream->epoch++;
   return context_leave(context, "cuStreamQuery",
