@@ -1,6 +1,7 @@
 /* Tokens and number literals. The text ends with a zero, so looking one byte ahead is safe. */
 #include "ptx/parser.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,32 +125,15 @@ static bool read_digits(const char *at, const char *end, unsigned base, uint64_t
   return true;
 }
 
-/* strtod wants the locale's decimal point, so it gets none: 1.5e3 goes in as 15e2. */
+/* Plain strtod would expect the decimal point of the host's locale. */
 static bool read_decimal(const char *at, const char *end, uint64_t *bits) {
-  enum { LONGEST = 400, LARGEST_EXPONENT = 100000 };
-  char digits[LONGEST + 16];
-  int count = 0, exponent = 0;
-  bool fraction = false;
-  for (; at < end && (*at | 32) != 'e'; at++) {
-    if (*at == '.' && !fraction) {
-      fraction = true;
-      continue;
-    }
-    if (!is_digit(*at) || count == LONGEST) return false;
-    digits[count++] = *at;
-    exponent -= fraction;
-  }
-  if (at < end) {
-    bool negative = at[1] == '-';
-    uint64_t given;
-    if (!read_digits(at + (negative || at[1] == '+' ? 2 : 1), end, 10, &given)) return false;
-    if (given > LARGEST_EXPONENT) given = LARGEST_EXPONENT;
-    exponent += negative ? -(int)given : (int)given;
-  }
-  snprintf(digits + count, sizeof digits - (size_t)count, "e%d", exponent);
-  double value = strtod(digits, NULL);
+  locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+  if (!plain) return false;
+  char *stop = NULL;
+  double value = strtod_l(at, &stop, plain);
+  freelocale(plain);
   memcpy(bits, &value, sizeof value);
-  return true;
+  return stop == end;
 }
 
 static bool read_number(Token token, PtxOperand *number) {

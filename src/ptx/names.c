@@ -21,54 +21,20 @@ Status list_keep(Parser *parser, List *list, size_t first, size_t size, void *ou
   return OK;
 }
 
-static uint32_t hash_of(const char *text, size_t length) {
-  uint32_t hash = 2166136261U;
-  for (size_t i = 0; i < length; i++) hash = (hash ^ (unsigned char)text[i]) * 16777619U;
-  return hash ^ hash >> 15;
-}
-
-static Name **slot_of(const PtxNames *names, const char *text, size_t length, uint32_t hash) {
-  for (size_t i = hash;; i++) {
-    Name **slot = &names->slots[i & (names->capacity - 1)], *name = *slot;
-    if (!name ||
-        (name->hash == hash && name->length == length && memcmp(name->text, text, length) == 0))
-      return slot;
-  }
-}
-
 Name *name_find(const PtxNames *names, const char *text, size_t length) {
-  return names->capacity ? *slot_of(names, text, length, hash_of(text, length)) : NULL;
-}
-
-static Status grow_names(PtxNames *names) {
-  PtxNames grown = {.capacity = names->capacity ? 2 * names->capacity : 256, .count = names->count};
-  grown.slots = (Name **)mem_zalloc(grown.capacity, sizeof(Name *));
-  if (!grown.slots) return ERR_HOST_MEMORY;
-  for (size_t i = 0; i < names->capacity; i++) {
-    Name *name = names->slots[i];
-    if (name) *slot_of(&grown, name->text, name->length, name->hash) = name;
-  }
-  mem_free((void *)names->slots);
-  *names = grown;
-  return OK;
+  int number = names_find(&names->numbers, text, length);
+  return number < 0 ? NULL : ((Name **)names->by_number.items)[number];
 }
 
 Status name_intern(Parser *parser, const char *text, size_t length, Name **out) {
   PtxNames *names = parser->module->names;
-  if (2 * names->count >= names->capacity) TRY(grow_names(names));
-  uint32_t hash = hash_of(text, length);
-  Name **slot = slot_of(names, text, length, hash);
-  if (!*slot) {
-    Name *name = arena_alloc(&parser->module->arena, sizeof *name + length + 1);
-    if (!name) return ERR_HOST_MEMORY;
-    name->hash = hash;
-    name->length = (uint32_t)length;
-    memcpy(name->text, text, length);
-    *slot = name;
-    names->count++;
-  }
-  *out = *slot;
-  return OK;
+  if ((*out = name_find(names, text, length))) return OK;
+  Name *name = *out = arena_alloc(&parser->module->arena, sizeof *name + length + 1);
+  if (!name) return ERR_HOST_MEMORY;
+  name->length = (uint32_t)length;
+  memcpy(name->text, text, length);
+  TRY(list_add(&names->by_number, (const void *)&name, sizeof(Name *)));
+  return names_add(&names->numbers, name->text, length, &(int){0});
 }
 
 Status name_read(Parser *parser, Name **out) {

@@ -244,7 +244,10 @@ Status ptx_parse(const char *text, size_t length, PtxModule **out) {
 
 void ptx_free(PtxModule *module) {
   if (!module) return;
-  if (module->names) mem_free((void *)module->names->slots);
+  if (module->names) {
+    names_free(&module->names->numbers);
+    mem_free(module->names->by_number.items);
+  }
   arena_free(&module->arena);
   mem_free(module);
 }

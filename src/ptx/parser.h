@@ -2,6 +2,7 @@
 #ifndef CUDALUA_PTX_PARSER_H
 #define CUDALUA_PTX_PARSER_H
 
+#include "base/intern.h"
 #include "base/text.h"
 #include "ptx/ptx.h"
 
@@ -36,20 +37,20 @@ typedef struct Name {
   Binding *binding, *range;
   const PtxInstruction *opcode; /* the fields that follow from the spelling alone */
   const PtxLocation *location;  /* the last .loc, where the name is a place's three numbers */
-  uint32_t hash, length;
+  uint32_t length;
   char text[];
 } Name;
-
-typedef struct PtxNames {
-  Name **slots;
-  size_t capacity, count;
-} PtxNames;
 
 /* A growing array, which moves into the arena once it is complete. */
 typedef struct List {
   void *items;
   size_t count, capacity;
 } List;
+
+typedef struct PtxNames {
+  Names numbers;
+  List by_number; /* pointers to Names */
+} PtxNames;
 
 typedef struct Parser {
   PtxModule *module;

@@ -131,7 +131,7 @@ static int step_blas(lua_State *L) {
 
 /* ops.seed(integer) */
 static int step_seed(lua_State *L) {
-  check_status(L, random_seed(&get_state(L)->runtime, (uint64_t)luaL_checkinteger(L, 1)));
+  random_seed(&get_state(L)->runtime, (uint64_t)luaL_checkinteger(L, 1));
   return 0;
 }
 

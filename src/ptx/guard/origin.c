@@ -2,8 +2,6 @@
 
 #include "ptx/guard/guard.h"
 
-#include <string.h>
-
 /* No kernel can be launched with more. */
 enum { MAX_PARAM_BYTES = 32768 };
 

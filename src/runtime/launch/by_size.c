@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 int kernel_rank(const KernelInfo *info) {
   int axes = info->traits.thread_axes | info->traits.block_axes;

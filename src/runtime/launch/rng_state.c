@@ -23,10 +23,7 @@ static uint64_t fresh_seed(void) {
   return (uint64_t)(clock_seconds() * 1e9) ^ (uintptr_t)&seed;
 }
 
-Status random_seed(Runtime *runtime, uint64_t seed) {
-  runtime->rng = (RngState){true, seed, 0};
-  return OK;
-}
+void random_seed(Runtime *runtime, uint64_t seed) { runtime->rng = (RngState){true, seed, 0}; }
 
 static Status renew_draws(ReplayHooks *hooks, Stream *stream) {
   Draws *draws = (Draws *)hooks;
@@ -49,7 +46,7 @@ static Status start_draws(Draws *draws, Stream *stream) {
 
 Status random_ticket(Stream *stream, RandomTicket *ticket, Access *replay) {
   RngState *rng = &stream->context->runtime->rng;
-  if (!rng->seeded) *rng = (RngState){true, fresh_seed(), 0};
+  if (!rng->seeded) random_seed(stream->context->runtime, fresh_seed());
   if (!stream->recording) {
     *ticket = (RandomTicket){rng->seed, rng->sequence++, NULL};
     return OK;

@@ -5,7 +5,7 @@
 #include "kernels/abi.h"
 #include "runtime/memory/buffer.h"
 
-Status random_seed(Runtime *runtime, uint64_t seed);
+void random_seed(Runtime *runtime, uint64_t seed);
 
 /* Where `ticket->replay` is set, add `*replay` to the launch's accesses. */
 Status random_ticket(Stream *stream, RandomTicket *ticket, Access *replay);
