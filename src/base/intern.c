@@ -8,25 +8,30 @@
 typedef struct NameSlot {
   const char *text; /* NULL while free */
   size_t length;
+  uint32_t hash;
   int number;
 } NameSlot;
 
-static NameSlot *slot_for(const Names *names, const char *text, size_t length) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (size_t i = 0; i < length; i++) hash = (hash ^ (unsigned char)text[i]) * 0x100000001b3;
-  for (hash ^= hash >> 32;; hash++) {
-    NameSlot *slot = &names->slots[hash & (names->capacity - 1)];
-    if (!slot->text || (slot->length == length && !memcmp(slot->text, text, length))) return slot;
+static inline NameSlot key_of(const char *text, size_t length) {
+  uint32_t hash = 2166136261U;
+  for (size_t i = 0; i < length; i++) hash = (hash ^ (unsigned char)text[i]) * 16777619U;
+  return (NameSlot){text, length, .hash = hash ^ hash >> 15};
+}
+
+static inline NameSlot *slot_for(const Names *names, NameSlot key) {
+  for (size_t i = key.hash;; i++) {
+    NameSlot *slot = &names->slots[i & (names->capacity - 1)];
+    if (!slot->text || (slot->hash == key.hash && slot->length == key.length &&
+                        !memcmp(slot->text, key.text, key.length)))
+      return slot;
   }
 }
 
 static Status grow(Names *names) {
   Names grown = {.count = names->count, .capacity = names->capacity ? 2 * names->capacity : 64};
   if (!(grown.slots = mem_zalloc(grown.capacity, sizeof *grown.slots))) return ERR_HOST_MEMORY;
-  for (size_t i = 0; i < names->capacity; i++) {
-    const NameSlot *slot = &names->slots[i];
-    if (slot->text) *slot_for(&grown, slot->text, slot->length) = *slot;
-  }
+  for (size_t i = 0; i < names->capacity; i++)
+    if (names->slots[i].text) *slot_for(&grown, names->slots[i]) = names->slots[i];
   mem_free(names->slots);
   *names = grown;
   return OK;
@@ -34,14 +39,14 @@ static Status grow(Names *names) {
 
 Status names_add(Names *names, const char *text, size_t length, int *number) {
   if (2 * names->count >= names->capacity) TRY(grow(names));
-  NameSlot *slot = slot_for(names, text, length);
-  if (!slot->text) *slot = (NameSlot){text, length, (int)names->count++};
+  NameSlot key = key_of(text, length), *slot = slot_for(names, key);
+  if (!slot->text) *slot = (NameSlot){text, length, key.hash, (int)names->count++};
   *number = slot->number;
   return OK;
 }
 
 int names_find(const Names *names, const char *text, size_t length) {
-  const NameSlot *slot = names->capacity ? slot_for(names, text, length) : NULL;
+  const NameSlot *slot = names->capacity ? slot_for(names, key_of(text, length)) : NULL;
   return slot && slot->text ? slot->number : -1;
 }
 

@@ -103,8 +103,7 @@ typedef struct Guarded {
   bool loops;                                         /* some of it can be asked to stop */
   bool may_stall; /* its threads wait for each other, where they cannot be asked */
   bool uses_heap, recurses;
-  uint32_t
-      recursive_locals; /* the bytes of the variables of all functions that a recursion can reach */
+  uint32_t recursive_locals; /* bytes of local variables in functions that a recursion reaches */
 } Guarded;
 
 static inline size_t guard_table_size(const Guarded *guarded) {

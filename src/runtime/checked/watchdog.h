@@ -31,8 +31,7 @@ typedef struct Vigil {
   /* The seconds that the launch with this number may run, or 0. NULL if none can be stopped. */
   double (*timeout)(const void *data, uint32_t launch);
   const void *data;
-  bool
-      may_give_up; /* on a kernel that does not end when it must; nothing else is queued after it */
+  bool may_give_up; /* on a kernel that does not stop; nothing is queued after it */
   bool timed_out, gave_up;
 } Vigil;
 
