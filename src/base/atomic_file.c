@@ -62,7 +62,7 @@ Status atomic_file_open(AtomicFile *file, const char *path) {
   if (exists && access(path, W_OK) != 0) return fail_with(errno);
   TRY(find_target(path, file->target));
   TRY(create_beside_target(file, exists ? 0600 : 0666));
-  if (exists) (void)fchmod(file->descriptor, old.st_mode & 0777); /* some file systems have none */
+  if (exists) (void)fchmod(file->descriptor, old.st_mode & 0777); /* it may be unsupported */
   return OK;
 }
 
@@ -75,7 +75,7 @@ Status atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
   return OK;
 }
 
-/* Without the sync, a full disk or a crash could show only after the old file is gone. */
+/* Without the fsync, a full disk or a crash might lose the data after the old file is gone. */
 Status atomic_file_commit(AtomicFile *file) {
   if (!file->temporary[0]) return OK;
   if (fsync(file->descriptor) != 0 && errno != EINVAL) return fail_with(errno);

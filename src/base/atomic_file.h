@@ -20,10 +20,10 @@ typedef struct AtomicFile {
 Status atomic_file_open(AtomicFile *file, const char *path);
 Status atomic_file_write(AtomicFile *file, const void *bytes, size_t size);
 
-/* Puts what was written in the target's place. */
+/* Renames the temporary file over the target. */
 Status atomic_file_commit(AtomicFile *file);
 
-/* Call this in the end, whatever happened. It drops what was not committed. */
+/* Always call this last. It removes a temporary file that was not committed. */
 void atomic_file_close(AtomicFile *file);
 
 #endif

@@ -42,8 +42,8 @@ typedef struct Driver {
   CUresult (*context_create)(CUcontext *context, unsigned flags, CUdevice device);
   CUresult (*context_destroy)(CUcontext context);
 
-  /* The emulator alone has this. It copies `watch` for the calling thread's next launch, whose
-     fault then goes to the watch's slot and leaves the context usable. */
+  /* Only the emulator has this. It checks the calling thread's next launch against a copy of
+     `watch`. A fault is then written to `watch->slot`, and the context stays usable. */
   CUresult (*watch_next_launch)(const Watch *watch);
 
   bool emulated;

@@ -61,7 +61,7 @@ static const Dtype vectors[] = {
     VECTOR(DTYPE_BFLOAT16, "bfloat162", "__nv_bfloat162", 2, 2),
 };
 
-/* Names beyond each type's own two. `lanes` is 0 for a scalar. */
+/* Aliases, besides each type's `name` and `c_name`. `lanes` is 0 for a scalar. */
 static const struct {
   const char *name;
   DtypeKind kind;
@@ -166,7 +166,7 @@ size_t field_length(const DtypeField *field) {
   return length;
 }
 
-/* A counted type is one allocation: this, its fields, then all the names. */
+/* A reference-counted type is one allocation: this struct, its fields, then all the names. */
 typedef struct Counted {
   Dtype dtype;
   atomic_int references;

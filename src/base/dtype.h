@@ -40,8 +40,7 @@ typedef struct DtypeField {
   int64_t shape[FIELD_MAX_AXES];
 } DtypeField;
 
-/* Scalars and vectors are static and unique, so == compares them. The rest are reference counted.
- */
+/* Scalars and vectors are static and unique, so == compares them. Other types count references. */
 struct Dtype {
   DtypeKind kind;
   int depth;          /* how many structs and pointers nest in it, itself included */
@@ -94,9 +93,8 @@ Status dtype_new_opaque(const char *name, size_t size, size_t alignment, const D
 const Dtype *dtype_retain(const Dtype *dtype); /* both accept NULL and static types */
 void dtype_release(const Dtype *dtype);
 
-/* In compiled code, __nv_bfloat16 and __nv_bfloat162 are structs, whose bits programs can read and
-   write. For those two this gives bfloat16 and bfloat162, and for any other type the type itself.
- */
+/* Compiled code sees __nv_bfloat16 and __nv_bfloat162 as structs. This maps those two to the dtypes
+   bfloat16 and bfloat162, and returns any other type unchanged. */
 const Dtype *dtype_as_numbers(const Dtype *dtype);
 static inline bool dtype_wraps_float(const Dtype *dtype) {
   return dtype->kind == DTYPE_STRUCT && dtype_is_float(dtype_as_numbers(dtype));

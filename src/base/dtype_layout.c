@@ -47,7 +47,7 @@ static Status check_field(const Dtype *wanted, const Dtype *given, int position)
     return fail(ERR_USAGE, "field '%s' of %s is %s, but the given field '%s' is %s", ours->name,
                 wanted->name, describe_field(ours).text, theirs->name, describe_field(theirs).text);
   }
-  /* Names may differ, but one name in two places means that fields were swapped. */
+  /* Field names may differ, but the same name at another position means swapped fields. */
   DtypeField namesake;
   if (ours->name[0] && strcmp(ours->name, theirs->name) != 0 &&
       dtype_find_field(given, ours->name, &namesake))

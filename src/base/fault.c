@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-/* An address further than this from every region is not called an index into one. */
+/* An address further than this from every region is reported as an address, not as an index. */
 #define FARTHEST_INDEX (1ULL << 36)
 
 enum { NULL_PAGE = 65536 };
@@ -28,7 +28,7 @@ static void say(Wording *wording, const char *format, ...) {
   if (length > 0) wording->length += (size_t)length;
 }
 
-/* Running off a region's end is far commoner than running off its start, so that counts less. */
+/* Overruns are far more common than underruns, so a distance before the start counts fourfold. */
 static uint64_t distance_to(const Region *region, uint64_t address) {
   if (address < region->address) {
     uint64_t gap = region->address - address;
@@ -71,7 +71,7 @@ static void say_outside(Wording *wording, const Fault *fault, const Region *regi
   int64_t offset = (int64_t)(fault->address - region->address);
   int64_t count = (int64_t)region->size / element;
   int64_t index = offset / element - (offset % element < 0);
-  /* A wide access may start inside: name the first element that is not. */
+  /* A wide access may start inside the region. Name the first element that is outside it. */
   if (index >= 0 && index < count) index = count;
   if (region->name[0])
     say(wording, "%s[%" PRId64 "], ", region->name, index);
@@ -102,7 +102,7 @@ static void say_access(Wording *wording, const Fault *fault, const Watch *watch)
   }
 }
 
-/* By hand, because "%g" follows the host's locale. */
+/* Formats the number by hand, because "%g" follows the host's locale. */
 static void say_seconds(Wording *wording, double seconds) {
   uint64_t micro = seconds < 1e12 ? (uint64_t)(seconds * 1e6 + 0.5) : UINT64_MAX;
   uint64_t fraction = micro % 1000000;

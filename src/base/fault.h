@@ -1,4 +1,4 @@
-/* A kernel's misbehaviour, as the guards and the emulator both record it, and its wording. */
+/* A kernel's fault, as checked mode and the emulator both record it, and its error message. */
 #ifndef CUDALUA_BASE_FAULT_H
 #define CUDALUA_BASE_FAULT_H
 
@@ -24,7 +24,7 @@ typedef enum FaultKind {
   FAULT_TRAP,
   FAULT_TIMEOUT,
   FAULT_INTERRUPT,
-  FAULT_OTHER /* `detail` says it all: a race, a stuck barrier, a missing instruction */
+  FAULT_OTHER /* described by `detail`: a race, a stuck barrier, a missing instruction */
 } FaultKind;
 
 typedef enum FaultSpace {
@@ -44,17 +44,17 @@ typedef struct Fault {
   uint32_t block[3], thread[3];
   char file[256];
   int line;         /* 0 if unknown */
-  Region nearest;   /* where the finder knows better than the Watch: a shared or local variable */
+  Region nearest;   /* if set, the array or variable to name in the message */
   char detail[512]; /* the failed condition, or a phrase that follows the kernel's name */
 } Fault;
 
-/* Where the first fault waits for its owner's next wait. `full` is set after `text`. */
+/* Holds the first fault's message until the host next synchronizes. `full` is set after `text`. */
 typedef struct FaultSlot {
   atomic_bool full;
   char text[FAULT_TEXT_SIZE];
 } FaultSlot;
 
-/* What is known of one launch, to check it and to explain its faults. */
+/* What one launch may touch and how long it may run, with what is needed to report its faults. */
 typedef struct Watch {
   const char *kernel;
   const char *site;      /* "script.lua:12" for a fault that is reported later, else NULL */
@@ -64,7 +64,7 @@ typedef struct Watch {
   bool (*interrupted)(void *data); /* true after Ctrl-C; may be NULL */
   void *interrupt_data;
   FaultSlot *slot;
-  FaultSlot *warning; /* for what is doubtful but runs on a GPU; may be NULL */
+  FaultSlot *warning; /* for suspect code that a GPU would run; may be NULL */
 } Watch;
 
 /* "blur wrote out[1024], past its 1024 elements (blur.cu:7, block 4, thread 0)" */

@@ -35,7 +35,7 @@ static inline double half_to_double(uint16_t half, int precision) {
   int exponent = (int)(magnitude >> (precision - 1));
   unsigned mantissa = exponent ? one | (magnitude & (one - 1)) : 2 * magnitude;
   uint64_t unit_bits = (uint64_t)(1024 + exponent - half_bias(precision) - precision) << 52;
-  double unit; /* the worth of the mantissa's last bit */
+  double unit; /* the value of the mantissa's last bit */
   memcpy(&unit, &unit_bits, sizeof unit);
   double size = mantissa * unit;
   if (magnitude >= half_infinity(precision)) size = mantissa == one ? INFINITY : NAN;

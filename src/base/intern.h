@@ -12,8 +12,8 @@ typedef struct Names {
   size_t count, capacity;
 } Names;
 
-/* The set points into `text`, which must outlive it. `*number` is the name's, whether new or
-   not. */
+/* The set keeps a pointer to `text`, which must outlive it. `*number` gets the string's number,
+   whether it is new or was there already. */
 Status names_add(Names *names, const char *text, size_t length, int *number);
 
 int names_find(const Names *names, const char *text, size_t length); /* -1 if it is not there */

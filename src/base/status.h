@@ -6,7 +6,7 @@
 
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
-/* Paths that call such a function are laid out apart, which keeps the usual ones dense. */
+/* The compiler moves branches that call a COLD function out of the hot code. */
 #define COLD __attribute__((cold))
 /* For the path of a launch. The driver's own code empties the processor's first caches, so it pays
    to have these functions side by side. */

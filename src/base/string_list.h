@@ -15,7 +15,8 @@ typedef struct Strings {
 Status strings_add(Strings *strings, const char *string);
 void strings_free(Strings *strings);
 
-/* These give NULL if there is no memory. text_settle frees the text either way. */
+/* These return NULL if there is no memory. text_settle copies the text into the arena, and frees
+   the original either way. */
 const char *arena_strdup(Arena *arena, const char *string);
 const char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);
 const char *text_settle(Text *text, Arena *arena);

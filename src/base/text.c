@@ -52,7 +52,7 @@ SizeText size_text(size_t bytes) {
   SizeText result;
   unsigned unit = 0;
   while (unit + 1 < COUNT_OF(units) && bytes >> (10 * (unit + 1))) unit++;
-  /* Tenths by hand, because "%f" follows the host's locale. */
+  /* The decimal is formatted by hand, because "%f" follows the host's locale. */
   unsigned tenths = (unsigned)((double)bytes / (double)(1ULL << (10 * unit)) * 10 + 0.5);
   if (tenths % 10)
     snprintf(result.text, sizeof result.text, "%u.%u %s", tenths / 10, tenths % 10, units[unit]);

@@ -3,7 +3,8 @@
 
 #include <stdbool.h>
 
-/* A filter may overshoot a little; a picture that runs to 255, or from -1, is a mistake. */
+/* How far outside 0 to 1 a float may be. A filter may overshoot a little, but a picture that runs
+   to 255, or from -1, is a mistake. */
 static const double overshoot = 0.5;
 
 static double load(const Image *image, size_t at) {

@@ -56,7 +56,7 @@ static void count_scans(j_common_ptr jpeg) {
   escape(jpeg);
 }
 
-/* Adobe's files, which are nearly all there are, store the inks inverted. */
+/* Converts CMYK. Adobe's files, which are nearly all such files, store the inks inverted. */
 static void inks_to_rgb(const unsigned char *inks, unsigned char *rgb, size_t width,
                         bool inverted) {
   unsigned flip = inverted ? 0 : 255;

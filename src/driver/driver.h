@@ -1,4 +1,4 @@
-/* Finds the driver: libcuda, or the emulator. Process-wide and thread-safe. */
+/* Opens the driver: libcuda, or the emulator. Process-wide and thread-safe. */
 #ifndef CUDALUA_DRIVER_DRIVER_H
 #define CUDALUA_DRIVER_DRIVER_H
 

@@ -31,8 +31,9 @@ static const char *bind_symbols(void *library, Driver *driver) {
   return dynlib_bind(library, symbols);
 }
 
-/* The loader's messages are translated, but each starts with the file at fault: the name as it
-   was asked for when nothing was found, else a full path or the name of a dependency. */
+/* Tells a missing library from a broken one. dlerror's messages are localised, but each starts with
+   the file at fault: the name as it was asked for when nothing was found, and otherwise a full path
+   or the name of a dependency. */
 static bool is_absent(const char *name, const char *message) {
   if (name[0] == '/') return access(name, F_OK) != 0;
   size_t length = strlen(name);
@@ -75,7 +76,7 @@ static Status broken_call(const Driver *driver, const char *path, const char *ca
   return broken(path, remedy(result));
 }
 
-/* `started` is what cuInit gave. */
+/* `started` is the result of cuInit, and `missing` a symbol that the library lacks, or NULL. */
 static Status check_driver(const Driver *driver, const char *path, CUresult started,
                            const char *missing) {
   if (started == CUDA_ERROR_NO_DEVICE) return no_device(path);

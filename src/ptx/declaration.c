@@ -147,7 +147,7 @@ static Status parse_element(Parser *parser, const PtxVariable *variable, uint64_
   return OK;
 }
 
-/* The bytes of what `level` braces enclose; 0 where that is not known. */
+/* The size of one braced group at this nesting level of an initialiser; 0 if it is not known. */
 static uint64_t level_size(const PtxVariable *variable, int level) {
   uint64_t size = (uint64_t)ptx_type_size(variable->type) * variable->lanes;
   for (int axis = level; axis < variable->ndim; axis++)

@@ -61,7 +61,7 @@ static Status connect_to_parts(Flow *flow, const PtxFunction *function, uint32_t
   return OK;
 }
 
-/* Loads and stores carry values only through parameters and local memory. */
+/* The node that a load reads or a store writes. Only parameters and local memory are followed. */
 static uint32_t cell_of(const Flow *flow, const PtxFunction *function,
                         const PtxInstruction *instruction, const PtxOperand *address) {
   if (instruction->space == PTX_PARAM)

@@ -1,5 +1,5 @@
-/* Which values can flow into which, in a kernel and all that it calls. It ignores the order of
-   instructions, so it takes linear time and errs towards "can". */
+/* A data-flow graph of a kernel and all that it calls. It ignores the order of instructions, so it
+   takes linear time and may show flows that cannot happen. */
 #ifndef CUDALUA_PTX_FLOW_H
 #define CUDALUA_PTX_FLOW_H
 
@@ -34,8 +34,7 @@ void flow_free(Flow *flow);
 /* The node of a register or a .param variable; for an address, that of its base. */
 uint32_t flow_node(const Flow *flow, const PtxFunction *function, const PtxOperand *operand);
 
-/* `marks` has a number for each node. This sets those of the registers that `instruction` writes.
- */
+/* `marks` has a number for each node. This marks the registers that `instruction` writes. */
 void flow_mark_results(const Flow *flow, const PtxFunction *function,
                        const PtxInstruction *instruction, uint32_t *marks, uint32_t mark);
 
@@ -47,7 +46,8 @@ void flow_spread(const Flow *flow, FlowKind kind, uint32_t *marks);
 void flow_join(const Flow *flow, FlowKind kind, uint32_t *marks);
 static inline uint32_t flow_joined(uint32_t a, uint32_t b) { return !a || a == b ? b : FLOW_MANY; }
 
-/* The items of a vector or a pair, or else the operand itself. No real vector is cut short. */
+/* The items of a vector or a pair, or else the operand itself. At most 8, as in any valid
+   vector. */
 const PtxOperand *flow_parts(const PtxOperand *operand, uint32_t *count);
 
 bool flow_converts_to_global(const PtxInstruction *instruction);

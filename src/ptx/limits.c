@@ -33,7 +33,7 @@ Status ptx_add_limits(const char *ptx, const char *entry, Text *out) {
     copy_until(module, &done, function->span.start, out);
     if (strcmp(function->name, entry) == 0)
       add_limits(module, function, &done, out);
-    else if (!ptx_section(module, ".debug_info")) /* which would name what is left out */
+    else if (!ptx_section(module, ".debug_info")) /* it would name the dropped kernel */
       done = function->span.end;
   }
   copy_until(module, &done, module->length, out);

@@ -4,8 +4,9 @@
 
 #include "base/text.h"
 
-/* Writes the module with `entry` as its only kernel. That must have parameters, and gets three more
-   of 64 bits: a thread whose global index reaches one of them along x, y or z ends at once. */
+/* Writes the module with `entry` as its only kernel. The kernel must have parameters, and gets
+   three more of 64 bits: limits along x, y and z. A thread whose global index reaches one exits at
+   once. */
 Status ptx_add_limits(const char *ptx, const char *entry, Text *out);
 
 #endif

@@ -44,7 +44,7 @@ Status name_read(Parser *parser, Name **out) {
   return OK;
 }
 
-/* A chain runs from the innermost scope outwards, with at most one binding from each. */
+/* `home` heads a chain of bindings from the innermost scope outwards, at most one from each. */
 static Status bind_in(Parser *parser, const Name *name, Binding **home, Binding binding) {
   if (*home && (*home)->depth == binding.depth)
     return fail(ERR_COMPILE, "PTX line %d: '%.60s' is declared twice",

@@ -80,7 +80,7 @@ Status parse_constant(Parser *parser, PtxOperand *constant) {
   return parse_binary(parser, LOWEST, 0, constant);
 }
 
-/* The ".x" that touches a name: part of a special register's name, or a register's selector. */
+/* A suffix such as ".x" right after a name: part of a special register's name, or a selector. */
 static Status parse_suffix(Parser *parser, const char *start, PtxOperand *operand) {
   const char *dot = parser->token.text, *end = dot;
   while (parser->token.kind == TOKEN_DIRECTIVE && parser->token.text == end) {

@@ -45,7 +45,8 @@ static Status declare_function(Parser *parser, Name *name, PtxFunction **out) {
   return name_bind(parser, name, (PtxOperand){.kind = PTX_FUNCTION, .function = function});
 }
 
-/* The results come before the name, but belong to the function's scope: so look past them. */
+/* The results come before the function's name but belong to its scope, so this looks ahead for the
+   name and then goes back. */
 static Status find_function(Parser *parser, PtxFunction **out) {
   Token results = parser->token;
   Name *name;

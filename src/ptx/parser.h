@@ -32,11 +32,11 @@ typedef struct Binding {
   struct Binding **home; /* the head of the chain that `shadowed` continues */
 } Binding;
 
-/* Each distinct spelling is stored once, with all that it stands for. */
+/* Each distinct name is stored once, with everything that it stands for. */
 typedef struct Name {
   Binding *binding, *range;
-  const PtxInstruction *opcode; /* the fields that follow from the spelling alone */
-  const PtxLocation *location;  /* the last .loc, where the name is a place's three numbers */
+  const PtxInstruction *opcode; /* if it is an opcode: the fields that it implies */
+  const PtxLocation *location;  /* if it is a file, line and column: their last .loc */
   uint32_t length;
   char text[];
 } Name;
@@ -101,7 +101,7 @@ Status name_bind_registers(Parser *parser, Name *name, PtxRegister declared, uin
 Status name_resolve(Parser *parser, Name *name, PtxOperand *operand);
 Status scope_open(Parser *parser);
 
-/* Settles the unresolved operands, from `first` on, that the closing scope declares. */
+/* Closes the scope, and resolves the operands from `first` on that name its labels. */
 void scope_close(Parser *parser, size_t first);
 
 /* operand.c */

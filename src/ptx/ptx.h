@@ -1,5 +1,5 @@
-/* The one PTX parser. It knows the grammar and resolves names; it does not know what instructions
-   mean, so it accepts ones that it has never heard of. Everything lives in the module's arena. */
+/* The PTX parser. It knows the grammar and resolves names. It does not know what instructions mean,
+   so it accepts unknown ones. Everything that it returns lives in the module's arena. */
 #ifndef CUDALUA_PTX_PTX_H
 #define CUDALUA_PTX_PTX_H
 

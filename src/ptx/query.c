@@ -113,8 +113,8 @@ int ptx_line(const PtxModule *module, uint32_t offset) {
   return line;
 }
 
-/* A mangled name spells each part as its length and its letters. A variable's own name is the
-   last part, but for template arguments, which follow it. */
+/* A mangled name has each part as its length and then its letters. A variable's own name is the
+   last part before any template arguments. */
 void ptx_plain_name(const char *symbol, char *name, size_t size) {
   const char *plain = symbol, *end = symbol + strlen(symbol);
   size_t plain_length = (size_t)(end - symbol);

@@ -14,8 +14,8 @@ typedef struct Analysis {
   PtxTraits *traits;
 } Analysis;
 
-/* The bit of the axis that ends `name`, if it starts with `prefix`; all three for a whole vector.
- */
+/* The bit of the axis in a name such as "%tid.x", if it starts with `prefix`. All three bits if the
+   name has no axis. */
 static uint8_t axis_bits(const char *name, const char *prefix) {
   size_t length = strlen(prefix);
   if (strncmp(name, prefix, length) != 0) return 0;
@@ -58,7 +58,8 @@ static bool cooperates(const PtxInstruction *instruction) {
          (instruction->space == PTX_SHARED && flow_address(instruction));
 }
 
-/* Parameters and local memory only pass on what the flow put there, but for a kernel's structs. */
+/* True if a load may bring in a pointer that the flow graph has not seen: from memory other than
+   local memory, or from a kernel's struct parameter. */
 static bool fetches(const PtxFunction *function, const PtxInstruction *instruction,
                     const PtxOperand *address) {
   if (instruction->space != PTX_PARAM) return instruction->space != PTX_LOCAL;
@@ -83,8 +84,8 @@ static void note_sources(Analysis *analysis, const PtxFunction *function,
     flow_mark_results(flow, function, instruction, analysis->fetched, 1);
 }
 
-/* A guard orders an index against a size. Tests such as `i == 0`, `i > 0` and `x[i] < y` are none,
-   and taking one for a guard would launch threads past the arrays' end. */
+/* A guard compares an index with a size, as in `i < n`. Tests such as `i == 0`, `i > 0` and `x[i] <
+   y` do not count: taking one for a guard would launch threads past the arrays' end. */
 static bool could_guard(const Analysis *analysis, const PtxFunction *function,
                         const PtxInstruction *instruction) {
   static const char *const comparisons[] = {"setp", "set", "min", "max", NULL};

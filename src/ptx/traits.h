@@ -15,8 +15,8 @@ typedef struct PtxTraits {
   bool compares;       /* could hold a guard: a comparison or min/max that an index flows into */
   bool loads_pointers; /* may follow an address that did not come as a pointer parameter */
   bool prints;
-  bool resists_limits; /* reads gridDim, or uses the heap or the functions of its own module */
-  bool grid_sync;      /* needs a cooperative launch */
+  bool resists_limits;        /* reads gridDim, or uses the heap or function pointers */
+  bool grid_sync;             /* needs a cooperative launch */
   uint32_t required_block[3]; /* .reqntid; zeros if none */
 } PtxTraits;
 

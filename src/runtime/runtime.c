@@ -9,7 +9,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* A thread that makes a primary context, and holds it until the runtime has its own hold. */
+/* A thread that creates a primary context, and retains it until the runtime has done so too. */
 typedef struct Warmup {
   pthread_t thread;
   const Driver *driver;

@@ -1,4 +1,4 @@
-/* What one Lua state knows of CUDA. One thread uses it at a time, but not always the same one. */
+/* One Lua state's CUDA state. One thread uses it at a time, but not always the same one. */
 #ifndef CUDALUA_RUNTIME_RUNTIME_H
 #define CUDALUA_RUNTIME_RUNTIME_H
 
@@ -27,10 +27,11 @@ typedef struct Device {
   size_t total_memory;
 } Device;
 
-/* A part's own state inside a Runtime or a Context; its owner calls `close` when it closes. */
+/* State that another file keeps inside an object such as a Runtime or a Context. The object calls
+   `close` when it closes. */
 typedef struct Attachment {
   struct Attachment *next;
-  void (*close)(struct Attachment *attachment); /* also identifies the part */
+  void (*close)(struct Attachment *attachment); /* also the key for finding it */
 } Attachment;
 
 /* Finds the attachment with this `close`, or adds a zeroed one of `size` bytes that starts with an
@@ -78,7 +79,7 @@ Status runtime_context(Runtime *runtime, Context **context);
 Status runtime_device_context(Runtime *runtime, int id, Context **context);
 Status runtime_use_device(Runtime *runtime, int id);
 
-/* Makes a context of the host's the current one. The host keeps it alive. */
+/* Makes one of the host program's contexts the current one. The host keeps it alive. */
 Status runtime_use_context(Runtime *runtime, CUcontext handle);
 
 #endif

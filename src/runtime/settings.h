@@ -1,4 +1,4 @@
-/* The settings' defaults, and what the environment says instead. */
+/* The settings' defaults, and the environment variables that override them. */
 #ifndef CUDALUA_RUNTIME_SETTINGS_H
 #define CUDALUA_RUNTIME_SETTINGS_H
 
@@ -11,7 +11,8 @@ extern const char *const backend_names[];
 
 Status settings_from_environment(Settings *settings);
 
-/* NULL and "off" turn the cache off. A relative folder is fixed against the working one. */
+/* NULL and "off" turn the cache off. A relative folder is resolved against the working
+   directory. */
 Status settings_set_cache(Settings *settings, const char *folder);
 
 #endif

@@ -67,7 +67,7 @@ static char *next_word(const char *start, int nth) {
   return word ? strdup(word) : NULL;
 }
 
-/* A tab with more input right behind it was pasted. */
+/* A tab is text if only blanks precede it, or if more input follows at once, as in a paste. */
 static bool tab_is_text(void) {
   struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
   return strspn(*rl.line, " \t") >= (size_t)*rl.point || poll(&input, 1, 0) > 0;
@@ -82,7 +82,8 @@ static char **complete(const char *word, int start, int end) {
   return NULL;
 }
 
-/* An editor that the interpreter has loaded comes first: a second one would call into it. */
+/* Prefers a library that the interpreter has loaded already: a second one would bind to its
+   symbols. */
 bool editor_open(void) {
   static const char *const names[] = {NULL, "libedit.so.2", "libedit.so.0", "libreadline.so.8",
                                       "libreadline.so.7"};

@@ -18,7 +18,8 @@ void editor_begin(const char *prompt, Completer *completer, void *data);
 bool editor_take_key(char **line);
 void editor_cancel(void);
 
-/* While it waits for keys, the editor notes signals; this resizes, suspends or passes them on. */
+/* The library only records signals while it waits for keys. This acts on them: it resizes,
+   suspends, or passes them on. */
 void editor_take_signals(void);
 
 #endif

@@ -22,7 +22,8 @@ static int handle_error(lua_State *L) {
   return 1;
 }
 
-/* An error that is already being handled, such as a stopped kernel's, says more than ours. */
+/* The hook that Ctrl-C sets. It does not replace an error that is already being handled, such as a
+   stopped kernel's, because that one says more. */
 static void stop(lua_State *L, lua_Debug *frame) {
   lua_sethook(L, NULL, 0, 0);
   presses = 0;
@@ -68,7 +69,7 @@ static int call_interruptibly(lua_State *L) {
   return lua_gettop(L);
 }
 
-/* False after Ctrl-C. The wait is short, because a signal may come just before it. */
+/* False after Ctrl-C. The poll has a timeout, because the signal may come just before it starts. */
 static bool await_input(void) {
   enum { MILLISECONDS = 200 };
   struct pollfd input = {.fd = STDIN_FILENO, .events = POLLIN};
@@ -133,8 +134,7 @@ static int open_editor(lua_State *L) {
   return 2;
 }
 
-/* terminal.create_private_file(path): if there is no such file, makes one that others cannot read
- */
+/* terminal.create_private_file(path): unless it exists, makes a file that others cannot read */
 static int create_private_file(lua_State *L) {
   int file = open(luaL_checkstring(L, 1), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
   if (file >= 0) close(file);

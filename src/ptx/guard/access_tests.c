@@ -1,5 +1,5 @@
-/* The two tests of an access: a quick one against the window where it is expected, and an exact
-   one, in a routine, for when that fails. */
+/* The two tests of an access. The quick one is inline, and compares the address with the range
+   where it is expected. If that fails, a routine does the exact test. */
 #include "ptx/guard/writer.h"
 
 #include <inttypes.h>
@@ -17,6 +17,7 @@ static void search(Writer *writer, PtxSpace accessed) {
     writer->searched[space] |= accessed == space || accessed == PTX_GENERIC;
 }
 
+/* Notes the spaces in which the function's exact tests may have to search GUARD_FRAMES. */
 void note_searches(Writer *writer) {
   const PtxFunction *function = writer->function;
   if (uses_device_function(writer->module, "vprintf")) search(writer, PTX_GENERIC);
@@ -39,7 +40,7 @@ void declare_recent_windows(Writer *writer) {
          i, i, i, i);
 }
 
-/* In generic addresses, but for a kernel's parameters. */
+/* Loads the range where the access is expected. It is generic, except for a kernel's parameters. */
 static void emit_window(Writer *writer, const Touch *touch) {
   const PtxVariable *variable = touch->site.variable;
   if (!touch->origin)
@@ -56,7 +57,7 @@ static void emit_lowest(Writer *writer, const Group *group, const char *base) {
   emit(writer, "add.s64 __guard_address, %s, %" PRId64 ";\n", base, group->lowest);
 }
 
-/* The hardware takes 32 bits of an address in shared or local memory. */
+/* The hardware uses only 32 bits of an address in shared or local memory. */
 static void emit_narrow_test(Writer *writer, const PtxVariable *variable, int64_t bytes) {
   emit_address(writer, variable, "__guard_low");
   emit_size(writer, variable, "__guard_high");
@@ -70,7 +71,7 @@ static void emit_narrow_test(Writer *writer, const PtxVariable *variable, int64_
        bytes);
 }
 
-/* Signed, so that nothing is inside an empty window, and just below zero is not just below high. */
+/* The comparisons are signed. Unsigned, `high - bytes` would wrap around for an empty range. */
 static void emit_wide_test(Writer *writer, const Touch *touch, int64_t bytes) {
   emit_generic(writer, touch->site.space, "__guard_address");
   if (touch->origin)
@@ -106,8 +107,8 @@ void emit_quick_test(Writer *writer, const Group *group, const char *base) {
        touch->site.size - 1);
 }
 
-/* A thread without loops lives about as long as its loads take, so they start before the branch
-   round the exact tests. */
+/* A thread without loops takes about as long as its loads do. So a prefetch starts them before the
+   branch that skips the exact tests. */
 void emit_prefetch(Writer *writer, const Group *group, const char *base) {
   const GuardSite *site = &group->first.site;
   if (writer->in_looping_function || site->space != PTX_GLOBAL || site->writes) return;

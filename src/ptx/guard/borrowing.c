@@ -1,5 +1,6 @@
-/* Where guarded code finds each variable. A borrowed one is at the address that the table gives.
-   Constant memory cannot be shared between modules as such, so all of it is read as global. */
+/* Where guarded code finds each variable. A borrowed one stays in the unguarded module, at the
+   address that the table gives. Constant memory cannot be shared between modules, so guarded code
+   reads all of it as global memory. */
 #include "ptx/guard/writer.h"
 
 #include <inttypes.h>
@@ -76,7 +77,8 @@ static uint32_t frame_of(Writer *writer, const PtxVariable *variable) {
   return usage->frame - 1;
 }
 
-/* A frame holds the complement of its low end, so that zeros are an empty one. */
+/* An entry of GUARD_FRAMES stores its low address complemented, so that zeros mean an empty
+   range. */
 void emit_frame_window(Writer *writer, const PtxVariable *variable) {
   emit(writer,
        "ld.global.v2.u64 {__guard_low, __guard_high}, [" GUARD_FRAMES "+%zu];\n"
@@ -124,8 +126,8 @@ static bool makes_parameters_generic(const PtxFunction *function) {
   return false;
 }
 
-/* A function notes, as it starts, where the variables whose addresses it takes are: code that is
-   handed such an address may be unable to name them. */
+/* On entry, a function publishes in GUARD_FRAMES the ranges of the variables whose addresses it
+   takes. Code that is passed such an address may be unable to name the variable. */
 static bool must_publish(const Writer *writer, const PtxVariable *variable, bool parameters_too) {
   PtxSpace space = address_space(variable);
   return writer->searched[space] && !is_borrowed(writer, variable) &&
@@ -153,13 +155,13 @@ static void make_global(Writer *writer, PtxSpan span) {
   static const char word[] = ".const";
   const char *text = writer->module->text;
   const char *found = memmem(text + span.start, span.end - span.start, word, strlen(word));
-  if (!found) return; /* it follows a comma */
+  if (!found) return; /* not the first variable of its declaration */
   edit(writer, (uint32_t)(found - text), (uint32_t)(found + strlen(word) - text));
   emit(writer, ".global");
 }
 
-/* The guarded copy of a borrowed or unused variable would only take up memory. Debug information
-   may name any variable. */
+/* A borrowed or unused variable would only waste memory in the guarded module. It must stay if
+   there is debug information, which may name it. */
 static bool can_drop(const Writer *writer, const PtxVariable *variable) {
   const char *text = writer->module->text;
   bool is_spare = is_borrowed(writer, variable) || (!variable->owner && !variable->is_named);

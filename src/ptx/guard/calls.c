@@ -1,5 +1,4 @@
-/* Guards on calls: through pointers, in recursion, and of the functions that the device provides.
- */
+/* Guards on indirect calls, recursive calls, and calls of assert, malloc, free and printf. */
 #include "ptx/guard/writer.h"
 
 #include <string.h>
@@ -9,7 +8,7 @@ bool uses_device_function(const PtxModule *module, const char *name) {
   return function && !function->defined;
 }
 
-/* Calls the routine that stands in for a function, with a site and the call's first arguments. */
+/* Replaces a call with one of our routine, which takes a site and the first `count` arguments. */
 static void replace_call(Writer *writer, const PtxInstruction *instruction, const PtxCall *call,
                          const char *routine, Argument site, uint32_t count) {
   edit(writer, instruction->span.start, instruction->span.end);
@@ -55,7 +54,8 @@ void guard_call(Writer *writer, const PtxInstruction *instruction, const PtxCall
     guard_device_call(writer, instruction, call);
     return;
   }
-  /* Every cycle of calls has one that does not go to an earlier function. */
+  /* Every cycle has a call to a function that is not earlier in the module, so only those are
+     tested. */
   bool may_recurse =
       writer->recursive[caller->index] && (!callee || callee->index >= caller->index);
   if (callee && !may_recurse) return;

@@ -1,4 +1,4 @@
-/* From a guard's report to a fault that can be worded. */
+/* Turns a guard's report into a Fault. */
 #include "ptx/guard/writer.h"
 
 #include <inttypes.h>

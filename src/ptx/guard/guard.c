@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-/* A thread's first look for a request to stop comes early, so that a grid of many short loops can
-   be stopped too. */
+/* A thread's first poll of the stop flag comes after few iterations, so that a grid of many short
+   loops can be stopped too. */
 enum { FIRST_POLL = 64, CONSTANT_BANK = 64 * 1024, OTHER_ARRAYS = 8 };
 
 enum { REGISTER_UNIT = 8, FEW_REGISTERS = 32, BLOCK_REGISTERS = 64, MOST_REGISTERS = 255 };
@@ -14,9 +14,9 @@ static bool has_call(const PtxFunction *function) {
   return false;
 }
 
-/* Guarded code must fit every block that the plain code fits, which any code does with 64
-   registers. It is held to the plain code's occupancy too where that is cheap, in a kernel without
-   loops or calls, and where a grid must be resident all at once. */
+/* Guarded code must launch with every block size that the unguarded code does, and 64 registers fit
+   any block. It is also held to the unguarded code's occupancy where that is cheap (in a kernel
+   without loops or calls) or necessary (where the whole grid must be resident at once). */
 static void limit_registers(Writer *writer) {
   const PtxFunction *function = writer->function;
   if (!function->is_entry || function->max_registers || function->max_threads[0] ||

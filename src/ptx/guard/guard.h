@@ -1,7 +1,8 @@
 /* Rewrites a module so that none of its kernels can fault. Each access is tested first; a thread
-   that would fault leaves a report and exits, and loops look for a request to stop.
+   that would fault leaves a report and exits. Loops poll for a request to stop.
 
-   Guarded code borrows the module's variables from the plain code, so that there is one copy. */
+   Guarded code borrows the module's variables from the unguarded code, so that there is one
+   copy. */
 #ifndef CUDALUA_PTX_GUARD_GUARD_H
 #define CUDALUA_PTX_GUARD_GUARD_H
 
@@ -12,8 +13,8 @@
 /* The variable that holds a GuardTable. */
 #define GUARD_TABLE "__guard_table"
 
-/* The variable in which kernels note where their shared and local memory is. It must be zeros when
-   a launch starts. */
+/* The variable in which kernels publish the ranges of their shared and local variables, one "frame"
+   each. It must be zeroed before a launch. */
 #define GUARD_FRAMES "__guard_frames"
 
 enum {
@@ -44,7 +45,7 @@ typedef struct GuardTable {
 /* Device memory that all launches share. */
 typedef struct GuardControl {
   uint32_t stopped; /* 0 until a thread claims the report */
-  uint32_t tick;    /* the millisecond in which a thread last looked at the report */
+  uint32_t tick;    /* the millisecond in which a thread last polled the report */
   uint64_t heap;    /* a uint32_t for each granule, zeros at first; 0 before any use of malloc */
   uint64_t live;    /* the Windows of the live arrays, in order and apart */
   uint64_t live_count;
@@ -73,11 +74,11 @@ typedef struct GuardReport {
   uint32_t cause, launch, site;
   uint32_t block[3], thread[3];
   uint64_t address;           /* generic */
-  Window window;              /* where the access was expected */
+  Window window;              /* in which the access was expected */
   char text[GUARD_TEXT_SIZE]; /* of an assertion */
 } GuardReport;
 
-/* A place that can report. */
+/* An instruction at which a guard can fail. */
 typedef struct GuardSite {
   const PtxInstruction *instruction;
   const PtxVariable *variable; /* that an access is expected in, or NULL */
@@ -85,11 +86,11 @@ typedef struct GuardSite {
   uint32_t size;
   PtxSpace space;
   bool writes;
-  bool strict; /* its address can have come from nothing but its window's array or variable */
+  bool strict; /* the address must lie in its expected range; no other is searched */
 } GuardSite;
 
 typedef struct GuardOptions {
-  const bool *borrowed;      /* by variable: its window gives its address */
+  const bool *borrowed;      /* by variable: it stays in the unguarded module */
   const uint32_t *registers; /* by function: how many a kernel uses unguarded */
 } GuardOptions;
 
@@ -100,8 +101,8 @@ typedef struct Guarded {
   size_t site_count, site_capacity;
   uint32_t first_array, first_variable, window_count; /* the parts of a table's windows */
   uint32_t frame_bytes;                               /* the size of GUARD_FRAMES; 0 for none */
-  bool loops;                                         /* some of it can be asked to stop */
-  bool may_stall; /* its threads wait for each other, where they cannot be asked */
+  bool loops;                                         /* it polls for a request to stop */
+  bool may_stall; /* its threads wait for each other, and cannot poll meanwhile */
   bool uses_heap, recurses;
   uint32_t recursive_locals; /* bytes of local variables in functions that a recursion reaches */
 } Guarded;
@@ -110,10 +111,11 @@ static inline size_t guard_table_size(const Guarded *guarded) {
   return sizeof(GuardTable) + guarded->window_count * sizeof(Window);
 }
 
-/* Headers leave thousands of variables that nothing uses. */
+/* True for a global or constant variable that the code names. Headers declare thousands of
+   others. */
 bool guard_has_window(const PtxVariable *variable);
 
-/* False for a variable that guarded code must keep to itself: one that holds code addresses. */
+/* False for a variable that holds function addresses, which differ in the guarded module. */
 bool guard_can_borrow(const PtxVariable *variable);
 
 /* Time and memory are linear in the module's size. Call guard_free whatever this returns. */

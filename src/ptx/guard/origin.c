@@ -49,7 +49,7 @@ typedef struct Marker {
   Origins *origins;
   const PtxFunction *function;
   uint32_t *converted; /* by node: cvta.to.global reads it, so it is a pointer */
-  uint32_t *possible;  /* by node: a parameter that may as well be an integer */
+  uint32_t *possible;  /* by node: a parameter that may be a pointer or an integer */
   uint32_t loose_count;
 } Marker;
 
@@ -78,7 +78,7 @@ static void mark_load(Marker *marker, const PtxInstruction *load, const PtxOpera
   const PtxVariable *variable =
       address->items[0].kind == PTX_VARIABLE ? address->items[0].variable : NULL;
   bool from_parameter = variable && variable->space == PTX_PARAM;
-  /* The flow itself carries what functions pass to each other. */
+  /* The flow graph already follows what device functions pass to each other. */
   if (from_parameter && !(marker->function->is_entry && variable->is_parameter)) return;
   uint32_t count;
   const PtxOperand *parts = flow_parts(&load->operands[0], &count);

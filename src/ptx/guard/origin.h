@@ -1,5 +1,5 @@
-/* Which parameter or variable each address comes from. Knowing it makes a test two comparisons,
-   and catches an overrun that lands in another array. */
+/* Finds each address's origin: the parameter or variable that it comes from. With a known origin a
+   test takes two comparisons, and catches even an overrun that lands in another array. */
 #ifndef CUDALUA_PTX_GUARD_ORIGIN_H
 #define CUDALUA_PTX_GUARD_ORIGIN_H
 
@@ -21,7 +21,7 @@ typedef struct Origins {
 Status origins_find(Origins *origins, const PtxModule *module);
 void origins_free(Origins *origins);
 
-/* 0 for a variable that is no memory. */
+/* 0 for a variable that is not in memory, such as a texture reference. */
 uint32_t origin_of_variable(const Origins *origins, const PtxVariable *variable);
 
 /* The likely origin of a PTX_ADDRESS, and whether it is certain. */

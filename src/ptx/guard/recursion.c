@@ -1,6 +1,5 @@
-/* Which functions can recurse. Those that nothing calls are taken away, again and again; what is
-   left is in a cycle of calls, or called from one. Calls through pointers go to one extra node,
-   which calls every function whose address is taken. */
+/* Finds the functions that a recursion can reach. Functions without callers are removed from the
+   call graph repeatedly; what is left is in a cycle, or is called from one. */
 #include "ptx/guard/writer.h"
 
 typedef struct Graph {

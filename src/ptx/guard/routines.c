@@ -108,7 +108,7 @@ static void emit_heading(Writer *writer, const Routine *routine) {
   emit(writer, ")");
 }
 
-/* It is declared before all of the module's code, and defined after all that it may name. */
+/* Declares the routine before the module's code, and defines it after all that it may name. */
 static void add_routine(Writer *writer, const Routine *routine) {
   const PtxModule *module = writer->module;
   edit(writer, module->header_end, module->header_end);
@@ -123,7 +123,7 @@ static void add_routine(Writer *writer, const Routine *routine) {
   emit(writer, "\n}\n");
 }
 
-/* The frames have a spare, so that their search needs no test before its first turn. */
+/* GUARD_FRAMES has a spare entry, so that the loop that searches it can test at its end. */
 static void add_data(Writer *writer) {
   const Guarded *guarded = writer->guarded;
   edit(writer, writer->module->header_end, writer->module->header_end);

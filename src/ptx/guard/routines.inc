@@ -1,5 +1,5 @@
 /* The functions that guarded code calls, in PTX. A routine's parameters have 64 bits and arrive in
-   registers of their names. A word in angle brackets stands for something that routines.c knows. */
+   registers of their names. emit_value in routines.c replaces the words in angle brackets. */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the macros are of PTX */
 #define PTX(...) QUOTE(__VA_ARGS__)
@@ -62,9 +62,9 @@ static const Routine assert_routine = {"assert", {"site", "address"}, 0, PTX(
   FAIL(<assert>, address, 0, 0)
 )};
 
-/* Reading the host's memory is slow, so it is done about once a millisecond, by whoever notices
-   that the clock has moved. Once any thread has failed, the others stop too: they may be waiting
-   for it. */
+/* Reading the host's memory is slow, so it is done about once a millisecond, by the first thread to
+   see that the clock has moved. Once any thread has failed, the others stop too, because they may
+   be waiting for it. */
 static const Routine poll_routine = {"poll", {"site"}, 0, PTX(
   ld.<space>.v2.u64 {control, report}, [__guard_table];
   ld.volatile.global.v2.u32 {word, other}, [control+<control.stopped>];
@@ -92,7 +92,8 @@ static const Routine poll_routine = {"poll", {"site"}, 0, PTX(
   mov.u32 other, z; or.b32 word, word, other; \
   setp.eq.u32 p, word, 0;
 
-/* A kernel may get stuck at a barrier before it ever polls. The host must know that it has begun. */
+/* Tells the host that the kernel has started. It may get stuck at a barrier before it ever
+   polls. */
 static const Routine announce_routine = {"announce", {NULL}, 0, PTX(
   IF_ALL_ZERO(%ctaid.x, %ctaid.y, %ctaid.z)
   @!p ret;
@@ -104,8 +105,8 @@ static const Routine announce_routine = {"announce", {NULL}, 0, PTX(
   ret;
 )};
 
-/* The hardware's barriers for a given number of threads wait for ever for a warp that has exited.
-   These take their place. Each is a word: the threads that have come, and above them the phase. */
+/* A hardware barrier with a thread count waits for ever for a warp that has exited, so these
+   replace it. Each is one word: the count of arrived threads, and in the upper half the phase. */
 static const Routine clear_barriers_routine = {"clear_barriers", {NULL}, 0, PTX(
   IF_ALL_ZERO(%tid.x, %tid.y, %tid.z)
   @p st.shared.v4.u32 [__guard_barriers], {0, 0, 0, 0};
@@ -116,7 +117,7 @@ static const Routine clear_barriers_routine = {"clear_barriers", {NULL}, 0, PTX(
   ret;
 )};
 
-/* As in the hardware, a warp counts as 32 threads once all its live ones have come. */
+/* As in the hardware, a warp counts as 32 threads once all its live threads have arrived. */
 static const Routine barrier_routine = {"barrier", {"site", "number", "size", "waits"}, 0, PTX(
   .reg .b32 lanes, leader, needed, phase;
   and.b64 number, number, 15;
@@ -208,9 +209,10 @@ static const Routine descend_routine = {"descend", {"site"}, 0, PTX(
   ld.<space>.u64 control, [__guard_table]; \
   ld.global.u64 heap, [control+<control.heap>];
 
-/* A granule's word holds how many of its bytes are in use (bits 0 to 4), whether a block starts
-   there (bit 5), and a tag that tells which of the addresses that share the word it is about. Every
-   block ends with a granule that is not full. This sets `at`, `word` and the address's `tag`. */
+/* The heap's shadow has a word for each granule of 16 bytes: how many of them are in use (bits 0 to
+   4), whether a block starts there (bit 5), and a tag of the address's high bits, since distant
+   granules share a word. Every block ends with a granule that is not full. This sets `at` to the
+   word's address, `word` to its value, and `tag` to the address's tag. */
 #define FIND_GRANULE(address) \
   shr.u64 at, address, 4; \
   div.u64 last, at, <granules>; \
@@ -281,7 +283,7 @@ clear: .pragma "nounroll";
 
 /* ---- Accesses ---- */
 
-/* Widens a frame to cover a window. A stale copy of the frame is only ever too narrow. */
+/* Widens a frame to cover a range. Frames only grow, so a stale read only costs an atomic. */
 static const Routine publish_routine = {"publish", {"frame", "low", "high"}, 0, PTX(
   mov.u64 at, __guard_frames;
   mad.lo.u64 at, frame, 16, at;
@@ -347,7 +349,8 @@ windows: .pragma "nounroll"; \
   bra windows; \
 not_listed:
 
-/* An access is tested by its last byte. A block may be freed at any time, so its window is empty. */
+/* An access is tested by its last byte. A heap block may be freed at any time, so the range that is
+   returned for later quick tests is empty. */
 #define SEARCH_HEAP \
   FIND_HEAP \
   setp.eq.u64 p, heap, 0; \
@@ -384,7 +387,7 @@ static const char search_reserved_shared[] = PTX(
   TRY_WINDOW
 );
 
-/* The shared memory of a cluster's other blocks is taken on trust. */
+/* Accesses to the shared memory of a cluster's other blocks are not checked. */
 static const char search_cluster[] = PTX(
   .reg .pred own;
   isspacep.shared::cta own, address;
@@ -395,8 +398,8 @@ static const char search_cluster[] = PTX(
   @p bra found;
 );
 
-/* Tests the accesses of the sites from `site` to the next empty one, which are expected between
-   `low` and `high`. It gives the window where it found the last one. */
+/* The exact test, of the sites from `site` up to the next empty one. Their accesses are expected
+   between `low` and `high`. It returns the range in which it found the last one. */
 static const Routine test_routine = {"test", {"site", "base", "low", "high"}, 16, PTX(
   mov.u64 start, 0;
   mov.u64 end, 0;

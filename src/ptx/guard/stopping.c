@@ -1,5 +1,4 @@
-/* Guards on loops, on what threads wait for each other at, and on instructions that would end the
-   whole context. */
+/* Guards on loops, barriers, warp intrinsics, and instructions that would ruin the context. */
 #include "ptx/guard/writer.h"
 
 enum { POLL_PERIOD = 1024 };
@@ -74,7 +73,8 @@ static void guard_mask(Writer *writer, const PtxInstruction *instruction) {
   emit_label(writer, label);
 }
 
-/* A reduction stays with the hardware; it may not share a barrier with the others anyway. */
+/* True for a barrier with a thread count, which is replaced by a routine. `bar.red` is left to the
+   hardware; PTX does not let it share a barrier with these anyway. */
 static bool counts_threads(const PtxInstruction *instruction) {
   return (ptx_is(instruction, "bar") || ptx_is(instruction, "barrier")) &&
          instruction->operand_count == 2 &&

@@ -1,6 +1,7 @@
-/* Tests accesses a stretch at a time. A branch before each load would keep the assembler from
-   having several in flight, so all the addresses of a run of straight code are computed ahead, in
-   shadow registers, and one branch serves them all. The code itself follows unchanged. */
+/* Tests accesses a stretch at a time, where a stretch is a run of straight-line code. A branch
+   before each load would keep the assembler from having several in flight. So all the addresses of
+   a stretch are computed ahead, in shadow registers, and one branch serves them all. The original
+   code follows unchanged. */
 #include "ptx/guard/writer.h"
 
 #include <string.h>
@@ -93,7 +94,8 @@ static void add_touch(Stretch *stretch, const Touch *touch) {
   stretch->members[stretch->member_count++] = (Member){*touch, at};
 }
 
-/* An access that depends on a predicate or a stride starts a stretch, so that those are known. */
+/* An access with a predicate or a stride register starts a new stretch, so that their values are
+   known at its test. */
 static bool can_take(const Stretch *stretch, const Touch *touches, uint32_t count) {
   for (uint32_t i = 0; i < count; i++)
     if (base_of(&touches[i])->kind == PTX_REGISTER &&
@@ -113,7 +115,7 @@ static bool follows_straight(const Stretch *stretch, uint32_t index) {
          strcspn(gap, ":;{}") >= stretch->code[index].span.start - before->span.end;
 }
 
-/* Gives the index at which to look for the next stretch. */
+/* Collects the first stretch from `index` on. Returns the index at which to look for the next. */
 static uint32_t gather(Stretch *stretch, uint32_t index) {
   uint32_t limit = stretch->writer->function->instruction_count;
   stretch->group_count = stretch->member_count = 0;
@@ -203,7 +205,7 @@ static void emit_bases(Stretch *stretch) {
     if (stretch->needed[index]) stretch->shadowed[stretch->code[index].operands[0].reg] = false;
 }
 
-/* The sites of a group are neighbours, and an empty one ends them. */
+/* The sites of a group are consecutive, and an empty site ends them. */
 static void add_sites(Stretch *stretch, uint32_t index) {
   Group *group = &stretch->groups[index];
   group->first_site = (uint32_t)stretch->writer->guarded->site_count;

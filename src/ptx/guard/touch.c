@@ -31,7 +31,7 @@ static bool lies_within(const PtxVariable *variable, int64_t offset, uint32_t si
          variable->alignment >= size && offset % size == 0;
 }
 
-/* False where no test is needed, or none is possible. */
+/* Finds the origin of the touch's address. False if no test is needed, or none is possible. */
 static bool trace(const Writer *writer, Touch *touch) {
   GuardSite *site = &touch->site;
   const PtxOperand *base = &touch->address->items[0];
@@ -84,8 +84,8 @@ static bool read_tile(const PtxInstruction *instruction, Tile *tile) {
   return size != 0;
 }
 
-/* A tile is tested at its two ends. Their number of lines is even, so if both ends are aligned, all
-   lines are. */
+/* A tile is tested at its first and last bytes. Its number of lines is even, so if both ends are
+   aligned, all lines are. */
 static uint32_t add_far_end(const PtxInstruction *instruction, Touch *touches) {
   Tile tile;
   if (!read_tile(instruction, &tile)) return 1;

@@ -12,7 +12,7 @@ typedef struct Edit {
 
 /* What the rewriter has learnt of a variable. */
 typedef struct Usage {
-  uint32_t visit;  /* the last one in which a function took its address */
+  uint32_t visit;  /* Writer.visit when a function last took its address */
   uint32_t frame;  /* its place in GUARD_FRAMES, from 1; 0 if it has none yet */
   uint32_t window; /* its place in the table */
   bool pointed_to; /* by another variable's initialiser */
@@ -36,11 +36,11 @@ typedef struct Writer {
   Text text;
   Edit *edits;
   size_t edit_count, edit_capacity;
-  bool failed; /* for want of memory; as with a Text, it is tested once, at the end */
+  bool failed; /* out of memory; as with a Text, it is tested once, at the end */
 } Writer;
 
-/* What is emitted from now on takes the place of these bytes. Edits at one place keep their order.
- */
+/* Starts an edit: what is emitted next replaces these bytes. Edits at one place keep their
+   order. */
 void edit(Writer *writer, uint32_t start, uint32_t end);
 #define emit(writer, ...) text_format(&(writer)->text, __VA_ARGS__)
 void emit_span(Writer *writer, PtxSpan span);
@@ -57,16 +57,17 @@ void emit_call(Writer *writer, const char *routine, const Argument *arguments, s
 
 void emit_predicate(Writer *writer, const PtxInstruction *instruction);
 
-/* Opens a part that is skipped where the instruction's predicate is false; gives its label. */
+/* Emits a jump that is taken if the instruction's predicate is false. Pass the result to
+   emit_label. */
 uint32_t skip_unless_executed(Writer *writer, const PtxInstruction *instruction);
 void emit_label(Writer *writer, uint32_t label);
 
 uint32_t add_site(Writer *writer, GuardSite site);
-Argument new_site(Writer *writer, const PtxInstruction *instruction); /* of no access */
+Argument new_site(Writer *writer, const PtxInstruction *instruction); /* a site that is no access */
 void insert_before(Writer *writer, const PtxInstruction *instruction);
 void emit_poll(Writer *writer, const PtxInstruction *instruction);
 
-/* variables.c */
+/* borrowing.c */
 
 Usage *usage_of(const Writer *writer, const PtxVariable *variable);
 bool is_borrowed(const Writer *writer, const PtxVariable *variable);
@@ -94,20 +95,21 @@ void note_variables(Writer *writer, bool publishing); /* do this first with each
 void publish_allocation(Writer *writer, const PtxInstruction *alloca);
 void redirect_variables(Writer *writer, const PtxInstruction *instruction);
 
-/* touch.c and access.c */
+/* touch.c and access_tests.c */
 
-/* One address that an instruction follows. */
+/* One memory operand of an instruction. */
 typedef struct Touch {
   GuardSite site;
   const PtxOperand *address;
   uint32_t origin; /* 0 if none is known */
-  uint32_t fetch;  /* without one: tells apart the loads that addresses come from */
+  uint32_t fetch;  /* without an origin: identifies the load that gave the address */
   /* The far end of a tile is `reach` bytes further on, and `stride` times `stride_factor` more. */
   const PtxOperand *stride;
   uint32_t stride_factor, reach;
 } Touch;
 
-/* In a loop, an address of no known origin is expected where the last one like it was found. */
+/* In a function with loops, an address of unknown origin is expected in the range where the last
+   address from the same load was found. */
 enum { MAX_TOUCHES = 2, RECENT_WINDOWS = 4 };
 void declare_recent_windows(Writer *writer);
 uint32_t find_touches(const Writer *writer, const PtxInstruction *instruction, Touch *touches);
@@ -128,7 +130,7 @@ void emit_exact_test(Writer *writer, const Group *group, const char *base);
 /* stretch.c: inserts the tests of a function's accesses. */
 Status guard_accesses(Writer *writer);
 
-/* control.c: guards loops, traps, and what threads wait for each other at. */
+/* stopping.c: guards loops, traps, barriers and warp intrinsics. */
 void note_waits(Writer *writer);
 void guard_control(Writer *writer, uint32_t index);
 bool has_loop(const PtxFunction *function);

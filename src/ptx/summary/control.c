@@ -1,5 +1,6 @@
 /* Takes the reader through a kernel's branches and loops. Each basic block is read once, after all
-   that lead to it. A loop's body is read for one iteration, whose number is then left open. */
+   its predecessors. A loop's body is read once too, and its terms are then rewritten as functions
+   of the iteration number. */
 #include "ptx/summary/reader.h"
 
 #include <stdlib.h>
@@ -59,7 +60,8 @@ static void add_edge(Control *control, uint32_t from, uint32_t to) {
   control->blocks[to].first_in = control->edge_count;
 }
 
-/* A block's edges are its jumps, then the one to the next block. The last block is empty. */
+/* Builds the control-flow graph. A block's edges are its jumps, then the one to the next block. The
+   last block is empty. */
 static void find_blocks(Control *control) {
   const PtxFunction *kernel = control->reader->kernel;
   uint32_t *block_at = allocate(control, kernel->instruction_count + 1, sizeof *block_at), count;
@@ -94,7 +96,8 @@ static void find_blocks(Control *control) {
   }
 }
 
-/* While a block is on the stack, its `place` counts the edges that have been followed. */
+/* A depth-first search that fills `order` and finds the loop headers. While a block is on the
+   stack, its `place` counts the edges that have been followed. */
 static void order_blocks(Control *control) {
   uint32_t height = 1, unplaced = control->block_count;
   control->blocks[0].seen = true;
@@ -114,13 +117,14 @@ static void order_blocks(Control *control) {
   for (uint32_t i = 0; i < control->block_count; i++) control->blocks[i].done = false;
 }
 
-/* An edge that leaves the loop in hand is followed when that has been read. */
+/* Adds a way to reach the edge's target. An edge out of the current loop is left to leave_loop. */
 static void follow(Control *control, const Edge *edge, TermId condition, int depth) {
   Block *to = &control->blocks[edge->to];
   if (to->depth == depth) to->condition = term_or(control->terms, to->condition, condition);
 }
 
-/* Takes from `*rest` the part that goes one of several ways, where nothing says which. */
+/* For a branch whose target is unknown: splits off from `*rest` the condition of one target, by a
+   new unknown test. The last target gets all that is left. */
 static TermId some_of(Terms *terms, TermId *rest, bool is_last, uint32_t uses) {
   TermId chosen = is_last ? TERM_TRUE : term_unknown(terms, 1, uses);
   TermId part = term_and(terms, *rest, chosen);
@@ -155,9 +159,9 @@ static void read_block(Control *control, Block *block) {
 /* A register that a loop writes. */
 typedef struct Carried {
   uint32_t reg;
-  TermId before; /* as the reader held it; NO_TERM if it is first set in the loop */
-  TermId start;
-  TermId step; /* what each iteration adds; NO_TERM if it changes in another way */
+  TermId before; /* the register before the loop; NO_TERM if the loop first sets it */
+  TermId start;  /* `before`, simplified by the condition of entering the loop */
+  TermId step;   /* what each iteration adds; NO_TERM if it changes in another way */
 } Carried;
 
 typedef struct Loop {
@@ -166,10 +170,10 @@ typedef struct Loop {
   Carried *carried; /* the first `open_count` have a TERM_CARRIED, from `first_term` on */
   uint32_t carried_count, open_count;
   TermId first_term, entered;
-  uint32_t uses; /* of all that it computes */
+  uint32_t uses; /* what the loop's values depend on */
 } Loop;
 
-/* The members are the blocks that lead back to the header. */
+/* Finds the loop's blocks: those from which a path leads back to its header. */
 static void find_members(Control *control, Loop *loop) {
   Block *header = loop->header;
   uint32_t *found = control->stack, count = 1;
@@ -182,7 +186,7 @@ static void find_members(Control *control, Loop *loop) {
          in = control->edges[in].next_in) {
       Block *from = &control->blocks[control->edges[in].from];
       if (!from->seen || from->depth == depth || (!i && from->place < header->place)) continue;
-      /* A jump into the middle of the loop. */
+      /* A jump into the middle of the loop makes the summary fail. */
       if (from->place < header->place || from->depth != depth - 1) control->terms->budget = 0;
       from->depth = depth;
       found[count++] = control->edges[in].from;
@@ -219,7 +223,7 @@ static int compare_carried(const void *first, const void *second) {
   return order ? order : (a->reg > b->reg) - (a->reg < b->reg);
 }
 
-/* Gives each register that comes into the loop with a value a term of its own. */
+/* Gives each register that enters the loop with a value, and changes in it, a placeholder term. */
 static void open_carried(Control *control, Loop *loop) {
   Reader *reader = control->reader;
   Terms *terms = control->terms;
@@ -270,7 +274,7 @@ static Substitution at_iteration(Control *control, const Loop *loop, TermId iter
   return (Substitution){loop->first_term, values ? loop->open_count : 0, values, 0};
 }
 
-/* Gives what the steps depend on. */
+/* Finds the registers to which every iteration adds the same step. Returns the steps' `uses`. */
 static uint32_t find_steps(Control *control, Loop *loop, Substitution *first) {
   Terms *terms = control->terms;
   uint32_t uses = 0;
@@ -286,8 +290,8 @@ static uint32_t find_steps(Control *control, Loop *loop, Substitution *first) {
   return uses;
 }
 
-/* The number of the last iteration, where one comparison of evenly changing values ends the loop.
- */
+/* The number of the last iteration. It is unknown unless the loop ends on one comparison of values
+   that change by a fixed step. `repeats` is the condition of another iteration. */
 static TermId find_last(Control *control, const Loop *loop, Substitution *first, TermId repeats) {
   Terms *terms = control->terms;
   Term choice = terms->items[repeats], test = terms->items[choice.a];
@@ -315,7 +319,8 @@ static TermId find_last(Control *control, const Loop *loop, Substitution *first,
   return term_binary(terms, TERM_STEPS_PAST, true, distance, step);
 }
 
-/* Rewrites the loop's actions for any iteration, and its registers for the last. */
+/* Replaces the placeholders: in the loop's actions by their values in any iteration, and in its
+   registers by those of the last. */
 static void close_carried(Control *control, Loop *loop, size_t first_action) {
   Reader *reader = control->reader;
   Terms *terms = control->terms;
@@ -355,7 +360,8 @@ static void close_carried(Control *control, Loop *loop, size_t first_action) {
   }
 }
 
-/* A thread that enters a loop is taken to leave it, by any of its exits. */
+/* Follows the loop's exits. A thread that enters a loop is assumed to leave it, by any one of
+   them. */
 static void leave_loop(Control *control, const Loop *loop, TermId leaves) {
   int depth = loop->header->depth;
   const Edge *pending = NULL;

@@ -1,5 +1,5 @@
-/* What each instruction does to the terms in the registers. All that is not integer arithmetic
-   gives an unknown. */
+/* The effect of each instruction on the terms in the registers. Anything but integer arithmetic
+   gives an unknown value. */
 #include "ptx/flow.h"
 #include "ptx/summary/reader.h"
 
@@ -80,7 +80,8 @@ TermId read_predicate(Reader *reader, const PtxInstruction *instruction) {
   return instruction->predicated ? read_operand(reader, &predicate, 1) : TERM_TRUE;
 }
 
-/* A register that is wider than the value extends it. */
+/* Writes a register under the reader's condition. A value narrower than the register is
+   extended. */
 static void assign(Reader *reader, const PtxOperand *target, TermId id, bool extends_sign) {
   Terms *terms = &reader->terms;
   if (target->kind != PTX_REGISTER) return;
@@ -174,7 +175,7 @@ static TermId read_bit_field(Reader *reader, const PtxInstruction *instruction, 
   if (ptx_is(instruction, "bfe"))
     return term_binary(terms, TERM_AND, true, term_binary(terms, TERM_SHR, false, a, shift), mask);
   TermId rest = term_constant(terms, (int)bits, (int64_t) ~(ones << start->bits));
-  /* A field that reaches the top drops only what the shift does. */
+  /* A field that reaches the top bit needs no mask: the shift drops the same bits. */
   if (start->bits + length->bits < bits) a = term_binary(terms, TERM_AND, true, a, mask);
   return term_binary(terms, TERM_OR, true, term_binary(terms, TERM_SHL, true, a, shift),
                      term_binary(terms, TERM_AND, true, b, rest));
@@ -188,7 +189,7 @@ static TermId read_logic(Reader *reader, const PtxInstruction *instruction, Term
   return ptx_is(instruction, "xor") ? term_select(terms, a, term_not(terms, b), b) : NO_TERM;
 }
 
-/* The value of the first operand; NO_TERM unless it is integer arithmetic. */
+/* The instruction's result; NO_TERM unless it is integer arithmetic. */
 static TermId read_arithmetic(Reader *reader, const PtxInstruction *instruction) {
   static const char *const binary[] = {
       [TERM_ADD] = "add", [TERM_SUB] = "sub", [TERM_DIV] = "div", [TERM_REM] = "rem",
@@ -237,7 +238,8 @@ static TermId read_address(Reader *reader, const PtxOperand *address) {
                      term_constant(&reader->terms, 64, address->offset));
 }
 
-/* False for the result of a call, and for an array that is indexed at run time. */
+/* Reads an ld.param of the kernel's own parameters. False for the result of a call, and for an
+   array that is indexed at run time. */
 static bool read_parameters(Reader *reader, const PtxInstruction *instruction,
                             const PtxOperand *address) {
   Terms *terms = &reader->terms;
@@ -258,7 +260,8 @@ static bool read_parameters(Reader *reader, const PtxInstruction *instruction,
   return true;
 }
 
-/* Shared and local memory are gone when the block ends. */
+/* True if the instruction has an effect that outlasts its block. Stores to shared and local memory
+   have none. */
 static bool has_effect(const PtxInstruction *instruction) {
   static const char *const readers[] = {"ld", "ldu", "tex", "tld4", "suld", "prefetch", NULL};
   if (ptx_is(instruction, "trap") || ptx_is(instruction, "brkpt")) return true;
@@ -295,7 +298,7 @@ void add_action(Reader *reader, Action action) {
   if (terms->status == OK) reader->actions[reader->action_count++] = action;
 }
 
-/* Gives the condition under which the thread ends here. */
+/* Runs one instruction. Returns the condition under which the thread ends there. */
 static TermId run(Reader *reader, const PtxInstruction *instruction) {
   Terms *terms = &reader->terms;
   const PtxOperand *address = flow_address(instruction);

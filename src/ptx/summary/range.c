@@ -4,7 +4,7 @@
 __extension__ typedef __int128 Int128;
 __extension__ typedef unsigned __int128 Uint128;
 
-/* A range before it is cut to its bits. */
+/* A range in 128 bits, before it is narrowed to the term's width. */
 typedef struct Wide {
   Int128 low, high;
 } Wide;
@@ -35,8 +35,8 @@ static Range narrow(Wide wide, int bits, bool wraps) {
     Range range = {wrapped(wide.low, bits), wrapped(wide.high, bits)};
     return (wide.high - wide.low) >> bits || range.low > range.high ? all : range;
   }
-  /* Past the unsigned limit only the direction is kept: division by a constant is compiled to a
-     multiplication that is exact only below it. */
+  /* Beyond the unsigned limit the range saturates, keeping only its sign. Division by a constant
+     compiles to a multiplication that is exact only below that limit. */
   Int128 limit = bits < 64 ? ((Int128)1 << bits) - 1 : INT64_MAX / 2;
   return (Range){wide.low < -limit ? INT64_MIN : (int64_t)least(wide.low, limit),
                  wide.high > limit ? INT64_MAX : (int64_t)most(wide.high, -limit)};
@@ -84,7 +84,7 @@ static Wide shifted(const Term *term, Wide a, Range count) {
 }
 
 static Wide masked(Wide a, Wide b) {
-  /* A run of ones keeps the order of values that agree in all the bits above it. */
+  /* Masking with one run of ones preserves the order of values that agree in all bits above it. */
   Int128 reach = b.low | (b.low - 1);
   if (b.low == b.high && !(reach & (reach + 1)) && (a.low & ~reach) == (a.high & ~reach))
     return (Wide){a.low & b.low, a.high & b.low};
@@ -148,7 +148,7 @@ static Range compare(const Term *term, Range first, Range second) {
 
 Range range_apply(const Term *term, Range a, Range b, bool wraps) {
   if (term->op >= TERM_LESS) return compare(term, a, b);
-  /* No index is kept in fewer than 32 bits. */
+  /* A value of fewer than 32 bits is not an index, so it always wraps. */
   return narrow(compute(term, a, b), term->bits, wraps || term->is_hash || term->bits < 32);
 }
 

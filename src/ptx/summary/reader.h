@@ -1,5 +1,6 @@
-/* Runs a kernel's code once with terms in place of numbers. Both sides of every branch are run, so
-   each assignment and each access carries the condition under which a thread reaches it. */
+/* Symbolic execution: runs a kernel's code once with terms in place of numbers. Both sides of every
+   branch are run, so each assignment and each access carries the condition under which a thread
+   reaches it. */
 #ifndef CUDALUA_PTX_SUMMARY_READER_H
 #define CUDALUA_PTX_SUMMARY_READER_H
 
@@ -9,13 +10,13 @@
 /* The built-in variables are the first terms after the two constants. */
 enum { FIRST_BUILTIN = TERM_TRUE + 1 };
 
-/* An instruction that reads global memory, or that has an effect outside its block. Without an
-   instruction, `address` is a loop variable that starts from an index. */
+/* An instruction that reads global memory, or that has an effect outside its block. An action
+   without an instruction records a loop variable that starts from an index, in `address`. */
 typedef struct Action {
   const PtxInstruction *instruction;
   TermId condition, address;
-  uint32_t value_uses; /* of what it writes */
-  uint32_t loop_uses;  /* of the number of turns of the loops around it */
+  uint32_t value_uses; /* what its operands depend on */
+  uint32_t loop_uses;  /* what the trip counts of the enclosing loops depend on */
   bool has_effect;
 } Action;
 
@@ -24,7 +25,7 @@ typedef struct Reader {
   const PtxFunction *kernel;
   Terms terms;
   TermId *values;   /* by register */
-  TermId condition; /* under which the instruction in hand runs */
+  TermId condition; /* under which the current instruction runs */
   Action *actions;
   size_t action_count, action_capacity;
   uint8_t *callees;   /* by function: what a call of it may do */
@@ -33,8 +34,8 @@ typedef struct Reader {
   bool hides_indices; /* it reads an index that no term follows */
   TermId barrier;     /* the condition of the last __syncthreads() */
   bool splits_barriers;
-  uint32_t strides; /* the sizes by which a loop steps from a thread's own index */
-  TermId strided;   /* a thread enters such a loop */
+  uint32_t strides; /* the sizes (blockDim, gridDim) by which some loop strides */
+  TermId strided;   /* the condition under which a thread enters such a loop */
 } Reader;
 
 /* Fills in the reader's actions. A failure is left in its terms. */

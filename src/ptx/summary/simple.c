@@ -1,7 +1,8 @@
 /* Recognises the kernels that have a SimpleGuard. */
 #include "ptx/summary/reader.h"
 
-/* The multiples of threadIdx.x, blockIdx.x, blockDim.x, blockIdx.x * blockDim.x and 1 in a sum. */
+/* A linear sum, as its coefficients of threadIdx.x, blockIdx.x, blockDim.x, blockIdx.x * blockDim.x
+   and 1. */
 enum { THREAD, BLOCK, SIZE, BLOCK_START, ONE, FACTORS };
 typedef struct Sum {
   int64_t of[FACTORS];
@@ -46,7 +47,8 @@ static bool read_sum(Terms *terms, TermId id, Sum *out) {
   return true;
 }
 
-/* True if the term is `slope * i + extra`, with neither of them negative. */
+/* True if the term is `slope * i + extra`, where `i` is the global index along x and neither number
+   is negative. */
 static bool read_line(Terms *terms, TermId id, int32_t *slope, int32_t *extra) {
   Sum sum;
   if (!read_sum(terms, id, &sum)) return false;

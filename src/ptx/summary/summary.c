@@ -1,4 +1,4 @@
-/* From the reader's actions to a Summary. */
+/* Builds a Summary from the reader's actions. */
 #include "ptx/summary/reader.h"
 
 #include <string.h>
@@ -19,8 +19,8 @@ typedef struct Builder {
   TermId conditions[MOST_ACCESSES]; /* of the accesses, with their unknown tests */
 } Builder;
 
-/* The parameter to which an address adds an offset, or NO_TERM. Of two 64-bit parameters, it is the
-   one that the code converts to a global address. */
+/* The pointer parameter that an address is based on, or NO_TERM. Where two 64-bit parameters are
+   added, it is the one that the code converts to a global address. */
 static TermId find_pointer(const Reader *reader, Terms *terms, TermId id) {
   const Term *term = &terms->items[id];
   if (term->op == TERM_PARAMETER)
@@ -56,8 +56,9 @@ static void add_access(Builder *builder, const Action *action) {
   builder->conditions[(*count)++] = action->condition;
 }
 
-/* Work is a thread's own if its address depends on the index, or if its condition does and it
-   passes on nothing from the loop. */
+/* Adds an action to `unstrided[index]` if it is outside the loops that stride for that index, and
+   still belongs to one thread. That is so if its address depends on the index, or if its condition
+   does and it writes nothing computed by such a loop. */
 static void add_unstrided(Builder *builder, const Action *action, TermId possible, int index) {
   Terms *terms = builder->terms;
   Summary *summary = builder->summary;
@@ -107,7 +108,8 @@ static TermId choice(Terms *terms, TermId condition, TermId yes, TermId no) {
   return term_add(terms, (Term){.op = TERM_SELECT, .bits = 1, .a = condition, .b = yes, .c = no});
 }
 
-/* An offset may be as far below 0 as the first thread's is: that is a halo. */
+/* The condition that an access is inside its array. An offset may be as far below 0 as the first
+   thread's is, since that is taken for a stencil's halo. */
 static TermId is_inside(Terms *terms, const ArrayAccess *access, Substitution *first_thread) {
   Term size = {.op = TERM_ARRAY_SIZE, .bits = 64, .value = access->word, .uses = USES_ARRAY_SIZE};
   TermId last = term_binary(terms, TERM_SUB, true, term_add(terms, size),
@@ -119,8 +121,8 @@ static TermId is_inside(Terms *terms, const ArrayAccess *access, Substitution *f
                           term_compare(terms, TERM_LESS, true, access->offset, first, 0)));
 }
 
-/* A thread fits if no access that it must make is outside, and it may have some effect for which
-   none of the accesses that go with that effect is. */
+/* Builds Summary.fits. A thread fits if every access that it must make is inside its array, and it
+   may have some effect whose own accesses are all inside too. */
 static TermId build_fits(Builder *builder) {
   const Reader *reader = builder->reader;
   Terms *terms = builder->terms;
@@ -156,7 +158,8 @@ static uint32_t find_scales(const Terms *terms) {
   return scales & USES_SIZES & ~USES_GRID_SIZE;
 }
 
-/* With `numbers` for each term: marks the roots, or else gives them their new numbers. */
+/* The roots are the terms that the summary names directly. `numbers` has an entry for each term.
+   This marks the roots there, or else renumbers them from it. */
 static void visit_roots(Builder *builder, TermId *numbers, bool marks) {
   Summary *summary = builder->summary;
   TermId *roots[4 + COUNT_OF(summary->unstrided) + 3 * COUNT_OF(builder->accesses)] = {

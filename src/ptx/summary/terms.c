@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Whatever follows a term's operands recurses this deep. */
+/* The limit on a term's depth, which bounds every recursion over its operands. */
 enum { MOST_DEPTH = 400 };
 
 typedef enum MemoKind { MEMO_EMPTY, MEMO_SELECT, MEMO_KNOWN, MEMO_SUBSTITUTED, MEMO_TERM } MemoKind;
@@ -29,7 +29,8 @@ static Memo *find_memo(const Terms *terms, Key key) {
   }
 }
 
-/* After a failure everything is TERM_FALSE, which ends every recursion. */
+/* Looks up a memoized result. After a failure it always finds TERM_FALSE, which ends every
+   recursion. */
 static bool recall(Terms *terms, Key key, TermId *result) {
   const Memo *memo = terms_spend(terms, 1) ? find_memo(terms, key) : NULL;
   *result = memo ? memo->result : TERM_FALSE;
@@ -79,6 +80,7 @@ bool terms_spend(Terms *terms, int64_t steps) {
 
 static bool varies(const Term *term) { return term->uses & (USES_INDEX | USES_LOOP); }
 
+/* Fills in what follows from the term's operands: `depth`, `uses`, `bends`, `is_hash`, `zeros`. */
 static void describe(Term *term, const Term *a, const Term *b, const Term *c) {
   bool sums = term->op == TERM_ADD || term->op == TERM_SUB;
   bool scales = term->op == TERM_MUL && !(varies(a) && varies(b));
@@ -90,7 +92,7 @@ static void describe(Term *term, const Term *a, const Term *b, const Term *c) {
   term->bends = is_leaf                   ? 0
                 : sums || scales || keeps ? a->bends | b->bends
                                           : term->uses & (USES_INDEX | USES_LOOP);
-  /* No index is multiplied by over a million. */
+  /* A 32-bit product with a constant of over a million is taken for a hash, not an index. */
   bool scatters = term->op == TERM_MUL && b->op == TERM_CONSTANT && term->bits == 32 &&
                   llabs(b->value) > 1 << 20;
   term->is_hash = scatters || ((sums || scales) && (a->is_hash || b->is_hash));
@@ -147,6 +149,7 @@ static bool is_opaque(const Term *term) {
   return term->op == TERM_UNKNOWN || term->depth > MOST_DEPTH / 2;
 }
 
+/* Adds a term, unless its operands make it unknown or a constant. */
 static TermId folded(Terms *terms, Term term) {
   const Term *a = &terms->items[term.a], *b = &terms->items[term.b];
   if (is_opaque(a) || is_opaque(b))
@@ -167,8 +170,8 @@ static bool fits_in_zeros(const Terms *terms, const Term *small, const Term *lar
   return small->op == TERM_CONSTANT && (uint64_t)small->value >> large->zeros == 0;
 }
 
-/* A division by 7 is compiled to `mulhi(x, c) + x`, with a negative c. As one wider product, it
-   grows with x as a range too. */
+/* A division by a constant such as 7 compiles to `mulhi(x, c) + x`, with a negative c. Interval
+   arithmetic on that sum is imprecise, so this rewrites it as one 64-bit product. */
 static TermId joined_product(Terms *terms, TermId high, TermId x) {
   Term product = terms->items[high], factor = terms->items[product.b];
   if (product.op != TERM_MUL_HIGH || product.bits != 32 || !product.is_signed || product.a != x ||
@@ -227,7 +230,8 @@ TermId term_compare(Terms *terms, TermOp op, bool is_signed, TermId a, TermId b,
                               .line = line});
 }
 
-/* What is left of a condition once `test`, which is no older than its own tests, is decided. */
+/* The condition, given whether `test` holds. No test in the condition has a higher id than
+   `test`. */
 static TermId decided(const Terms *terms, TermId condition, TermId test, bool holds) {
   const Term *term = &terms->items[condition];
   return condition <= TERM_TRUE || term->a != test ? condition : holds ? term->b : term->c;
@@ -285,7 +289,7 @@ TermId term_without(Terms *terms, TermId sum, TermId part) {
   return rest == NO_TERM ? NO_TERM : term_binary(terms, TERM_ADD, true, term.a, rest);
 }
 
-/* The test of a decision diagram comes back as a whole condition. */
+/* A bare test inside a decision diagram is returned as a complete condition. */
 TermId term_substitute(Terms *terms, Substitution *substitution, TermId id) {
   Term term = terms->items[id];
   bool is_test = term.bits == 1 && id > TERM_TRUE && term.op != TERM_SELECT;

@@ -1,7 +1,8 @@
-/* Building terms. Equal terms have one TermId.
+/* Builds terms, and simplifies them on the way. Equal terms get the same TermId.
 
    A condition is an ordered binary decision diagram: TERM_FALSE, TERM_TRUE, or a TERM_SELECT on one
-   test, whose branches have only older tests. So equivalent conditions have one TermId too. */
+   test, whose branches hold only tests with lower ids. So conditions that are the same function of
+   their tests get the same TermId too. */
 #ifndef CUDALUA_PTX_SUMMARY_TERMS_H
 #define CUDALUA_PTX_SUMMARY_TERMS_H
 
@@ -19,7 +20,7 @@ typedef struct Terms {
   int64_t budget; /* the steps that are left; this keeps the time linear in the kernel's size */
   Status status;  /* ERR_USAGE once the budget is spent */
   int64_t serial;
-  uint8_t axis_sets; /* bit n: a value was used that depends on just the axes in the bits of n */
+  uint8_t axis_sets; /* bit n: a consumed value depends on exactly the axes in n's bits */
 } Terms;
 
 void terms_open(Terms *terms, int64_t budget);
@@ -28,15 +29,16 @@ void terms_close(Terms *terms);
 /* Takes from the budget; false if building has failed. */
 bool terms_spend(Terms *terms, int64_t steps);
 
-/* The term as it is given, with nothing simplified. */
+/* Adds the term as it is given, without simplifying it. */
 TermId term_add(Terms *terms, Term term);
 
 TermId term_constant(Terms *terms, int bits, int64_t value);
 
-/* With one bit, a condition that is independent of every other. */
+/* A value that cannot be followed. With one bit, a condition that is independent of every other. */
 TermId term_unknown(Terms *terms, int bits, uint32_t uses);
 
-/* Notes that a value is used as it is, and gives what it depends on. */
+/* Notes that a value is used other than in further arithmetic, as an address or in a comparison for
+   example. Returns its `uses`. */
 uint32_t term_consume(Terms *terms, TermId id);
 
 /* The result has the bits of `a`. */
@@ -60,10 +62,11 @@ static inline bool term_implies(Terms *terms, TermId a, TermId b) {
   return term_select(terms, a, b, TERM_TRUE) == TERM_TRUE;
 }
 
-/* The condition without its unknown tests: where it may hold, or with `surely` where it must. */
+/* Removes the unknown tests from a condition. The result is true where the condition may hold or,
+   with `surely`, where it must. */
 TermId term_known(Terms *terms, TermId condition, bool surely);
 
-/* `sum` less `part`, or NO_TERM unless `part` is one of the terms that it adds up. */
+/* `sum` minus `part`, or NO_TERM unless `part` is one of its summands. */
 TermId term_without(Terms *terms, TermId sum, TermId part);
 
 /* Replaces the `count` terms from `first` on, wherever they occur. */

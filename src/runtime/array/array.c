@@ -19,8 +19,8 @@ ShapeText shape_text(int ndim, const int64_t *shape) {
   return result;
 }
 
-/* Gives the axes before `end` row-major strides, the last of them `stride`. An empty axis counts
-   as one, so that no extent escapes the limit. */
+/* Gives the axes before `end` row-major strides; the last of them gets `stride`. An empty axis
+   counts as one element, so that the size limit still applies to the other axes. */
 static Status lay_out(Array *array, int end, int64_t stride) {
   for (int axis = end; axis-- > 0;) {
     array->strides[axis] = stride;
@@ -130,7 +130,7 @@ Status array_prefetch(const Array *array, const Device *device, Stream *stream) 
     return fail(ERR_USAGE, "prefetch is for managed memory; make the array with "
                            "{memory = \"managed\"}, or move it with :copy");
   TRY(stream_refuse_recording(stream, "a prefetch"));
-  /* Where pages do not migrate on demand the driver refuses the call, and the hint is moot. */
+  /* Without on-demand page migration the driver refuses a prefetch, and none is needed. */
   Context *context = stream->context;
   int here = 0, there = 1;
   const CUdevice_attribute migrates = CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;

@@ -10,12 +10,12 @@
 typedef struct Array {
   Buffer *buffer; /* retained; NULL before creation and after release */
   CUdeviceptr address;
-  const Dtype *dtype; /* built in, or kept by the runtime: see dtype_set.h */
+  const Dtype *dtype; /* built in, or kept by the runtime: see dtype_intern.h */
   int64_t size;
   int ndim;        /* 0 for a single element */
   bool contiguous; /* row-major and without gaps */
-  bool pitched;    /* rows are padded, and kernels take it as it is */
-  bool owner;
+  bool pitched;    /* rows are padded, and kernels get it with the padding, uncopied */
+  bool owner;      /* false for a view; only an owner's :free() frees the buffer */
   int64_t shape[ARRAY_MAX_AXES];
   int64_t strides[ARRAY_MAX_AXES]; /* bytes; may be negative or 0 */
 } Array;
@@ -35,7 +35,7 @@ void array_measure(Array *array);
 /* Pads the rows of a described array of two axes or more, as cuMemAllocPitch does. */
 Status array_pad_rows(Array *array);
 
-/* The bytes that a described array needs, and the call that gives it them. */
+/* The bytes that a described array needs, and their allocation. */
 size_t array_capacity(const Array *array);
 Status array_allocate(Array *array, Stream *stream, MemoryKind kind);
 
@@ -55,7 +55,7 @@ static inline Status array_check_live(const Array *array) {
   return array_is_freed(array) ? fail(ERR_USAGE, "the array has been freed") : OK;
 }
 
-/* Whether a kernel in this context can take the array as a pointer, with no closer look. */
+/* True if a kernel in this context can take the array's address without further checks. */
 static inline bool array_is_plain(const Array *array, const Context *context) {
   return array->contiguous && !array_is_freed(array) && array->buffer->context == context &&
          !(array->address & (array->dtype->alignment - 1));
@@ -68,7 +68,7 @@ static inline size_t array_bytes(const Array *array) {
 /* The bytes from one row to the next, as a kernel receives the array. */
 int64_t array_pitch(const Array *array);
 
-/* From the lowest byte of an array that is not empty to its highest. */
+/* The address range from an array's lowest byte to its highest. The array is not empty. */
 typedef struct Reach {
   CUdeviceptr address;
   size_t size;

@@ -1,5 +1,6 @@
-/* The counted dtypes that a runtime's arrays use. Each distinct one is kept until the runtime
-   closes, so a binding can hold it while finalizers run, and equal types are one pointer. */
+/* Interns the reference-counted dtypes that a runtime's arrays use. Each distinct one is kept until
+   the runtime closes, so a binding can hold it while finalizers run, and equal types have one
+   pointer. */
 #ifndef CUDALUA_RUNTIME_ARRAY_DTYPE_INTERN_H
 #define CUDALUA_RUNTIME_ARRAY_DTYPE_INTERN_H
 

@@ -30,8 +30,9 @@ static Status queue_words(CUdeviceptr address, size_t size, const char *value, s
   return DRIVER_CALL(context, cuMemsetD32Async, address, bits.u32, size / 4, handle);
 }
 
-/* Writes the first few elements, and sets `*done` to their bytes. A graph cannot hold host memory,
-   so there the element is spelt out in memsets. */
+/* Writes the first few elements, which the caller then doubles, and sets `*done` to their size in
+   bytes. A graph would read host memory only at its replay, so there one element is written by
+   memsets. */
 static Status queue_seed(const Array *array, const char *element, size_t *done, Stream *stream) {
   size_t size = array->dtype->size;
   *done = size;
@@ -72,7 +73,8 @@ static Status fill_by_broadcast(const Array *array, const void *element, Stream 
   return status;
 }
 
-/* The padding of a pitched array is its own, so where it is whole elements it is filled too. */
+/* A pitched array owns its padding. If the pitch is a whole number of elements, this makes `flat` a
+   contiguous array over the rows and the padding, which can be filled without a kernel. */
 static bool fill_covers_padding(const Array *array, Array *flat) {
   int64_t size = (int64_t)array->dtype->size;
   if (!array->pitched || array_pitch(array) % size != 0 || !array->buffer->block) return false;

@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-/* What the texture's buffer releases. */
+/* The driver's objects, which are destroyed when the texture's buffer is released. */
 typedef struct Texels {
   Context *context;
   CUarray array;
@@ -93,7 +93,7 @@ static void destroy_texels(void *data) {
   mem_free(texels);
 }
 
-/* Texels are not the pool's, but they count as used memory and against the limit. */
+/* Texels do not come from the pool, but they count as used memory and against memory_limit. */
 static Status count_texels(Texels *texels, size_t size) {
   Pool *pool = &texels->context->pool;
   size_t limit = texels->context->runtime->settings.memory_limit;

@@ -12,8 +12,8 @@ typedef struct Sampling {
 
 /* It starts as {0}. */
 typedef struct Texture {
-  /* It stands for the texels, which have no address: it orders the work that uses them, keeps them
-     alive in graphs, and destroys them at the end. */
+  /* Texels have no address, so this buffer is a placeholder for them. It orders the work that uses
+     them, keeps them alive in graphs, and destroys them when it is released. */
   Buffer *buffer;
   CUtexObject handle;
   const Dtype *dtype, *fetched; /* what it holds, and what a kernel reads */
@@ -22,7 +22,7 @@ typedef struct Texture {
   Sampling sampling;
 } Texture;
 
-/* `stream` is of the array's context. On failure the texture holds nothing. */
+/* `stream` belongs to the array's context. On failure the texture holds nothing. */
 Status texture_create(Texture *texture, const Array *array, Sampling sampling, Stream *stream);
 
 /* Waits for the work that still reads it, unless a graph keeps it alive. */

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* A kernel can take a pitched view as it is only while its rows stay whole and evenly spaced. */
+/* Updates the flags after an edit. A view stays `pitched` only while its rows are whole and evenly
+   spaced. */
 static void settle(Array *view, bool keeps_rows) {
   view->pitched = view->pitched && keeps_rows && view->ndim >= 2;
   array_measure(view);
@@ -38,8 +39,8 @@ void view_transpose(Array *view, const int *axes) {
   settle(view, unchanged);
 }
 
-/* Walks both shapes from the last axis. Old axes that follow on in memory form a run, and the new
-   axes must divide each run exactly. */
+/* Walks both shapes from the last axis. Old axes that are contiguous with each other form a run,
+   and the new axes must divide each run exactly. */
 static bool find_strides(const Array *view, int ndim, const int64_t *shape, int64_t *strides) {
   int old = view->ndim;
   int64_t left = 1, stride = (int64_t)view->dtype->size;
@@ -67,7 +68,7 @@ bool view_reshape(Array *view, int ndim, const int64_t *shape) {
   return true;
 }
 
-/* The last axis takes up the change in the element's size. */
+/* Changes the length of the last axis to make up for the new element size. */
 static Status resize_elements(Array *view, const Dtype *dtype) {
   int64_t old_size = (int64_t)view->dtype->size, new_size = (int64_t)dtype->size;
   if (view->ndim == 0) view_reshape(view, 1, (int64_t[]){1});

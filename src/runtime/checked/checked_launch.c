@@ -16,7 +16,8 @@ typedef struct Checked {
   Watch watch;
 } Checked;
 
-/* Guarded launches that are waited for together: one, or those of a graph. They count from 1. */
+/* Guarded launches that the host waits for together: a single one, or all those of a graph. They
+   are numbered from 1. */
 typedef struct Batch {
   ReplayHooks hooks; /* set only in a graph */
   Monitor *monitor;  /* NULL where the emulator does the checking */
@@ -37,7 +38,8 @@ static double timeout_of(const void *data, uint32_t launch) {
   return launch <= batch->count ? batch->launches[launch - 1].watch.timeout : 0;
 }
 
-/* An address that can only have come from one argument is put down to it, however far off. */
+/* If the address can have come from only one argument, names that argument in the fault, however
+   far outside it the address is. */
 static void blame_argument(const Checked *checked, const GuardReport *report, Fault *fault) {
   const GuardSite *site = &checked->code->guarded.sites[report->site];
   const Watch *watch = &checked->watch;
@@ -72,7 +74,8 @@ static Status begin(ReplayHooks *hooks, Stream *stream) {
   return monitor_begin(batch->monitor, stream, batch->any_array, batch->stack_reserve);
 }
 
-/* Nothing can take a GPU back from such a kernel, and every later wait would hang on it. */
+/* Marks the context as ruined. A deadlocked kernel cannot be stopped, and every later wait would
+   hang on it. */
 static Status abandon(const Batch *batch) {
   Context *context = batch->monitor->context;
   if (batch->monitor->report->cause)
@@ -85,7 +88,7 @@ static Status abandon(const Batch *batch) {
                  context->device->id);
   snprintf(context->ruin_text, sizeof context->ruin_text, "%s", failure_text());
   context->ruin = context->ruin_text;
-  /* Flushing its output, and releasing it, would wait for the kernel too. */
+  /* Flushing the context's printf output, or releasing it, would wait for the kernel too. */
   printing_end(context);
   context->printing = context->primary = false;
   return ERR_DRIVER;
@@ -103,8 +106,8 @@ static Status finish(ReplayHooks *hooks, Stream *stream) {
   return batch->monitor->report->cause ? explain(batch, vigil.timed_out) : status;
 }
 
-/* Under guards the emulator must let a kernel touch all that a GPU would, borrowed variables too.
- */
+/* When the emulator runs guarded code, the guards do the checking. So the emulator must allow all
+   that a GPU would, including the variables borrowed from the unguarded module. */
 static Status queue_emulated_guards(const Launch *launch, const GuardedCode *code,
                                     Function *kernel) {
   size_t count = code->guarded.window_count - code->guarded.first_variable;

@@ -12,7 +12,7 @@ static void close_code(Attachment *attachment) {
   *code = (GuardedCode){.attachment = code->attachment};
 }
 
-/* The window is empty for a variable that the assembler has dropped. */
+/* The range is empty for a variable that the assembler has dropped. */
 static Status find_variable(Context *context, CUmodule module, const char *name, Window *window) {
   CUdeviceptr address = 0;
   size_t size = 0;
@@ -108,8 +108,8 @@ Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kern
   return find_kernel(code, launch, kernel);
 }
 
-/* The array that was given for the parameter, or else all those that hold the address: views of
-   one array may overlap. */
+/* The range that a pointer may access: the array that was passed for this parameter, or else the
+   union of the arrays that hold the address, since views may overlap. */
 static Window window_around(uint64_t address, const char *parameter, const Launch *launch,
                             const Region *regions, size_t count) {
   Window window = {0};
@@ -145,7 +145,8 @@ void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch 
   size_t count = (size_t)launch->access_count + (code->context->mailbox != NULL);
   memset(table->windows, 0, guarded->first_variable * sizeof(Window));
   describe_parameters(code, launch, watch->regions, count);
-  /* Arrays can outnumber the pointers among the parameters only where memory leads to them. */
+  /* There can be more arrays than the table has room for only if the kernel finds their addresses
+     in memory. It is then allowed every live array. */
   table->any_array =
       launch_reaches_any_array(launch) || count > guarded->first_variable - guarded->first_array;
   table->first_array = guarded->first_variable;
@@ -156,8 +157,9 @@ void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch 
   }
 }
 
-/* Between two tests of the stack, each function is entered at most once. Their variables are known;
-   the registers that they save, and the frames of printf and malloc, can only be allowed for. */
+/* The reserve covers what the stack can grow by between two overflow tests, during which each
+   function is entered at most once. Their local variables are known. ALLOWANCE is for the registers
+   that they save and the frames of printf and malloc. */
 Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel) {
   enum { ALLOWANCE = 2048 };
   if (!code->guarded.recurses) return OK;
@@ -170,7 +172,7 @@ Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel) {
 
 static void release_buffer(void *buffer) { buffer_release(buffer); }
 
-/* A graph reads its source at each replay, so it gets a copy of its own. */
+/* A graph's copy reads host memory at each replay, so the graph gets its own copy of the table. */
 static Status record_table(GuardedCode *code, Stream *stream, size_t size) {
   Buffer *copy = NULL;
   TRY(buffer_create(code->context, MEMORY_PINNED, size, NULL, &copy));

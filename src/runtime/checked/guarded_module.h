@@ -1,5 +1,6 @@
-/* The guarded twin of a loaded module. It is made on first need and goes with the plain one. All
-   of the module's kernels share it, so a function pointer that one stores serves the others. */
+/* The guarded copy of a loaded module. It is made on first need and unloaded with the original. All
+   of the module's kernels share it, so a function pointer that one stores is valid in the
+   others. */
 #ifndef CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
 #define CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
 
@@ -24,13 +25,13 @@ typedef struct GuardedCode {
 /* Gives the guarded code and kernel for a launch. */
 Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kernel);
 
-/* Fills the windows of code->table that depend on the launch, from its Watch. */
+/* Fills in the ranges of code->table that depend on the launch, from its Watch. */
 void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch *watch);
 
 /* Sets code->table->stack_reserve, which stays 0 for code that cannot recurse. */
 Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel);
 
-/* Queues what must come before the launch: code->table, and clean frames. */
+/* Queues what the launch needs first: the upload of code->table, and zeroing GUARD_FRAMES. */
 Status guarded_code_prepare(GuardedCode *code, Stream *stream);
 
 #endif

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A wait spins, as CUDA's own does, until a nap would add no more than a hundredth to it. */
+/* A wait spins, as CUDA's own does, until a sleep would add at most 1% to its length. */
 #define SPIN_SECONDS 0.02
 #define PATIENCE_SECONDS 10
 enum {
@@ -59,7 +59,7 @@ static int by_address(const void *first, const void *second) {
   return (a->low > b->low) - (a->low < b->low);
 }
 
-/* Memory that was lent to Lua may overlap. */
+/* Lists the live buffers in address order. It merges overlaps, which the host's memory may have. */
 static size_t list_live(const Pool *pool, Window *windows) {
   size_t count = 0, kept = 0;
   for (const Buffer *buffer = pool->live; buffer; buffer = buffer->next)
@@ -138,7 +138,8 @@ Status monitor_begin(Monitor *monitor, Stream *stream, bool any_array, uint32_t 
 
 static uint32_t peek(const uint32_t *word) { return __atomic_load_n(word, __ATOMIC_RELAXED); }
 
-/* True if the launch, which has run for `seconds`, has been asked to stop. */
+/* Asks the launch, which has run for `seconds`, to stop if it has timed out or Ctrl-C was pressed.
+   True if it did ask. */
 static bool ask_to_stop(Monitor *monitor, Vigil *vigil, uint32_t launch, double seconds) {
   const Runtime *runtime = monitor->context->runtime;
   double limit = vigil->timeout(vigil->data, launch);
@@ -150,7 +151,8 @@ static bool ask_to_stop(Monitor *monitor, Vigil *vigil, uint32_t launch, double 
   return true;
 }
 
-/* A launch's time counts from its first sign of life, not from when it was queued. */
+/* Polls the stream. A launch's time counts from when it first reports that it is running, not from
+   when it was queued. */
 static Status watch_over(Monitor *monitor, Stream *stream, Vigil *vigil) {
   double began = clock_seconds(), started = began, last_calm = began;
   for (uint32_t seen = 0; !vigil->gave_up;) {
@@ -171,7 +173,7 @@ static Status watch_over(Monitor *monitor, Stream *stream, Vigil *vigil) {
 
 Status monitor_wait(Monitor *monitor, Stream *stream, Vigil *vigil) {
   Status status = vigil->timeout ? watch_over(monitor, stream, vigil) : OK;
-  /* Only this kind of wait flushes what kernels printed. */
+  /* Polling does not flush kernels' printf output; synchronizing does. */
   if (status == OK && !vigil->gave_up) status = stream_synchronize(stream);
   if (status != OK) monitor->is_sent = false;
   return status;

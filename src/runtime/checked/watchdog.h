@@ -1,5 +1,6 @@
-/* The memory through which a context's guarded kernels and the host talk. Every checked launch, and
-   every graph that holds one, is waited for, so it has one user at a time. */
+/* Stops guarded kernels at their timeout or Ctrl-C, through memory that they share with the host. A
+   context needs only one watchdog, because the host waits for every checked launch and for every
+   graph that holds one. */
 #ifndef CUDALUA_RUNTIME_CHECKED_WATCHDOG_H
 #define CUDALUA_RUNTIME_CHECKED_WATCHDOG_H
 
@@ -19,16 +20,17 @@ typedef struct Monitor {
   bool live_is_sent;
 } Monitor;
 
-/* It queues nothing, so a graph may be in the making. */
+/* It queues nothing, so it may be called while a graph is being recorded. */
 Status monitor_get(Context *context, bool with_heap, Monitor **out);
 
 /* Queues what must come before the guarded kernels. `any_array` and `stack_reserve` are the largest
    in their tables. */
 Status monitor_begin(Monitor *monitor, Stream *stream, bool any_array, uint32_t stack_reserve);
 
-/* How to wait, and how the wait ended. What a kernel had to say is in monitor->report. */
+/* The options of one wait, and its outcome. A kernel's own fault is in watchdog->report. */
 typedef struct Vigil {
-  /* The seconds that the launch with this number may run, or 0. NULL if none can be stopped. */
+  /* Gives the timeout of the launch with this number in seconds, or 0 for none. It is NULL if no
+     launch can be stopped. */
   double (*timeout)(const void *data, uint32_t launch);
   const void *data;
   bool may_give_up; /* on a kernel that does not stop; nothing is queued after it */

@@ -49,7 +49,8 @@ static Status queue_rows(CUdeviceptr to, CUdeviceptr from, const Rows *rows, Str
   return DRIVER_CALL(stream->context, cuMemcpy2DAsync, &copy, stream->handle);
 }
 
-/* Within a device the driver's 2-D copy may refuse a pitch, so it serves only the host's side. */
+/* The driver's 2-D copy may refuse a pitch within a device, so it is used only to or from the
+   host. */
 static bool driver_can_copy(const Array *to, const Array *from, Strides *plan, Rows *rows) {
   if (to->contiguous && from->contiguous) {
     plan->starts[TO] = to->address;
@@ -105,7 +106,7 @@ static Status find_conversion(const Dtype *to, const Dtype *from, bool *converts
               from->name, to->name);
 }
 
-/* The converting kernel has no tiles, so a large transposed source is put in order first. */
+/* The converting kernel is not tiled, so a large transposed source is first made contiguous. */
 static bool should_transpose_first(const Array *to, const Array *from) {
   if (!to->contiguous || from->contiguous || to->size < 1 << 20) return false;
   Strides plan;

@@ -45,7 +45,7 @@ static CopyAxis tiles_along(StrideAxis axis, int bits, CopyAxis *side) {
   return kernel_axis((StrideAxis){.extent = ((axis.extent - 1) >> bits) + 1});
 }
 
-/* A tile is square, unless one axis is too short for that: then the other takes the room. */
+/* A tile is square, unless one axis is too short for that. Then it is longer along the other. */
 static unsigned spread_tiles(const CopyCall *call, const Strides *plan, CopyArguments *arguments) {
   StrideAxis across = plan->axes[0], down = plan->axes[call->down];
   int x_bits = call->tile_bits - call->tile_bits / 2;
@@ -92,7 +92,8 @@ static Status launch_in_parts(const CopyCall *call, const Strides *plan) {
   return launch_in_parts(call, &second);
 }
 
-/* Makes one item of every `count`, a power of two, if they lie side by side and are aligned. */
+/* Joins each `count` items (a power of two) into one wider item, if they are adjacent and
+   aligned. */
 static bool join_items(Strides *plan, int count) {
   StrideAxis *first = plan->axes;
   if (first->extent % count != 0 || !strides_have_vectors(plan, 0, TO, count)) return false;
@@ -132,7 +133,8 @@ Status convert_by_kernel(const Array *to, const Array *from, Stream *stream) {
   snprintf(call.name, sizeof call.name, "convert<%s, %s>", target->name, source->name);
   Strides plan;
   strides_for_copy(&plan, to, from, vectors ? to->dtype->lanes : 1);
-  /* A long run that is no multiple of COPY_LANES is packed too; its last few scalars go first. */
+  /* In a long run that is no multiple of COPY_LANES, the last few scalars get a launch of their
+     own, so that the rest can be vectorized. */
   int64_t length = plan.axes[0].extent, odd = length % COPY_LANES;
   if (plan.ndim == 1 && odd && length > 1 << 20) {
     Strides tail = plan;

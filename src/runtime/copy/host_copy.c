@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* A view that spans no more than this comes down whole and is picked apart on the host. */
+/* A view that spans at most this many bytes is downloaded with its gaps, and packed on the host. */
 enum { SMALL_SPAN = 65536 };
 
 /* `transfer->size` is the width of a row; on the host they lie end to end. */
@@ -72,7 +72,7 @@ static Status move(const Array *array, const Rows *rows, size_t offset, Transfer
   TRY(profile_begin(stream, part.uploads ? "copy to device" : "copy to host"));
   Status status = move_pieces(array, rows, offset, part);
   if (status == OK) status = profile_end(stream);
-  /* Staging may have waited for the stream, which ends the effect of the first ordering. */
+  /* A parallel copy may have waited for the stream, which undoes the buffer_order above. */
   if (part.uploads) return status == OK ? buffer_order(&access, stream) : status;
   /* The caller is about to reuse `host`, so even after a failure nothing may still write to it. */
   Status waited = stream_synchronize(stream);
@@ -85,7 +85,7 @@ static Status check_transfer(const Array *array, bool uploads, const Stream *str
                                                  : "reading a value");
 }
 
-/* How the array's bytes lie, in row-major order, where one driver call can move them. */
+/* Describes the array as rows for one driver copy, in row-major order. False if it is not such. */
 static bool find_rows(const Array *array, Rows *rows) {
   if (array->contiguous) {
     *rows = (Rows){.width = array_bytes(array), .height = 1};

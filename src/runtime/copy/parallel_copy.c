@@ -11,7 +11,7 @@
 enum {
   CHUNK_SIZE = 2 << 20,
   SLOTS = 16,
-  IN_FLIGHT = 4, /* the slots that the device has; the workers have the rest */
+  IN_FLIGHT = 4, /* slots in use by the device; the workers have the rest */
   MOST_WORKERS = SLOTS - IN_FLIGHT,
   SMALLEST_PARALLEL = SLOTS * CHUNK_SIZE /* below this, pinning the ring costs more than it saves */
 };
@@ -19,7 +19,7 @@ enum {
 typedef struct Ring {
   Transfer transfer;
   char *slots;
-  CUevent events[SLOTS]; /* each follows its slot's last copy by the device */
+  CUevent events[SLOTS]; /* recorded after each slot's last copy by the device */
   size_t chunks;
   pthread_mutex_t lock; /* guards what follows */
   pthread_cond_t work_offered, work_done;
@@ -88,8 +88,8 @@ static Status queue_chunk(Ring *ring, size_t chunk) {
                      part.stream->handle);
 }
 
-/* In both directions a chunk that the device has finished makes work for a worker: its slot to
-   fill again, or to empty. */
+/* When the device has finished a chunk, a worker gets its slot: to refill it in an upload, or to
+   empty it in a download. */
 static Status drive(Ring *ring) {
   bool uploads = ring->transfer.uploads;
   for (int slot = 0; uploads && slot < SLOTS; slot++) offer_chunk(ring);

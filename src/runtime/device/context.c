@@ -8,8 +8,8 @@
 
 #include <stdio.h>
 
-/* A thread with no context keeps the first one that we give it, as it would with CUDA's runtime:
-   taking it away after each call would cost more than all of a launch's checks. */
+/* On a thread with no current context, the first one that we use stays current, as with CUDA's
+   runtime. Popping it after each call would cost more than all of a launch's checks. */
 static _Thread_local CUcontext adopted;
 
 bool context_is_adopted(CUcontext handle) { return handle == adopted; }
@@ -39,7 +39,7 @@ bool context_enter_slowly(Context *context) {
   if (driver_forked || context->ruin)
     result = CUDA_ERROR_NOT_PERMITTED;
   else if (context->driver->cuCtxGetCurrent(&current) != CUDA_SUCCESS)
-    result = push(context); /* right whatever is current */
+    result = push(context); /* correct whichever context is current */
   else if (current != context->handle)
     result = !current && context->primary ? adopt(context) : push(context);
   context->refusal = result;
@@ -116,7 +116,8 @@ Status context_open(Runtime *runtime, const Device *device, CUcontext host_handl
   return status;
 }
 
-/* The thread keeps an adopted context while anyone else, the host perhaps, still holds it. */
+/* An adopted context stays current on the thread while anyone else, such as the host, retains
+   it. */
 static void release_primary(const Context *context) {
   const Driver *driver = context->driver;
   CUcontext current = NULL;

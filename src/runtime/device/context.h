@@ -16,7 +16,7 @@ struct Context {
   Stream *streams; /* all of them */
   Context *next;
   Attachment *attachments;
-  Context *next_printer; /* see printing.c */
+  Context *next_printer; /* see printf_flush.c */
   bool primary, pushed;
   bool printing;    /* a kernel that prints has been launched */
   CUresult refusal; /* why the last context_enter failed */
@@ -69,7 +69,7 @@ Status context_drain(Context *context);
 /* context_drain, then context_check. */
 Status context_synchronize(Context *context);
 
-/* Reports, once, what finished kernels complained of. Call it after every wait. */
+/* Reports an error that a finished kernel has left, once. Call it after every wait. */
 Status context_check(Context *context);
 
 #endif

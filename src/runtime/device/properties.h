@@ -21,7 +21,7 @@ Status device_attribute(const Runtime *runtime, const Device *device, int attrib
 
 typedef struct Occupancy {
   int block, blocks, warps; /* threads in a block; blocks and warps on a multiprocessor */
-  double share;             /* of the warps that it could hold */
+  double share;             /* warps, as a fraction of the multiprocessor's maximum */
   const char *limited_by;
 } Occupancy;
 

@@ -7,13 +7,14 @@ enum { MOST_CONDITIONS = 32 };
 typedef struct Search {
   Probe *probe;
   const int64_t *threads;
-  TermId condition; /* of the accesses in hand */
-  uint32_t uses;    /* of it and of their offsets */
+  TermId condition; /* of the accesses being examined */
+  uint32_t uses;    /* of that condition and of their offsets */
   uint64_t words;
   Footprint *footprints;
 } Search;
 
-/* The access's offset in the probe's thread, which is noted if the access is certain there. */
+/* Widens the footprint by the access's offset in the probe's thread, and returns the offset.
+   Returns INT64_MIN if the access is not certain there, or its offset is not known. */
 static int64_t note(Search *search, const ArrayAccess *access, bool is_certain) {
   Range offset = probe_value(search->probe, access->offset);
   if (!is_certain || !range_is_point(offset) || offset.low > INT64_MAX - access->size)
@@ -33,8 +34,8 @@ static int64_t note_thread(Search *search, const ArrayAccess *access, int variab
   return note(search, access, probe_value(search->probe, search->condition).low);
 }
 
-/* In a loop that strides, the thread that gets furthest is the last one with the most iterations.
- */
+/* In a loop that strides by the block or the grid, the highest address belongs to the last of the
+   threads with the most iterations. This finds that thread by bisection. */
 static void note_furthest(Search *search, const ArrayAccess *access, int variable) {
   Range *builtins = search->probe->builtins, thread = builtins[variable % 3],
         own = builtins[variable];
@@ -66,7 +67,7 @@ static void note_corner(Search *search, Iterations iterations, bool is_last) {
   search->probe->iterations = ANY_ITERATION;
 }
 
-/* Takes the first and the last thread that meet the condition, along each axis in turn. */
+/* Visits each combination of the first and last threads that meet the condition along each axis. */
 static void visit_corners(Search *search, int axis, bool is_last) {
   if (axis < 0) {
     note_corner(search, FIRST_ITERATION, is_last);

@@ -42,7 +42,7 @@ typedef struct Example {
   char text[96];
 } Example;
 
-/* Threads as a user would write them for `extent`, or names where nothing is known. */
+/* An `extent` for an error message: numbers, or placeholder names where they are not known. */
 static Example extent_example(int rank, const Workload *workload) {
   static const char *const names[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
   const int64_t *threads = workload->threads;
@@ -57,7 +57,7 @@ static Example extent_example(int rank, const Workload *workload) {
   return example;
 }
 
-/* Code that we cannot read, and threads that work together, need the launch they were made for. */
+/* A kernel without PTX, or whose threads cooperate, must be given its launch by the user. */
 static Status check_explicit(const KernelInfo *info, const LaunchSettings *settings,
                              const Workload *workload) {
   static const char *const blocks[] = {"256", "{16, 16}", "{8, 8, 4}"};
@@ -100,8 +100,8 @@ static Status threads_from_arguments(const KernelInfo *info, const Workload *wor
   return ERR_USAGE;
 }
 
-/* Each axis follows what the kernel reads of it. With no threadIdx, a block is one thread wide;
-   with no blockIdx, one block must hold it all; with neither, one thread is enough. */
+/* Fixes the block along the axes where the kernel lacks an index. Without threadIdx a block is one
+   thread wide; without blockIdx one block must hold all threads; without both, one thread runs. */
 static void fix_by_axis(const KernelInfo *info, bool has_extent, Demand *demand) {
   const PtxTraits *traits = &info->traits;
   for (int axis = 0; axis < 3; axis++) {

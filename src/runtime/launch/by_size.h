@@ -1,4 +1,5 @@
-/* The launch that the sizes of the arguments suggest, for a kernel whose code does not say. */
+/* Guesses a launch from the sizes of the arguments, where the kernel's code does not determine
+   it. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_BY_SIZE_H
 #define CUDALUA_RUNTIME_LAUNCH_BY_SIZE_H
 
@@ -16,7 +17,8 @@ typedef struct Workload {
 /* 1, 2 or 3: the highest axis that the kernel reads an index of. */
 int kernel_rank(const KernelInfo *info);
 
-/* Counts an array for a parameter each of whose elements is `lanes` of the array's. */
+/* Adds an array argument. Each element of the parameter's type is `lanes` of the array's
+   elements. */
 void workload_add_shaped(Workload *workload, int rank, const Array *array, int lanes);
 static inline void workload_add(Workload *workload, int rank, const Array *array, int lanes) {
   int64_t size = lanes == 1 ? array->size : array->size / lanes;
@@ -25,7 +27,7 @@ static inline void workload_add(Workload *workload, int rank, const Array *array
   if (UNLIKELY(rank > 1)) workload_add_shaped(workload, rank, array, lanes);
 }
 
-/* One thread for each element of the largest argument, as far as the settings leave that open. */
+/* Asks for one thread per element of the largest argument, unless the settings say otherwise. */
 Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
                       const Workload *workload, Demand *out);
 

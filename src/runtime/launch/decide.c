@@ -7,7 +7,7 @@
 enum {
   WARP = 32,
   GOOD_BLOCK = 128,
-  FEW_THREADS = 1 << 16 /* too few to pay for loading a kernel with limits */
+  FEW_THREADS = 1 << 16 /* too few to be worth loading the copy of function_limited */
 };
 
 typedef struct Decision {
@@ -35,7 +35,8 @@ static Status adopt_required_block(const KernelInfo *info, LaunchSettings *setti
   return OK;
 }
 
-/* Where arrays of one size are mapped to each other, those that are only read may have a halo. */
+/* Tells the probe each array's size. If the kernel stores per thread and all arrays have one size,
+   it is taken for a stencil, and the arrays that it only reads get their halos added. */
 static void measure_arrays(Decision *decision) {
   const Launch *launch = decision->launch;
   const Summary *summary = decision->info->summary;
@@ -66,7 +67,8 @@ static bool can_limit(const Decision *decision) {
          !decision->launch->function->has_variables && !decision->launch->function->refuses_limits;
 }
 
-/* A driver that cannot load the PTX leaves the launch to blocks that divide it. */
+/* If the limited copy cannot be loaded, the launch falls back to a block that divides the
+   threads. */
 static Status load_limited(const Decision *decision) {
   Function *function = decision->launch->function;
   Status status = function_limited(decision->launch->kernel, function);
@@ -96,7 +98,8 @@ static Status check_block_size(const Decision *decision, const Demand *demand) {
               threads, most);
 }
 
-/* An exact count gets a block that divides it, or else full blocks and a limit. */
+/* Chooses the grid and the block. Where no spare thread may run, it takes a block that divides the
+   count. If no good block does, it takes the default block and the limited copy of the kernel. */
 static Status fit(Decision *decision, const Demand *demand) {
   const Function *function = decision->launch->function;
   Choice *choice = decision->choice;
@@ -154,7 +157,7 @@ static bool has_basis(const Derivation *derivation, int first, int end, unsigned
   return false;
 }
 
-/* The user's grid or extent, with the block that the code asks for. */
+/* For a call with a grid or an extent: derives only the block. */
 static Status choose_block(Decision *decision) {
   Derivation *derivation = &decision->derivation;
   Demand *demand = &derivation->demand;
@@ -174,7 +177,7 @@ static Status choose_block(Decision *decision) {
   return OK;
 }
 
-/* The user's block stands, even where the index is written for another. */
+/* Keeps the user's block, but notes a doubt if the kernel's index is written for another size. */
 static void adopt_block(Decision *decision) {
   Derivation *derivation = &decision->derivation, own = *derivation;
   memcpy(derivation->block, decision->settings.block, sizeof derivation->block);
@@ -185,8 +188,9 @@ static void adopt_block(Decision *decision) {
       derivation->doubt = "its index is written for another block";
 }
 
-/* The count may depend on the block, so it is made again if fitting has changed that. The first
-   size that changed is then final; the later axes were fitted to counts that may not hold. */
+/* Counts the threads and fits a block to them. The count may depend on the block, so this repeats
+   if fitting changed the block. The axes up to the first changed one are then fixed; later ones
+   stay free, because they were fitted to counts that may no longer hold. */
 static Status count_and_fit(Decision *decision) {
   Derivation *derivation = &decision->derivation;
   const unsigned *block = decision->choice->geometry.block;
@@ -201,7 +205,8 @@ static Status count_and_fit(Decision *decision) {
   return changed ? count_and_fit(decision) : OK;
 }
 
-/* Threads that cooperate run in whole blocks, and pass values in ways that no term follows. */
+/* Cooperating threads run in whole blocks, and exchange values in ways that the summary does not
+   follow. So only a count from a guard or from a strided loop is trusted. */
 static bool suits_cooperation(const Decision *decision) {
   const Summary *summary = decision->info->summary;
   for (int variable = BLOCK_INDEX; variable < BLOCK_SIZE; variable++)
@@ -218,7 +223,8 @@ static bool overruns(const Decision *decision) {
   return false;
 }
 
-/* An error with a doubt says that the code does not decide the launch. */
+/* For a call without a grid or an extent. ERR_USAGE with `doubt` set means that the code does not
+   determine the launch, and the caller falls back to the sizes. */
 static Status choose_threads(Decision *decision) {
   Derivation *derivation = &decision->derivation;
   const Workload *workload = derivation->workload;
@@ -240,6 +246,7 @@ static Status choose_threads(Decision *decision) {
   return ERR_USAGE;
 }
 
+/* An empty launch, for a guard that admits no thread. */
 static Status choose_none(Decision *decision) {
   Derivation *derivation = &decision->derivation;
   memset(derivation->basis, 0, sizeof derivation->basis);
@@ -271,7 +278,7 @@ static Status choose(Decision *decision) {
   if (!summary || summary->hides_indices) {
     derivation->doubt = summary ? "it reads its index in a function that was not inlined"
                                 : "its code is too involved to follow";
-    /* An extent suits every kernel that takes its block as it comes. */
+    /* With a given extent nothing is guessed, provided that the kernel works with any block. */
     if (settings->extent.ndim) derivation->doubt = NULL;
     return choose_by_size(decision);
   }
@@ -279,7 +286,8 @@ static Status choose(Decision *decision) {
   if (status == ERR_USAGE && !has_threads && derive_admits_none(derivation))
     return choose_none(decision);
   if (status != ERR_USAGE || !derivation->doubt) return status;
-  /* Its own tests catch a thread too many, so the sizes cannot mislead it in silence. */
+  /* A kernel in Lua tests its own subscripts, so a wrong guess gives an error and needs no
+     warning. */
   if (decision->info->tests_indices && has_indexed_access(summary)) derivation->doubt = NULL;
   return choose_by_size(decision);
 }

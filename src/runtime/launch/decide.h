@@ -1,12 +1,14 @@
-/* Makes one Choice afresh. */
+/* Works out one Choice, without the cache of choice.c. It tries the settings, then the kernel's
+   summary (derive.h), and then the sizes of the arguments (by_size.h). */
 #ifndef CUDALUA_RUNTIME_LAUNCH_DECIDE_H
 #define CUDALUA_RUNTIME_LAUNCH_DECIDE_H
 
 #include "runtime/launch/choice.h"
 
-enum { MOST_LIMITED_BYTES = 4000 }; /* of the parameters of a kernel that can get limits */
+enum { MOST_LIMITED_BYTES = 4000 }; /* the most parameter bytes for function_limited */
 
-/* How far past an argument's end its memory goes on, up to the argument's own size. */
+/* The bytes of the buffer that follow an argument, as after a slice; at most the argument's
+   size. */
 static inline int64_t access_halo(const Access *access) {
   size_t after = access->buffer->address + access->buffer->size - access->address - access->size;
   return (int64_t)(after < access->size ? after : access->size);

@@ -29,7 +29,8 @@ static Status decide(Derivation *derivation, int variable, Basis basis, int64_t 
   return OK;
 }
 
-/* Lets every index that the kernel reads have any value, and every size but the block's. */
+/* Gives every index that the kernel reads its full range. The grid's size is open too; the block's
+   is `derivation->block`. */
 static void open_indices(Derivation *derivation) {
   Range *builtins = derivation->probe->builtins;
   for (int axis = 0; axis < 3; axis++) {
@@ -49,12 +50,12 @@ static int64_t count_alone(Probe *probe, TermId condition, int variable) {
   return count;
 }
 
-/* How the arrays stand for the first thread that finds no room in one of them. Each is a set of
+/* The state of the arrays at the first thread that overruns one of them. Each field is a set of
    words. A plain access is one whose offset is a fixed multiple of the index, plus a constant. */
 typedef struct Ends {
-  uint64_t open;    /* all its accesses are plain, and have room left */
-  uint64_t partial; /* some of the plain writes to it have room left, and some do not */
-  uint64_t shifted; /* it is left by a plain access that goes from one element to the next */
+  uint64_t open;    /* all accesses to the array are plain, and still inside */
+  uint64_t partial; /* a plain write to it is still inside, but another access is not */
+  uint64_t shifted; /* a plain access that advances one element per thread is outside */
 } Ends;
 
 static Ends find_ends(Derivation *derivation, int variable, int64_t count) {
@@ -85,13 +86,14 @@ static Ends find_ends(Derivation *derivation, int variable, int64_t count) {
   return (Ends){open & ~ended, writable & ended, shifted};
 }
 
+/* Counts the threads whose accesses all fit the arrays. */
 static Status count_from_arrays(Derivation *derivation, int variable) {
   const Workload *workload = derivation->workload;
   int64_t count = probe_count(derivation->probe, derivation->probe->summary->fits, variable);
   if (count == UNBOUNDED || (!count && workload->most_size))
     return give_up(derivation, "no guard or array bounds its index");
-  /* On arrays of one length, `a[i + 1]` is probably a mistake. Fewer threads would hide it from the
-     bounds check. */
+  /* If the arrays have one length, `a[i + 1]` is probably a mistake. Launching fewer threads would
+     hide it from the bounds check. */
   if (workload->least_size == workload->most_size && count < workload->most_size &&
       2 * count > workload->most_size && kernel_rank(derivation->info) == 1 &&
       find_ends(derivation, variable, count).shifted)
@@ -99,8 +101,8 @@ static Status count_from_arrays(Derivation *derivation, int variable) {
   return decide(derivation, variable, BASIS_ARRAYS, count);
 }
 
-/* For a variable that has no guard of its own. `stands_alone` says that no other variable can have
-   been meant to continue it. */
+/* Counts the threads of a variable that has no guard of its own. `stands_alone` says that no other
+   index can be meant to extend it, as blockIdx extends threadIdx. */
 static Status count_unguarded(Derivation *derivation, int variable, bool stands_alone) {
   Probe *probe = derivation->probe;
   Spacing spacing = spacing_of_indices(probe, variable);
@@ -114,7 +116,7 @@ static Status count_unguarded(Derivation *derivation, int variable, bool stands_
     return decide(derivation, variable, BASIS_SHAPE, workload->threads[0]);
   if (!spacing.sure || (!is_spaced && !stands_alone) || (is_padded && variable >= BLOCK_INDEX))
     return give_up(derivation, "its indices can be read in more than one way");
-  /* A block of the spacing's size is right even if some threads idle. A guard may not shrink it. */
+  /* The block must have the spacing's size, even if a guard leaves some of its threads idle. */
   if (variable < BLOCK_INDEX && spacing.threads <= derivation->function->max_threads)
     return decide(derivation, variable, BASIS_SPACING, spacing.threads);
   int64_t guarded = probe_count(probe, probe->summary->acts, variable);
@@ -124,7 +126,7 @@ static Status count_unguarded(Derivation *derivation, int variable, bool stands_
   return count_from_arrays(derivation, variable);
 }
 
-/* A thread that handles several elements, at a fixed distance, leaves room for only so many. */
+/* Lowers the count if each thread handles several elements at a fixed distance: see repeats.h. */
 static Status limit_by_repeats(Derivation *derivation, int variable) {
   Spacing spacing = spacing_of_repeats(
       derivation->probe, variable,
@@ -139,7 +141,8 @@ static Status limit_by_repeats(Derivation *derivation, int variable) {
   return decide(derivation, variable, BASIS_SPACING, spacing.threads);
 }
 
-/* A loop that strides by blockDim is right with any block that does the kernel's other work too. */
+/* A loop that strides by blockDim is correct with any block, so the work outside it sets the
+   size. */
 static Status size_strided_block(Derivation *derivation, int axis) {
   Probe *probe = derivation->probe;
   int64_t own = count_alone(probe, probe->summary->unstrided[axis], axis);
@@ -166,7 +169,8 @@ static Status size_block(Derivation *derivation, int axis) {
     decide(derivation, axis, BASIS_GUARD, own);
   else if (!scales)
     TRY(count_unguarded(derivation, axis, !derivation->info->traits.block_axes));
-  /* As in `blockIdx.x * 1024 + k * blockDim.x + threadIdx.x`, where k decides the block's size. */
+  /* As in `blockIdx.x * 1024 + k * blockDim.x + threadIdx.x`, where the right block depends on
+     k. */
   if (derivation->basis[axis] == BASIS_SPACING && summary->uses >> (BLOCK_SIZE + axis) & 1)
     return give_up(derivation, "it mixes blockDim with a fixed size");
   *size = range_of(derivation->block[axis]);
@@ -192,7 +196,8 @@ Status derive_block(Derivation *derivation) {
     demand->fixed[axis] = derivation->block[axis] = most(1, derivation->counts[axis]);
     has_spacing |= derivation->basis[axis] == BASIS_SPACING;
   }
-  /* A spacing may have been measured in the sizes of the free axes, so those must stay. */
+  /* A spacing may depend on the block's sizes along the other axes, so then those must not
+     change. */
   if (!has_spacing) geometry_block(derivation->function, demand, derivation->block);
   for (int axis = 0; axis < 3; axis++)
     if (has_spacing || !reads(derivation, BLOCK_INDEX + axis))
@@ -200,7 +205,7 @@ Status derive_block(Derivation *derivation) {
   return OK;
 }
 
-/* The threads along an axis that keep the device full, beside the blocks of the other axes. */
+/* How many threads along an axis fill the device, given the blocks along the other axes. */
 static Status count_filling(Derivation *derivation, int axis, int64_t *threads) {
   const Function *function = derivation->function;
   const Summary *summary = derivation->probe->summary;
@@ -217,7 +222,8 @@ static Status count_filling(Derivation *derivation, int axis, int64_t *threads) 
   return OK;
 }
 
-/* A loop that strides by the grid is right with any grid that does the kernel's other work too. */
+/* A grid-stride loop is correct with any grid, so this asks for enough threads to fill the device,
+   and at least those that the work outside the loop needs. */
 static Status count_strided(Derivation *derivation, int variable, int64_t guarded) {
   Probe *probe = derivation->probe;
   const Summary *summary = probe->summary;
@@ -233,7 +239,8 @@ static Status count_strided(Derivation *derivation, int variable, int64_t guarde
   return decide(derivation, variable, own > count ? BASIS_GUARD : BASIS_STRIDE, most(own, count));
 }
 
-/* With `guarded_only`, it leaves an axis undecided that has no guard of its own. */
+/* Counts the threads along one axis of the grid. With `guarded_only`, an axis that has no guard of
+   its own is left undecided. */
 static Status count_axis(Derivation *derivation, int axis, bool guarded_only) {
   Probe *probe = derivation->probe;
   const Summary *summary = probe->summary;
@@ -260,7 +267,7 @@ static Status count_axis(Derivation *derivation, int axis, bool guarded_only) {
   return may_repeat ? limit_by_repeats(derivation, variable) : OK;
 }
 
-/* Whether the last thread computes something else on the machine than its code means. */
+/* True if the last thread's 32-bit index overflows before it is widened to 64 bits. */
 static bool overflows(Derivation *derivation) {
   Probe *probe = derivation->probe;
   const Summary *summary = probe->summary;
@@ -284,8 +291,8 @@ static bool overflows(Derivation *derivation) {
   return found;
 }
 
-/* The threads that fill up the last block must do nothing, or else must not run. It tries at least
-   one such thread, as the block may still change. */
+/* Marks the axis as exact if the spare threads of its last block may touch memory. It tests at
+   least one spare thread, because the block may still change. */
 static void check_last_block(Derivation *derivation, int axis) {
   Probe *probe = derivation->probe;
   int64_t threads = derivation->demand.threads[axis], size = derivation->block[axis];
@@ -372,7 +379,8 @@ bool derive_lacks_guard(Derivation *derivation, int axis) {
          UNBOUNDED;
 }
 
-/* The line of the comparison that turns at the last thread, or else of any on this variable. */
+/* The line of the comparison whose result changes after the last thread, or else of the first
+   comparison on this variable. */
 static int guard_line(Derivation *derivation, int variable) {
   Probe *probe = derivation->probe;
   int64_t count = derivation->counts[variable];

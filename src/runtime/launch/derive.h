@@ -1,8 +1,9 @@
-/* Reads from a kernel's summary the block and the threads that a call needs.
+/* Derives from a kernel's summary the block and the number of threads that a call needs.
 
-   The block comes from a guard on threadIdx or from how the indices are combined, and is free where
-   the kernel scales by blockDim. The threads along each axis come from its guard; else from the
-   spacing of the indices in an address; else from the arrays' sizes. */
+   The block comes from a guard on threadIdx or from how the indices are combined, and is free if
+   the kernel multiplies by blockDim. The threads along each axis come from that axis's guard, or
+   else from the spacing of the indices in an address (spacing.h), or else from the arrays'
+   sizes. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_DERIVE_H
 #define CUDALUA_RUNTIME_LAUNCH_DERIVE_H
 
@@ -12,13 +13,13 @@
 
 /* What decided a size. */
 typedef enum Basis {
-  BASIS_NONE, /* any size will do, or it was given */
-  BASIS_GUARD,
-  BASIS_STRIDE, /* a loop that is right with any size */
-  BASIS_SPACING,
-  BASIS_ARRAYS, /* the most threads whose accesses fit */
-  BASIS_LENGTH, /* a thread for each element, though the last ones overrun */
-  BASIS_SHAPE
+  BASIS_NONE,    /* any size will do, or it was given */
+  BASIS_GUARD,   /* a test such as `i < n` */
+  BASIS_STRIDE,  /* a strided loop, which is correct with any size */
+  BASIS_SPACING, /* the most threads before two work on one element */
+  BASIS_ARRAYS,  /* the most threads whose accesses fit */
+  BASIS_LENGTH,  /* a thread for each element, though the last ones overrun */
+  BASIS_SHAPE    /* the shape of the array arguments */
 } Basis;
 
 typedef struct Derivation {
@@ -28,17 +29,18 @@ typedef struct Derivation {
   const Workload *workload;
   Demand demand;
   int64_t block[3];  /* with which `demand.threads` was counted */
-  Basis basis[6];    /* by variable */
+  Basis basis[6];    /* by variable: see probe_set */
   int64_t counts[6]; /* likewise: the threads that the basis gave */
   const char *doubt; /* why the result is not proved; NULL if it is */
 } Derivation;
 
-/* These give ERR_USAGE, with a doubt and no message, where the code does not say. */
+/* Where the code does not determine the answer, these two set `doubt` and return ERR_USAGE without
+   a message. */
 
 /* Fills in `block`, `demand.rank`, and the sizes in `demand.fixed` that are not set yet. */
 Status derive_block(Derivation *derivation);
 
-/* Fills in `demand.threads` and `demand.exact` for `block`. It may leave a doubt. */
+/* Fills in `demand.threads` and `demand.exact` for `block`. It may set `doubt` even on success. */
 Status derive_threads(Derivation *derivation);
 
 /* Whether the threads follow from the scalar arguments, whatever the sizes of the arrays. */

@@ -65,7 +65,8 @@ Status mailbox_address(Context *context, CUdeviceptr *address) {
   return OK;
 }
 
-/* Appends the value that `text` names, or else its first character; gives what follows. */
+/* Appends the value of the placeholder at the start of `text`, or else its first character. Returns
+   the rest of the text. */
 static const char *append_piece(const char *text, const Mailbox *letter) {
   bool is_float = text[0] == '{' && text[1] == 'f';
   const char *digit = text + 1 + is_float;
@@ -85,7 +86,8 @@ static const char *append_piece(const char *text, const Mailbox *letter) {
 
 Status mailbox_collect(Context *context) {
   if (!context->mailbox || !*(volatile uint32_t *)&context->mailbox->message) return OK;
-  /* The sender may be on a stream that is still running, between its id and its values. */
+  /* The kernel may still be running on another stream, and have written its id but not its
+     values. */
   TRY(context_drain(context));
   Mailbox letter = *context->mailbox;
   *context->mailbox = (Mailbox){0};

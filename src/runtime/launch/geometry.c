@@ -66,7 +66,7 @@ void geometry_block(const Function *function, const Demand *demand, int64_t bloc
   int64_t room = function->max_threads;
   for (int axis = 0; axis < 3; axis++)
     if (demand->fixed[axis]) room /= demand->fixed[axis];
-  /* From z down, because x has the roomy grid limit and can take whatever is left. */
+  /* From z down, because x has by far the largest grid limit and can take whatever is left. */
   for (int axis = 2; axis >= 0; axis--) {
     block[axis] = demand->fixed[axis];
     if (block[axis]) continue;

@@ -27,9 +27,9 @@ static inline bool geometry_is_empty(const Geometry *geometry) {
   return !geometry->grid[0] || !geometry->grid[1] || !geometry->grid[2];
 }
 
-/* The threads that a launch needs, as {x, y, z}. */
+/* What a launch needs, before its grid and block are chosen. The arrays are {x, y, z}. */
 typedef struct Demand {
-  int rank; /* how many axes the usual block has */
+  int rank; /* 1 to 3; it selects the default block */
   int64_t threads[3];
   int64_t fixed[3];    /* the block's sizes; 0 where any will do */
   unsigned exact;      /* bit n: no thread may run past `threads[n]` */
@@ -38,7 +38,7 @@ typedef struct Demand {
   bool cooperative;
 } Demand;
 
-/* What the settings say of a kernel with so many axes. */
+/* The demand that the settings alone make, for a kernel of this rank. */
 Demand demand_of_settings(const LaunchSettings *settings, int rank);
 
 /* Chooses the block's free sizes. On an exact axis, a free size divides the threads. */
@@ -47,8 +47,8 @@ void geometry_block(const Function *function, const Demand *demand, int64_t bloc
 /* Covers the threads with such blocks. The result is within the limits, or the error names one. */
 Status geometry_fit(const Function *function, const Demand *demand, Geometry *out);
 
-/* An extent as {x, y, z} for a kernel of this rank. Beyond rank 1, where all elements count, the
-   leading axes are taken. */
+/* Converts an extent to threads along {x, y, z}. A kernel of rank 1 gets all its elements along x;
+   one of a higher rank gets its leading axes. */
 void extent_threads(const Extent *extent, int rank, int64_t threads[3]);
 
 /* Checks a given grid, block and shared size against the device's and the kernel's limits. */

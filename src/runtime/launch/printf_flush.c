@@ -21,7 +21,7 @@ static void flush_printers(void) {
   pthread_mutex_unlock(&lock);
 }
 
-/* Handlers run in reverse, so ours, set after the driver's, runs while the driver still works. */
+/* Exit handlers run in reverse order. Ours is set after the driver's, so the driver still works. */
 static void hook_exit(void) { atexit(flush_printers); }
 
 void printing_begin(Context *context) {

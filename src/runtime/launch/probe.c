@@ -3,7 +3,7 @@
 enum { SEARCH_BUDGET = 400 };
 #define ALWAYS UINT32_MAX
 
-/* A term's value, and the evaluation that it belongs to. */
+/* A term's cached value, and the evaluation that it is valid for. */
 typedef struct Known {
   Range range;
   uint32_t when;
@@ -94,8 +94,7 @@ bool probe_may(Probe *probe, TermId condition, int variable, int64_t low, int64_
   return probe_value(probe, condition).high;
 }
 
-/* It halves the range, at the edge of a block where there is one, and tries the nearer half first.
- */
+/* Halves the range, at a block boundary if it spans one, and tries the nearer half first. */
 static int64_t bisect(Probe *probe, TermId condition, int variable, int64_t near, int64_t far) {
   int64_t low = near < far ? near : far, high = near < far ? far : near;
   if (!probe_may(probe, condition, variable, low, high)) return -1;
@@ -127,9 +126,10 @@ static int64_t count_without_wrapping(Probe *probe, TermId condition, int variab
   return bisect(probe, condition, variable, end - 1, 0) + 1;
 }
 
-/* The first count takes arithmetic as it was meant, since `i * 1024 < n` must not come true again
-   where it overflows. But hashes and divisions by a constant do rely on the machine's arithmetic,
-   so an end that shows under it, well before the index itself overflows, is the true one. */
+/* Counts first without overflow, since `i * 1024 < n` must not become true again where the product
+   wraps. But hashes and divisions by a constant do rely on wrapping. So it then searches with
+   wrapping, and prefers a last thread found that way if it is well below where the index
+   overflows. */
 int64_t probe_count(Probe *probe, TermId condition, int variable) {
   const int64_t safe = 1 << 30;
   Range thread = probe->builtins[variable % 3], own = probe->builtins[variable];

@@ -1,4 +1,5 @@
-/* Evaluates a kernel's summary for one call, over single threads or whole ranges of them. */
+/* A probe evaluates the terms of a kernel's summary for one call. Its built-in variables are
+   ranges, so one evaluation can cover a single thread or many. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_PROBE_H
 #define CUDALUA_RUNTIME_LAUNCH_PROBE_H
 
@@ -14,15 +15,15 @@ typedef enum Iterations { ANY_ITERATION, FIRST_ITERATION, LAST_ITERATION } Itera
 typedef struct Probe {
   const Summary *summary;
   const char *params;
-  const int64_t *sizes; /* of the arrays, by word */
+  const int64_t *sizes; /* of the arrays in bytes, by word */
   Range builtins[BUILTIN_COUNT];
-  uint32_t ignored; /* a comparison that uses any of these may go either way */
+  uint32_t ignored; /* a comparison that uses any of these bits counts as unknown */
   bool wraps;       /* see range_apply */
   Iterations iterations;
   TermId second; /* a loop that is in its second iteration, whatever `iterations` says */
   struct Known *known;
-  uint32_t now;
-  int budget;
+  uint32_t now; /* numbers the evaluations, so that `known` is reused only within one */
+  int budget;   /* the steps that are left to the current search */
 } Probe;
 
 Status probe_open(Probe *probe, const Summary *summary, const char *params);
@@ -33,7 +34,7 @@ Range probe_value(Probe *probe, TermId id);
 /* The same, but quicker, where nothing in the probe has changed since the last value. */
 Range probe_value_again(Probe *probe, TermId id);
 
-/* Turns to thread 0, in the first iteration of every loop. */
+/* Selects the origin: thread 0 of block 0, in the first iteration of every loop. */
 void probe_move_to_origin(Probe *probe);
 
 /* Goes back to a copy that was made of the probe. */
@@ -49,8 +50,9 @@ static inline int64_t parameter_value(const char *params, int64_t offset, int si
   return (int64_t)((uint64_t)value << (64 - 8 * size)) >> (64 - 8 * size);
 }
 
-/* Below, `variable` is THREAD_INDEX + axis for the threads of one block, or BLOCK_INDEX + axis for
-   those of the whole grid, counted through the blocks. The latter needs the block's size. */
+/* Sets a variable to a range of threads. Throughout this folder, `variable` is THREAD_INDEX + axis
+   for threadIdx, or BLOCK_INDEX + axis for the global index `blockIdx * blockDim + threadIdx`. The
+   latter needs the block's size to be set. */
 void probe_set(Probe *probe, int variable, int64_t low, int64_t high);
 
 static inline uint32_t uses_of(int variable) {
@@ -61,10 +63,11 @@ static inline uint32_t uses_of(int variable) {
 bool probe_may(Probe *probe, TermId condition, int variable, int64_t low, int64_t high);
 
 /* The first thread on the way from `near` to `far` for which the condition may hold, or -1. The
-   search is bounded, and may stop early, but it passes only threads for which it cannot. */
+   search is bounded and may stop early, but it skips only threads for which the condition is
+   false. */
 int64_t probe_find(Probe *probe, TermId condition, int variable, int64_t near, int64_t far);
 
-/* How many threads it takes to include all for which the condition may hold, or UNBOUNDED. */
+/* One more than the last thread for which the condition may hold, or UNBOUNDED. */
 int64_t probe_count(Probe *probe, TermId condition, int variable);
 
 #endif

@@ -4,14 +4,14 @@
 
 enum { WARP = 32, MOST_LOOPS = 64, MOST_OFFSETS = 256, MOST_TRIES = 32, SAMPLED_THREADS = 3 };
 
-/* The accesses of one kind to one array. Compilers unroll and peel loops, so only together do they
-   show what a thread works on. */
+/* The stores to one array, or its other accesses. Compilers unroll and peel loops, so the accesses
+   show what a thread works on only when they are taken together. */
 typedef struct Group {
   const ArrayAccess *first, *end; /* the list that holds them */
-  const ArrayAccess *model;       /* one whose offset moves evenly along the variable */
-  Step step;                      /* of that */
-  bool runs_to_end;               /* one is in a loop whose length depends on the variable */
-  bool takes_doubtful;            /* a loop that may stop after one turn counts too */
+  const ArrayAccess *model;       /* a member whose offset is linear in the variable */
+  Step step;                      /* of the model's offset */
+  bool runs_to_end;               /* a member is in a loop whose length depends on the variable */
+  bool takes_doubtful;            /* also sample loops that may end after one iteration */
 } Group;
 
 typedef struct Offsets {
@@ -91,7 +91,8 @@ static bool share_an_offset(const Offsets *a, const Offsets *b) {
   return false;
 }
 
-/* How far on the nearest thread is that uses one of this thread's offsets. */
+/* The distance to the nearest later thread that uses one of this thread's offsets. It is UNBOUNDED
+   if there is none, and 1 if the search gives up. */
 static int64_t repeat_of_thread(Probe *probe, const Group *group, int variable, int64_t thread,
                                 int64_t least) {
   Offsets own, other;
@@ -126,8 +127,8 @@ static bool move_to_first_thread(Probe *probe, int64_t first[3]) {
   return true;
 }
 
-/* A guard such as `i % 3 != 1` hides some of one thread's offsets, so it tries a few threads. Gives
-   1, which is never sure, where it cannot tell. */
+/* The least repeat distance of the first few threads. One is not enough, because a guard such as `i
+   % 3 != 1` hides some of its offsets. A result of 1 means that it cannot tell. */
 static int64_t repeat_in_accesses(Probe *probe, const Group *group, int variable, int64_t least) {
   int64_t first[3], nearest = UNBOUNDED;
   if (!move_to_first_thread(probe, first)) return probe->summary->iteration_count ? 1 : UNBOUNDED;
@@ -139,8 +140,8 @@ static int64_t repeat_in_accesses(Probe *probe, const Group *group, int variable
   return nearest;
 }
 
-/* Whether the term moves by `low` to `high` in one turn of a loop whose length depends on `index`.
- */
+/* True if the term moves by between `low` and `high` in one iteration of some loop whose trip count
+   depends on `index`. */
 static bool loop_moves(Probe *probe, TermId id, int index, int64_t low, int64_t high) {
   const Summary *summary = probe->summary;
   Range start = probe_value(probe, id);
@@ -171,17 +172,17 @@ static bool walks_within_step(Probe *probe, const Group *group) {
   return false;
 }
 
-/* Loads and atomics may overlap by design, so they count only where the distance looks like a
-   block's size, where the loop's length depends on the thread, or where no guard keeps the threads
-   apart. */
+/* The least distance, in threads, that counts as a repeat. Loads and atomics may overlap by design.
+   So they count only if the distance looks like a block's size, if the loop's trip count depends on
+   the thread, or if no guard keeps the threads apart. */
 static int64_t least_distance(const Group *group, int64_t spaced) {
   if (spaced && group->model->writes) return 1;
   if (group->model->is_store || group->runs_to_end) return 2;
   return spaced && spaced < 2 * WARP ? (spaced + 1) / 2 : WARP;
 }
 
-/* Whether the code has an access for each of the parts into which `threads` cuts a block's share.
- */
+/* True if the accesses tile the `spaced` threads' elements: there is one at each multiple of
+   `threads`, as in an unrolled loop. */
 static bool tiles(Probe *probe, const Group *group, int64_t threads, int64_t spaced) {
   Range start = probe_value(probe, group->model->offset);
   uint64_t seen = 1;
@@ -194,8 +195,9 @@ static bool tiles(Probe *probe, const Group *group, int64_t threads, int64_t spa
   return __builtin_popcountll(seen) * threads == spaced;
 }
 
-/* With no address to go by, the signs are a loop variable that starts from the index, and compared
-   values that lie whole threads apart. The loop may be unrolled, so its step says nothing sure. */
+/* For a kernel with no address to go by, this uses its walks (see Summary.accesses): loop variables
+   that start from the index, and compared values that lie a whole number of threads apart. A loop
+   may be unrolled, so a spacing from its step is never sure. */
 static Spacing spacing_of_walks(Probe *probe, const Group *group, int variable, int64_t spaced) {
   Offsets offsets = {.count = 0};
   bool is_chunked = walks_within_step(probe, group);
@@ -220,9 +222,9 @@ static Spacing spacing_of_walks(Probe *probe, const Group *group, int variable, 
   return (Spacing){repeats ? 1 : UNBOUNDED, !repeats};
 }
 
-/* The same search, with the offsets that may or may not be used: those of loops of unknown length,
-   and, for an index with no guard, those that the guards of other axes hide from the first threads.
- */
+/* repeat_in_accesses, including the offsets that may or may not be used: those of loops of unknown
+   length and, for an index with no guard, those that the guards of other axes hide from the first
+   threads. */
 static int64_t doubtful_repeat(Probe *probe, Group group, int variable, int64_t spaced) {
   group.takes_doubtful = true;
   if (spaced && variable >= BLOCK_INDEX) probe->ignored = USES_INDEX & ~uses_of(variable);

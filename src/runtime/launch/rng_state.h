@@ -1,4 +1,5 @@
-/* The state of the counter-based generator. Each kernel that draws numbers takes a ticket. */
+/* The state of the counter-based random generator. Each kernel that draws numbers gets a ticket:
+   the seed, and a sequence number of its own. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_RNG_STATE_H
 #define CUDALUA_RUNTIME_LAUNCH_RNG_STATE_H
 

@@ -12,7 +12,7 @@ static int64_t slope(Probe *probe, TermId id, int index) {
   return range_distance(start, next);
 }
 
-/* Whether the term counts on from one block to the next, as a global index does. */
+/* True if the term continues from one block to the next, as a global index does. */
 static bool is_global(Probe *probe, TermId id, int axis) {
   int64_t step = slope(probe, id, THREAD_INDEX + axis),
           whole = slope(probe, id, BLOCK_INDEX + axis);
@@ -37,7 +37,7 @@ static bool has_other_index(const Term *term, int variable) {
          term->uses & USES_INDEX & ~own;
 }
 
-/* Whether the guard admits a second value of an index, as the term uses it. */
+/* True if the guard admits more than one value of an index, in the form that the term uses it. */
 static bool varies(Probe *probe, TermId id, int index) {
   int axis = index % 3, variable = is_global(probe, id, axis) ? BLOCK_INDEX + axis : index;
   int64_t second = index == axis ? 1 : probe->builtins[BLOCK_SIZE + axis].low;
@@ -47,15 +47,16 @@ static bool varies(Probe *probe, TermId id, int index) {
   return may;
 }
 
-/* The nearest larger multiple of another index in one term. Between equal multiples, as where a
-   width is 1, the larger is the index whose guard admits several values, or else the later one. The
-   latter is sure only within one axis. */
+/* The spacing in one term: the next larger coefficient of another index, in steps of this variable.
+   Coefficients may be equal, as when a width is 1. The outer index is then taken to be the one
+   whose guard admits several values, or else the later one. That last guess is sure only within one
+   axis, or if the kernel never uses its axes separately. */
 static Spacing spacing_in(Probe *probe, TermId id, int variable) {
   const Summary *summary = probe->summary;
   Spacing spacing = {UNBOUNDED, true};
   Step step = step_along(probe, id, variable);
   int axis = variable % 3;
-  int64_t firm = UNBOUNDED; /* by the indices that do vary in this call */
+  int64_t firm = UNBOUNDED; /* the spacing from only the indices that vary in this call */
   bool has_own_block = variable == axis && slope(probe, id, BLOCK_INDEX + axis) >= step.size;
   int64_t own_thread = step.index == axis ? 0 : slope(probe, id, axis);
   bool is_split = false;
@@ -63,14 +64,15 @@ static Spacing spacing_in(Probe *probe, TermId id, int variable) {
   if (bends & (has_own_block ? axis_uses(axis) : USES_INDEX)) return (Spacing){UNBOUNDED, false};
   for (int other = 0; other < BLOCK_SIZE; other++) {
     bool same_axis = other % 3 == axis;
-    /* The blocks of an axis whose threads lie closer than this one's may only continue those. */
+    /* If another axis's threadIdx has a coefficient no larger than ours, its blockIdx may just
+       extend that threadIdx, and say nothing about this variable. */
     int64_t inner = other >= BLOCK_INDEX && !same_axis ? slope(probe, id, other % 3) : 0;
     bool continues = inner && inner <= step.size;
     if (other == step.index || other == variable || bends >> other & 1 ||
         (continues && has_own_block) || (inner && is_global(probe, id, other % 3)))
       continue;
     int64_t gap = slope(probe, id, other), threads = threads_within(step, gap);
-    /* An index that lies between this axis's threads and its blocks is rarely meant to. */
+    /* A coefficient between those of this axis's threadIdx and blockIdx is unusual, so doubt it. */
     is_split |= !same_axis && own_thread && gap > own_thread && gap < step.size;
     bool is_guarded = !same_axis && summary->terms[summary->acts].uses >> other & 1;
     bool is_idle = is_guarded && threads < UNBOUNDED && !varies(probe, id, other);
@@ -83,14 +85,15 @@ static Spacing spacing_in(Probe *probe, TermId id, int variable) {
     spacing.sure = !continues && (!is_tie || same_axis || !summary->axes_apart);
   }
   spacing.sure &= !is_split;
-  /* An index that stays at 0 may lie inside this one, so the arrays must confirm its spacing. */
+  /* An index that is always 0 in this call may really be the inner one, so the arrays' sizes must
+     confirm a spacing that comes from it. */
   if (spacing.threads < firm)
     spacing.sure &= probe_count(probe, summary->fits, variable) == spacing.threads;
   return spacing;
 }
 
-/* The next term that gives evidence of this kind, or TERM_FALSE. Of terms that are no address, only
-   those count in which the indices first meet. */
+/* The next term that gives evidence of this kind, or TERM_FALSE. A term that is not an address
+   counts only if it combines indices that its operands keep apart. */
 static TermId next_term(const Summary *summary, Evidence evidence, int variable, uint32_t *at) {
   const Term *terms = summary->terms;
   while (evidence == OTHER_TERMS && ++*at < summary->term_count)
@@ -119,7 +122,7 @@ Spacing spacing_of_indices(Probe *probe, int variable) {
          count++ < MOST_PLACES && (id = next_term(probe->summary, evidence, variable, &at));) {
       Spacing next = spacing_in(probe, id, variable);
       bool disagrees = found && evidence != STORES && next.threads != spacing.threads;
-      /* `x + 2 * y < n` may well be meant as it stands. */
+      /* A term such as `x + 2 * y < n` need not be a flattened index at all. */
       bool is_guess =
           evidence == OTHER_TERMS && variable >= BLOCK_INDEX && next.threads < UNBOUNDED;
       spacing.sure &= next.sure && !disagrees && !is_guess;
@@ -131,8 +134,8 @@ Spacing spacing_of_indices(Probe *probe, int variable) {
   return spacing;
 }
 
-/* Reads an offset as a number with a digit for each index. False if each digit starts beyond the
-   reach of those below it, so that no two threads share an address. */
+/* Reads an offset as a mixed-radix number with a digit for each index. False if each digit's weight
+   exceeds the most that the lower digits add up to, so that no two threads share an address. */
 static bool digits_overlap(Probe *probe, const ArrayAccess *access, const int64_t threads[3]) {
   int64_t slopes[BLOCK_SIZE], counts[BLOCK_SIZE];
   for (int index = 0; index < BLOCK_SIZE; index++) {

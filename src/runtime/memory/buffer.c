@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-/* Makes sure that new_buffer cannot fail. */
+/* Allocates the spare Buffer, so that new_buffer cannot fail. */
 static inline Status reserve(Context *context) {
   if (driver_forked || context->ruin) TRY(context_usable(context));
   if (!context->pool.spare) context->pool.spare = mem_alloc(sizeof(Buffer));

@@ -11,7 +11,7 @@ struct Buffer {
   size_t size;
   MemoryKind kind;
   bool freed;   /* it may no longer be used */
-  bool emptied; /* and no pin keeps its memory */
+  bool emptied; /* its memory is gone too, which a pin delays */
   int references, pins;
   Block *block; /* NULL for borrowed memory */
   void (*release)(void *data);
@@ -27,21 +27,21 @@ typedef struct Access {
   bool writes;
   uint32_t element_size; /* this and `name` serve messages; they may be 0 and NULL */
   const char *name;
-  uint32_t pointer_end; /* in a kernel's parameters: where its address ends; 0 if it is not there */
+  uint32_t pointer_end; /* offset past its address in a kernel's parameters, or 0 */
 } Access;
 
 static inline Access buffer_access(Buffer *buffer, bool writes) {
   return (Access){buffer, buffer->address, buffer->size, .writes = writes};
 }
 
-/* Which 8 bytes of the parameters hold its address; past all of them if none do. */
+/* The index of the 8-byte parameter word that holds the address; UINT32_MAX if there is none. */
 static inline uint32_t access_word(const Access *access) { return access->pointer_end / 8 - 1; }
 
 /* A new buffer has one reference. `stream` is only a hint of who will use it first. */
 Status buffer_create(Context *context, MemoryKind kind, size_t size, const Stream *stream,
                      Buffer **out);
 
-/* Wraps memory that another owns. `release` (or NULL) runs once, when no queued work uses the
+/* Wraps memory that someone else owns. `release` (or NULL) runs once, when no queued work uses the
    memory any more; it does not run if this call fails. */
 Status buffer_borrow(Context *context, MemoryKind kind, CUdeviceptr address, size_t size,
                      void (*release)(void *data), void *data, Buffer **out);
@@ -63,16 +63,17 @@ static inline bool buffer_order_quickly(Buffer *buffer, const Stream *stream) {
   return true;
 }
 
-/* Call this before queueing work on `stream`: it makes the stream wait for earlier work that
-   conflicts with `access`. It fails for a NULL or freed buffer. A wait for the stream, which an
-   allocation may also make, ends its effect: call it again before queueing more. */
+/* Call this before queueing work on `stream`. It makes the stream wait for earlier work that
+   conflicts with `access`, and fails for a NULL or freed buffer. It covers only the stream's
+   current generation: after a wait for the stream, which an allocation may also make, call it again
+   before queueing more. */
 COLD Status buffer_order_slowly(const Access *access, Stream *stream);
 static inline Status buffer_order(const Access *access, Stream *stream) {
   if (access->buffer && buffer_order_quickly(access->buffer, stream)) return OK;
   return buffer_order_slowly(access, stream);
 }
 
-/* The same for a pinned buffer, which may have been freed since. */
+/* The same for a buffer held by buffer_pin, which may have been freed since. */
 Status buffer_order_pinned(const Access *access, Stream *stream);
 
 /* Makes the host wait for the queued work that conflicts with `access`. */

@@ -50,6 +50,7 @@ static Status follow_conflicts(const Order *order, Span span, Stream *stream) {
   return OK;
 }
 
+/* Makes `stream` wait for all earlier uses, and become the only user. */
 static Status take_over(Order *order, Stream *stream) {
   TRY(follow_conflicts(order, everything, stream));
   stream_retain(stream);
@@ -66,7 +67,8 @@ static Uses *start_list(Order *order) {
   return uses;
 }
 
-/* Whoever must wait for a use that `latest` covers will wait for `latest`, which comes after it. */
+/* Drops the uses that have finished, and those that `latest` covers and comes after: any work that
+   conflicts with one of them will wait for `latest` anyway. */
 static void drop_outdated(Uses *uses, const Use *latest) {
   for (int i = uses->count - 1; i >= 0; i--) {
     Use use = uses->items[i];

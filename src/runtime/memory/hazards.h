@@ -9,8 +9,9 @@
 
 typedef struct Stream Stream;
 
-/* Most memory meets one stream, which then counts as writing all of it. Memory that meets several
-   has a list of byte ranges instead, so that readers, and users of separate parts, can overlap. */
+/* The pending uses of one allocation. Most memory is used by one stream, which is taken to write
+   all of it. Memory that several streams use has a list of byte ranges instead, so that reads, and
+   work on separate parts, can run concurrently. */
 typedef struct Order {
   Stream *stream; /* retained; NULL with no users, or with a list */
   uint64_t epoch;
@@ -22,8 +23,8 @@ typedef struct Span {
   bool writes;
 } Span;
 
-/* Makes `stream` wait for conflicting work, and notes its own. `whole` says that the span covers
-   all of the memory. */
+/* Makes `stream` wait for conflicting work, and records its use of `span`. `whole` says that the
+   span covers all of the memory. */
 Status order_add(Order *order, Span span, bool whole, Stream *stream);
 
 /* Makes the host wait for conflicting work. */

@@ -145,8 +145,8 @@ static Status new_block(Context *context, MemoryKind kind, size_t size, Block **
   return status == ERR_DEVICE_MEMORY ? out_of_memory(context, kind, size) : status;
 }
 
-/* A block that another stream is still using would make ours wait for that stream, so new memory
-   is better. Only where no block is known to be free is the driver asked. */
+/* Skips blocks that another stream is still using, since new memory is better than waiting for that
+   stream. The driver is queried only if no block is already known to be free. */
 static Block **find_block(Block **list, size_t size, const Stream *stream) {
   for (int ask = 0; ask <= 1; ask++) {
     Block **link = list;

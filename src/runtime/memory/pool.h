@@ -23,8 +23,8 @@ typedef struct Block {
 typedef struct Pool {
   size_t used, cached, peak;
   size_t pinned_used, pinned_cached;
-  Buffer *live, *emptied; /* with memory; without, but still referred to */
-  Buffer *spare;          /* the last one released, which saves the next a malloc */
+  Buffer *live, *emptied; /* buffers with memory; freed ones that are still referred to */
+  Buffer *spare;          /* the last Buffer released, which saves the next one a malloc */
   Block *free[MEMORY_KINDS][POOL_CLASSES];
 } Pool;
 

@@ -23,8 +23,9 @@ static Status read_attribute(const Function *function, CUfunction_attribute whic
   return DRIVER_CALL(function->context, cuFuncGetAttribute, value, which, function->handle);
 }
 
-/* The driver may place a parameter that is aligned to more than 16 bytes elsewhere than we do, so
-   only smaller ones can go to it as one block. */
+/* True if a launch needs only the driver's call, with the parameters as one packed block. The
+   driver may place a parameter that is aligned to more than 16 bytes elsewhere than we do, so large
+   parameters rule that out. */
 static bool is_plain(const KernelInfo *info, const Function *function) {
   for (int i = 0; i < info->param_count; i++)
     if (info->params[i].size > 16) return false;
@@ -79,7 +80,8 @@ Status kernel_function(Kernel *kernel, Context *context, Function **out) {
   return status == OK ? OK : fail(status, "%s: %s", kernel->label, failure_text());
 }
 
-/* Adds to the module a kernel like `model`, which no search by name finds. Its info is its own. */
+/* Adds a copy of `model` to the module, with a KernelInfo of its own. module_kernel never finds
+   it. */
 static Status copy_kernel(const Kernel *model, const char *name, Kernel **out, KernelInfo **info) {
   Module *module = model->module;
   Kernel *copy = *out = arena_alloc(&module->arena, sizeof *copy);

@@ -16,8 +16,8 @@ static bool same_but_for_spaces(const char *a, const char *b) {
   }
 }
 
-/* "sum" will do for "ns::sum", "sum<float>" or "sum(int *)", and "sum<float>" for
-   "ns::sum<float>", if it fits no other. */
+/* "sum" is short for "ns::sum", "sum<float>" or "sum(int *)", and "sum<float>" for
+   "ns::sum<float>". The caller accepts a short name only if it matches one kernel. */
 static bool is_short_for(const char *name, const char *full) {
   size_t length = strcspn(name, "<(");
   return name_is_short_for(name, length, full) &&
@@ -34,7 +34,8 @@ static void list_kernels(const Unit *unit) {
                    template_name_length(unit->templates.items[i]), unit->templates.items[i]);
 }
 
-/* The template that the name, or the lack of one, must mean; else NULL. */
+/* The template that `name` refers to or, for a NULL name, the only template. NULL if there is
+   none. */
 static const char *template_meant(const Unit *unit, const char *name) {
   if (name) return templates_match(&unit->templates, name).template;
   return unit->templates.count == 1 ? unit->templates.items[0] : NULL;
@@ -96,7 +97,7 @@ static Status needs_signature(const KernelInfo *code) {
   return ERR_USAGE;
 }
 
-/* Without a signature, the types in a mangled name may do. */
+/* If no signature is given, it is read from the kernel's mangled name where possible. */
 static Status apply_signature(Unit *unit, const KernelInfo *code, const char *given,
                               const KernelInfo **out) {
   const char *signature = code->param_count || given ? given : "";

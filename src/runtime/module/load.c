@@ -7,7 +7,8 @@
 
 enum { LOG_SIZE = 4096 };
 
-/* Unloading waits for the whole context, which would break the recording of a graph. */
+/* Images whose unloading is put off while a graph is being recorded. Unloading waits for the whole
+   context, which would break the recording. */
 typedef struct Retired {
   Attachment attachment;
   Image *images;
@@ -19,7 +20,7 @@ static bool is_recording(const Context *context) {
   return false;
 }
 
-/* It may run inside any release, so it leaves the failure message alone. */
+/* This may run while another failure is being cleaned up, so it preserves the failure message. */
 static void unload(Image *image) {
   char message[LOG_SIZE];
   size_t length = strnlen(failure_text(), sizeof message);
@@ -66,7 +67,7 @@ static Status try_load(Context *context, const void *code, CUmodule *handle, CUr
   return status;
 }
 
-/* Adds to the message what a mismatch of versions would turn on. */
+/* Appends the versions of the driver and the compiler to an error that their mismatch may cause. */
 static Status with_versions(Status status, CUresult result, const Context *context, int nvrtc) {
   int driver = 0;
   bool may_mismatch = result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
@@ -83,7 +84,8 @@ static Status with_versions(Status status, CUresult result, const Context *conte
   return status;
 }
 
-/* NVIDIA's compilers sign their PTX. 0 if this is not signed. */
+/* The CUDA version (13000 for 13.0) that NVIDIA's compilers note in a comment of their PTX, or
+   0. */
 static int release_of(const char *ptx) {
   const char *found = strstr(ptx, "Cuda compilation tools, release ");
   int major, minor;

@@ -5,6 +5,7 @@
 
 enum { MOST_LISTED = 40 };
 
+/* A cached result of query_type, which takes a compile. */
 typedef struct Answer {
   const char *question;
   DeclaredType type;
@@ -86,7 +87,7 @@ static Status type_of_variable(Module *module, const char *name, DeclaredType *t
   return status;
 }
 
-/* What has no dtype comes as its bytes, and a single value as an array of one. */
+/* A variable whose type is no dtype is given as bytes, and a single value as an array of one. */
 Status module_global(Module *module, Context *context, const char *name, Buffer **buffer,
                      DeclaredType *type) {
   Variable *variable = NULL;

@@ -1,4 +1,4 @@
-/* Making modules, building their parts, and ending them. */
+/* Creating modules, building their parts, and releasing them. */
 #include "base/file.h"
 #include "compiler/binary/prebuilt.h"
 #include "driver/driver.h"
@@ -20,7 +20,8 @@ typedef struct Modules {
   Builtin *builtins;
 } Modules;
 
-/* Every holder is gone by now, though one that Lua had no memory to finalize never said so. */
+/* Nothing uses the modules any more. References remain only where Lua had no memory to run a
+   finalizer. */
 static void close_modules(Attachment *attachment) {
   Modules *modules = (Modules *)attachment;
   while (modules->builtins) {

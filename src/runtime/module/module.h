@@ -14,7 +14,7 @@ typedef struct Function {
   CUfunction handle;
   CUmodule code; /* the loaded module that holds it */
   Context *context;
-  size_t plain_bytes; /* of its parameters, if the driver's call is all that it needs; or else 0 */
+  size_t plain_bytes; /* the parameters' size, if launch_plainly can run it; else 0 */
   struct Image *image;
   struct Binding *bindings; /* of the variables that it names */
   size_t binding_count;
@@ -25,7 +25,7 @@ typedef struct Function {
   bool has_variables;      /* its launches go between variables_before_launch and _after_launch */
   Attachment *attachments; /* closed before the code is unloaded */
   struct Kernel *limited;  /* see function_limited */
-  bool refuses_limits;     /* that has failed */
+  bool refuses_limits;     /* function_limited has failed */
 } Function;
 
 /* It lives as long as its module. */
@@ -87,14 +87,13 @@ const char *kernel_ptx(const Kernel *kernel);
    that has none. */
 const char *function_ptx(const Function *function);
 
-/* A list that all the functions of one loaded module share. It is closed before that is unloaded.
- */
+/* Attachments that all functions of one loaded module share. They are closed before it unloads. */
 Attachment **function_code_attachments(Function *function);
 
 /* Loads PTX, through nvJitLink if it is newer than the driver. The caller unloads it. */
 Status code_load_ptx(Context *context, const char *ptx, CUmodule *out);
 
-/* Orders a launch with other uses of the module's variables, and keeps their copies in step. */
+/* These order a launch with other uses of the module's variables, and keep their copies in sync. */
 Status variables_before_launch(const struct Launch *launch);
 Status variables_after_launch(const struct Launch *launch);
 

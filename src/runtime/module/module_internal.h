@@ -6,7 +6,8 @@
 #include "runtime/module/module.h"
 
 /* One build of a module's source: the first, a later template instance, or either of these for
-   another architecture. Prebuilt code has one. A kernel with limits is one too, with no `arch`. */
+   another architecture. Prebuilt code has one part. The copy of a kernel that function_limited
+   makes is also a part, with `arch` 0. */
 typedef struct Part {
   BuildRequest request;
   int arch;
@@ -14,7 +15,8 @@ typedef struct Part {
   struct Part *next;
 } Part;
 
-/* Code that is loaded in a context. An array over one of its variables outlives the module. */
+/* A unit that is loaded in a context. It counts references, because an array over one of its
+   variables may outlive the module. */
 typedef struct Image {
   int references;
   Context *context;
@@ -24,7 +26,7 @@ typedef struct Image {
   struct Image *next; /* in its module, and then among those that wait to be unloaded */
 } Image;
 
-/* The one copy of a variable that users see in a context: that of the first image to need it. */
+/* The copy of a variable that users see in a context. It is in the first image that needed it. */
 typedef struct Variable {
   const char *name;
   Buffer *buffer;
@@ -46,10 +48,10 @@ struct Module {
   Module **link, *next; /* among its runtime's */
 };
 
-/* How the source is built for a device. Here and below, NULL stands for the current one. */
+/* How the source is built for a device. Here and below, a NULL device means the current one. */
 BuildSetup module_setup(const Module *module, const Device *device);
 
-/* It takes over the unit, even if it fails. */
+/* Takes ownership of `model.unit`, even on failure. */
 Status module_add_part(Module *module, Part model, Part **out);
 
 /* The build for a request and a device, made on first need. */
@@ -65,10 +67,11 @@ void module_unload(Module *module);
 Status image_load(Context *context, const Unit *unit, Image **out);
 void image_release(Image *image);
 
-/* Ties a function to the copies that users see of the variables that `code` names. */
+/* Binds each variable that `code` names to the copy that users see. */
 Status variables_bind(Module *module, Function *function, const UnitKernel *code);
 
-/* The variable with this name, which `image` holds under `symbol` if nothing held it before. */
+/* Finds the copy of a variable that users see. If there is none yet, `symbol` in `image` becomes
+   it. */
 Status variable_get(Module *module, Image *image, const char *name, const char *symbol,
                     Variable **out);
 

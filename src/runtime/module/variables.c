@@ -1,5 +1,6 @@
-/* Every loaded copy of a module has its own __device__ and __constant__ variables, but users see
-   one of each: the others take its value before a launch, and give theirs back after it. */
+/* Every image of a module has its own __device__ and __constant__ variables, but users see only one
+   copy of each, its home. A kernel in another image gets the home's value copied in before a
+   launch, and copied back after it. */
 #include "runtime/launch/launch.h"
 #include "runtime/module/module_internal.h"
 
@@ -83,7 +84,7 @@ Status variables_before_launch(const Launch *launch) {
   return OK;
 }
 
-/* A checked launch has waited for the stream, so the copies are ordered anew. */
+/* A checked launch has waited for the stream, so the accesses must be ordered again. */
 Status variables_after_launch(const Launch *launch) {
   const Function *function = launch->function;
   for (size_t i = 0; i < function->binding_count; i++) {

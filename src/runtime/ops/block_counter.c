@@ -2,7 +2,7 @@
 
 #include "runtime/array/array.h"
 
-/* Streams that share a counter are ordered by it, as by any memory. */
+/* Streams that get the same counter are ordered by it, as by any other memory. */
 enum { COUNTERS = 64 };
 
 typedef struct Arrivals {
@@ -21,7 +21,7 @@ static void free_counters(void *data) {
   (void)DRIVER_CALL(arrivals->context, cuMemFree, arrivals->counters.address);
 }
 
-/* They stay as long as the context, so they are no part of the pool and its figures. */
+/* The counters live as long as the context, so they bypass the pool and its statistics. */
 static Status make_counters(Arrivals *arrivals, Context *context) {
   Array *counters = &arrivals->counters;
   arrivals->context = context;

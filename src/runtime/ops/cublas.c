@@ -70,7 +70,7 @@ static bool has_library(int driver_version) {
   return result;
 }
 
-/* cuBLAS works in the current context, so its calls stand between these two. */
+/* cuBLAS works in the current context, so call it between `enter` and `leave`. */
 static Status enter(Context *context) {
   return context_enter(context) ? OK : context_leave(context, "cuBLAS", context->refusal);
 }
@@ -97,8 +97,8 @@ static Status start(Blas *blas) {
   if (status == BLAS_SUCCESS)
     return leave(blas->context, cublas.set_math_mode(blas->handle, NO_REDUCED_PRECISION_SUMS));
   blas->handle = NULL;
-  /* A collection may free memory. Any other failure means that this cuBLAS does not suit the GPU.
-   */
+  /* An allocation is worth retrying after a collection. Any other failure means that this cuBLAS
+     does not suit the GPU. */
   return leave(blas->context, status == BLAS_ALLOC_FAILED ? status : BLAS_SUCCESS);
 }
 

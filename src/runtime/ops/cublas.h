@@ -10,15 +10,15 @@ typedef struct Matrices {
   int64_t batch_stride, row_stride, column_stride;
 } Matrices;
 
-/* `out` is packed and apart from the factors, and all three have one dtype. None is empty. */
+/* `out` is contiguous and overlaps neither factor. All three have one dtype, and none is empty. */
 typedef struct Product {
   const Array *out;
   Matrices left, right;
   int64_t batches, rows, columns, depth;
 } Product;
 
-/* For a real GPU. `done` is false, and nothing is queued, where cuBLAS is missing or cannot take
- * the product. */
+/* Not for the emulator. `done` is false, and nothing is queued, if cuBLAS is missing or cannot
+   compute this product. */
 Status blas_multiply(const Product *product, Stream *stream, bool *done);
 
 #endif

@@ -18,8 +18,8 @@ static bool is_dense(const Work *work) {
   return true;
 }
 
-/* The largest blocks keep the accesses closest together, which memory rewards. They suit only long
-   work, and kernels so light that two of them fit a multiprocessor. */
+/* Large blocks keep accesses close together, which raises the bandwidth. They pay only for large
+   arrays, and for kernels with so few registers that two such blocks fit a multiprocessor. */
 static int dense_threads(const Program *program, const Function *function, int64_t count) {
   bool large = count >= LEAST_FOR_LARGE_BLOCKS && function->registers <= LIGHT_REGISTERS &&
                function->max_threads >= program->long_threads;
@@ -83,8 +83,8 @@ static Status run_edge(const Work *work, Strides *plan, int axis) {
   return run_strided(work, &edge);
 }
 
-/* Gives each block a square, so that what it fetches of a transposed operand is all used while it
-   is in the cache. */
+/* Gives each block a square tile, so that every cache line that it fetches of a transposed operand
+   is used in full. */
 static Status run_tiled(const Work *work, Strides *plan, int crossing) {
   TRY(run_edge(work, plan, 0));
   TRY(run_edge(work, plan, crossing));

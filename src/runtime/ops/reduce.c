@@ -10,7 +10,7 @@ enum { PLAN = 2, AXES }; /* the kernels' parameters */
 
 enum {
   WARP = 32,
-  LEAST_ROUNDS = 2, /* what a block should have to do before sharing the work is worth its cost */
+  LEAST_ROUNDS = 2, /* the least work per block that pays for splitting a run */
   USUAL_BLOCKS = 512,
 };
 
@@ -67,14 +67,14 @@ static void shape_blocks(ReducePlan *plan, int threads, int unroll) {
   plan->splits = 1;
 }
 
-/* Blocks that start when others have ended would leave the memory half idle, so all should run at
-   once, or in equal waves. */
+/* A partial last wave of blocks would leave the memory bus half idle. So the count is one full
+   wave, or several. */
 static int count_blocks(const Work *work) {
   int wave = work->stream->context->device->multiprocessors * work->program->blocks_per_sm;
   return wave > USUAL_BLOCKS ? wave : USUAL_BLOCKS / wave * wave;
 }
 
-/* Shares long runs out, until there are about `blocks` blocks. */
+/* Splits long runs among several blocks, until there are about `blocks` blocks. */
 static void split_runs(ReducePlan *plan, int blocks, int unroll) {
   int64_t round = (int64_t)plan->lanes * unroll;
   int64_t splits = smaller(blocks / plan->groups, plan->steps / (round * LEAST_ROUNDS));
@@ -111,7 +111,8 @@ static Status launch_in_two(const Work *work, const Strides *order, int kernel, 
   return launch(work, order, REDUCE_PARTIALS, plan, &partials, 1);
 }
 
-/* A graph would replay one epoch, so it takes two launches, which cost it little. */
+/* A graph would replay the same generation of the block counter. So there a second launch merges
+   the partial results, which costs a graph little. */
 static Status launch_split(const Work *work, const Strides *order, int kernel, ReducePlan *plan) {
   Stream *stream = work->stream;
   int64_t results = work->arrays[0]->size, bytes = results * plan->splits * REDUCE_STATE_BYTES;

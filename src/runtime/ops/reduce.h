@@ -14,7 +14,7 @@ typedef struct Reduction {
 /* The result has one element, or the work's shape with the axis left out or cut to 1. */
 Status reduce_run(const Work *work, const Reduction *reduction);
 
-/* Reduces all the elements and waits. The work needs no result: `value` gets its bytes. */
+/* Reduces all the elements and waits. The work needs no result array: `value` gets the bytes. */
 Status reduce_to_host(const Work *work, const Reduction *reduction, uint64_t *value);
 
 #endif

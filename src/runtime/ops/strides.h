@@ -1,5 +1,5 @@
-/* The order in which a kernel or the driver visits the elements of several arrays at once, in as
-   few axes as will do. Copies, elementwise work and reductions all plan with it. */
+/* Plans the order in which a kernel or the driver visits the elements of several arrays at once, in
+   as few axes as possible. Copies, elementwise operations and reductions all use it. */
 #ifndef CUDALUA_RUNTIME_OPS_STRIDES_H
 #define CUDALUA_RUNTIME_OPS_STRIDES_H
 
@@ -24,12 +24,12 @@ typedef struct Strides {
 void strides_begin(Strides *plan, const Array *const arrays[], int slots);
 
 /* Appends axes, given innermost first. It drops those of one element, sorts the rest by their
-   strides in the slot `leader` unless that is -1, and joins those that follow on in memory.
-   Afterwards the plan has at least one axis. */
+   strides in the slot `leader` unless that is -1, and merges neighbours that are contiguous in
+   every array. Afterwards the plan has at least one axis. */
 void strides_append(Strides *plan, const StrideAxis *axes, int count, int leader);
 
-/* Plans a copy that goes up through the destination's memory. The arrays are not empty, and an
-   element of each is `items` items: its bytes, or the scalars of a conversion. */
+/* Plans a copy that writes the destination in rising address order. The arrays are not empty. Each
+   element counts as `items` items: its bytes, or the scalars of a conversion. */
 void strides_for_copy(Strides *plan, const Array *to, const Array *from, int64_t items);
 
 /* The product of the first `ndim` extents. */
@@ -51,7 +51,8 @@ typedef struct Rows {
   size_t width, height, to_pitch, from_pitch;
 } Rows;
 
-/* For a copy of bytes. False too where so many narrow rows would be slower than a kernel. */
+/* Describes a copy of bytes as rows. False if it is not of that form, or has so many narrow rows
+   that a kernel is faster. */
 bool strides_as_rows(const Strides *plan, Rows *rows);
 
 /* Writes `struct Axes` of kernels/operands.cuh. */

@@ -45,7 +45,7 @@ static int compare_accesses(const void *first, const void *second) {
   return (a->address > b->address) - (a->address < b->address);
 }
 
-/* `next` sorts after `kept`. */
+/* Merges `next`, which sorts after `kept`, into it. False if they must stay separate. */
 static bool absorb(Access *kept, const Access *next) {
   if (kept->buffer != next->buffer) return false;
   CUdeviceptr end = kept->address + kept->size, next_end = next->address + next->size;

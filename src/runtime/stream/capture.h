@@ -1,4 +1,4 @@
-/* What a graph must keep while it is being recorded. */
+/* What a graph keeps from its recording: the memory that it uses, and the objects that it needs. */
 #ifndef CUDALUA_RUNTIME_STREAM_CAPTURE_H
 #define CUDALUA_RUNTIME_STREAM_CAPTURE_H
 
@@ -30,7 +30,7 @@ Status recording_hold(Recording *recording, void *thing, void (*release)(void *t
 /* The rest is for the graph itself. */
 void recording_free(Recording *recording); /* accepts NULL */
 
-/* Merges the accesses, so that a replay costs as much as its arrays, not as its launches. */
+/* Merges the accesses, so that ordering a replay takes time per array and not per launch. */
 void recording_finish(Recording *recording);
 
 /* Put these around the launch of the graph. */

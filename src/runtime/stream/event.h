@@ -10,10 +10,10 @@ typedef struct Event {
   Context *context;
   CUevent handle;
   bool recorded;
-  bool in_graph; /* last recorded in a graph, whose work is one chain and needs no marks */
+  bool in_graph; /* last recorded in a graph, which is serial and needs no events */
 } Event;
 
-/* Does the costly part of a first event_record ahead of time. */
+/* Creates the driver's event ahead of time, so that a timed event_record need not. */
 Status event_prepare(Event *event, Context *context);
 
 Status event_record(Event *event, Stream *stream);
@@ -23,11 +23,11 @@ void event_close(Event *event);
    that every replay comes after it. */
 Status event_hold_back(const Event *event, Stream *stream);
 
-/* These two do context_check where the event is done. */
+/* These two also call context_check if the event is done. */
 Status event_done(const Event *event, bool *done);
 Status event_synchronize(const Event *event);
 
-/* Waits for both events, and leaves kernels' complaints for a later wait. */
+/* Waits for both events. Errors of kernels are left for a later wait to report. */
 Status event_elapsed(const Event *start, const Event *end, double *seconds);
 
 #endif

@@ -8,7 +8,7 @@
 /* It starts as {0}. */
 typedef struct Graph {
   Context *context;
-  Stream *stream; /* takes the work to record, from graph_begin to graph_end */
+  Stream *stream; /* work on it is recorded, from graph_begin to graph_end */
   Recording *recording;
   CUgraphExec instance;
 } Graph;
@@ -16,10 +16,10 @@ typedef struct Graph {
 Status graph_begin(Graph *graph, Context *context);
 Status graph_end(Graph *graph);
 
-/* `stream` is of the graph's context. */
+/* `stream` belongs to the graph's context. */
 Status graph_replay(const Graph *graph, Stream *stream, const Site *site);
 
-/* At any stage; safe while replays are queued. */
+/* May be called at any stage, even while replays are queued. */
 void graph_close(Graph *graph);
 
 #endif

@@ -41,7 +41,7 @@ Stream *stream_retain(Stream *stream) {
 void stream_release(Stream *stream) {
   if (!stream || --stream->references > 0) return;
   Context *context = stream->context;
-  (void)stream_drain(stream); /* context_synchronize can no longer find it */
+  (void)stream_drain(stream); /* after this, context_synchronize cannot find the stream */
   if (stream->marker) (void)DRIVER_CALL(context, cuEventDestroy, stream->marker);
   if (!stream->borrowed) (void)DRIVER_CALL(context, cuStreamDestroy, stream->handle);
   remove_stream(stream);

@@ -6,7 +6,8 @@
 
 enum { STREAM_MEMORY = 8 };
 
-/* A stream's work is cut into epochs: one ends whenever anyone starts to wait for the stream. */
+/* A stream's work is divided into numbered generations. The current one ends whenever the host or
+   another stream waits for this one. */
 struct Stream {
   CUstream handle;
   Context *context;
@@ -32,13 +33,14 @@ void stream_release(Stream *stream);   /* the last release waits for its work */
 /* Later work on `stream` waits for all that `other` holds now, in any context. */
 Status stream_follow(Stream *stream, Stream *other);
 
-/* As stream_follow, unless `other`'s `epoch` is known to be covered already. */
+/* As stream_follow, but it does nothing if that generation of `other` has finished or is waited for
+   already. */
 Status stream_follow_epoch(Stream *stream, Stream *other, uint64_t epoch);
 
 /* Waits, then does context_check. A recording stream gives an error and goes on recording. */
 Status stream_synchronize(Stream *stream);
 
-/* Waits, and leaves kernels' complaints for the next stream_synchronize. */
+/* Waits. Errors of kernels are left for the next stream_synchronize to report. */
 Status stream_drain(Stream *stream);
 
 /* Never blocks. Where the stream is done, it does context_check. */
