@@ -12,7 +12,7 @@ static void explain_every_site(const PtxModule *module, const Guarded *guarded) 
     GuardReport report = {.cause = 1 + site % GUARD_STACK,
                           .site = site,
                           .address = (uint64_t)site << site % 64,
-                          .window = {1, 1 + site % 3 * 8}};
+                          .range = {1, 1 + site % 3 * 8}};
     Fault fault;
     char text[FAULT_TEXT_SIZE];
     guard_explain(module, guarded, &report, &fault);

@@ -32,8 +32,8 @@ void note_searches(Writer *writer) {
   }
 }
 
-void declare_recent_windows(Writer *writer) {
-  for (int i = 0; writer->in_looping_function && i < RECENT_WINDOWS; i++)
+void declare_recent_ranges(Writer *writer) {
+  for (int i = 0; writer->in_looping_function && i < RECENT_RANGES; i++)
     emit(writer,
          ".reg .b64 __guard_low%d, __guard_high%d;\n"
          "mov.u64 __guard_low%d, 0;\nmov.u64 __guard_high%d, 0;\n",
@@ -41,16 +41,16 @@ void declare_recent_windows(Writer *writer) {
 }
 
 /* Loads the range where the access is expected. It is generic, except for a kernel's parameters. */
-static void emit_window(Writer *writer, const Touch *touch) {
+static void emit_range(Writer *writer, const Touch *touch) {
   const PtxVariable *variable = touch->site.variable;
   if (!touch->origin)
     emit(writer, "mov.u64 __guard_low, 0;\nmov.u64 __guard_high, 0;\n");
   else if (!variable)
-    emit_table_window(writer, touch->origin - 1);
+    emit_table_range(writer, touch->origin - 1);
   else if (can_name(writer, touch))
-    emit_variable_window(writer, variable);
+    emit_variable_range(writer, variable);
   else
-    emit_frame_window(writer, variable);
+    emit_frame_range(writer, variable);
 }
 
 static void emit_lowest(Writer *writer, const Group *group, const char *base) {
@@ -75,10 +75,10 @@ static void emit_narrow_test(Writer *writer, const PtxVariable *variable, int64_
 static void emit_wide_test(Writer *writer, const Touch *touch, int64_t bytes) {
   emit_generic(writer, touch->site.space, "__guard_address");
   if (touch->origin)
-    emit_window(writer, touch);
+    emit_range(writer, touch);
   else
     emit(writer, "mov.u64 __guard_low, __guard_low%u;\nmov.u64 __guard_high, __guard_high%u;\n",
-         touch->fetch % RECENT_WINDOWS, touch->fetch % RECENT_WINDOWS);
+         touch->fetch % RECENT_RANGES, touch->fetch % RECENT_RANGES);
   emit(writer,
        "sub.s64 __guard_high, __guard_high, %" PRId64 ";\n"
        "setp.ge.and.s64 __guard_fine, __guard_address, __guard_low, __guard_fine;\n"
@@ -120,7 +120,7 @@ void emit_exact_test(Writer *writer, const Group *group, const char *base) {
   uint32_t label = skip_unless_executed(writer, group->first.site.instruction);
   emit_lowest(writer, group, base);
   emit_generic(writer, group->first.site.space, "__guard_address");
-  emit_window(writer, &group->first);
+  emit_range(writer, &group->first);
   emit(writer,
        "{\n.param .b64 __guard_p0, __guard_p1, __guard_p2, __guard_p3;\n.param .align 8 .b8 "
        "__guard_found[16];\n"
@@ -134,7 +134,7 @@ void emit_exact_test(Writer *writer, const Group *group, const char *base) {
     emit(writer,
          "ld.param.b64 __guard_low%u, [__guard_found];\n"
          "ld.param.b64 __guard_high%u, [__guard_found+8];\n",
-         group->first.fetch % RECENT_WINDOWS, group->first.fetch % RECENT_WINDOWS);
+         group->first.fetch % RECENT_RANGES, group->first.fetch % RECENT_RANGES);
   emit(writer, "}\n");
   emit_label(writer, label);
 }

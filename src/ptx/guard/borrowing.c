@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-bool guard_has_window(const PtxVariable *variable) {
+bool guard_has_range(const PtxVariable *variable) {
   return variable->is_named && address_space(variable) == PTX_GLOBAL &&
          variable->type != PTX_HANDLE;
 }
@@ -14,7 +14,7 @@ bool guard_has_window(const PtxVariable *variable) {
 bool guard_can_borrow(const PtxVariable *variable) {
   for (uint32_t i = 0; i < variable->relocation_count; i++)
     if (variable->relocations[i].function) return false;
-  return guard_has_window(variable);
+  return guard_has_range(variable);
 }
 
 bool is_borrowed(const Writer *writer, const PtxVariable *variable) {
@@ -32,12 +32,14 @@ Usage *usage_of(const Writer *writer, const PtxVariable *variable) {
   return &writer->usage[origin_of_variable(&writer->origins, variable)];
 }
 
-static size_t window_offset(uint32_t index) { return sizeof(GuardTable) + index * sizeof(Window); }
+static size_t range_offset(uint32_t index) {
+  return sizeof(GuardTable) + index * sizeof(AddressRange);
+}
 
 void emit_address(Writer *writer, const PtxVariable *variable, const char *to) {
   if (is_borrowed(writer, variable))
     emit(writer, "ld.%s.u64 %s, [" GUARD_TABLE "+%zu];\n", writer->table_space, to,
-         window_offset(usage_of(writer, variable)->window));
+         range_offset(usage_of(writer, variable)->range));
   else
     emit(writer, "mov.u64 %s, %s;\n", to, variable->name);
 }
@@ -55,9 +57,9 @@ void emit_size(Writer *writer, const PtxVariable *variable, const char *to) {
     emit(writer, "mov.u64 %s, %" PRIu64 ";\n", to, variable->size);
 }
 
-void emit_table_window(Writer *writer, uint32_t index) {
+void emit_table_range(Writer *writer, uint32_t index) {
   emit(writer, "ld.%s.v2.u64 {__guard_low, __guard_high}, [" GUARD_TABLE "+%zu];\n",
-       writer->table_space, window_offset(index));
+       writer->table_space, range_offset(index));
 }
 
 static void emit_high(Writer *writer, const PtxVariable *variable) {
@@ -65,7 +67,7 @@ static void emit_high(Writer *writer, const PtxVariable *variable) {
   emit(writer, "add.u64 __guard_high, __guard_high, __guard_low;\n");
 }
 
-void emit_variable_window(Writer *writer, const PtxVariable *variable) {
+void emit_variable_range(Writer *writer, const PtxVariable *variable) {
   emit_address(writer, variable, "__guard_low");
   emit_generic(writer, address_space(variable), "__guard_low");
   emit_high(writer, variable);
@@ -79,11 +81,11 @@ static uint32_t frame_of(Writer *writer, const PtxVariable *variable) {
 
 /* An entry of GUARD_FRAMES stores its low address complemented, so that zeros mean an empty
    range. */
-void emit_frame_window(Writer *writer, const PtxVariable *variable) {
+void emit_frame_range(Writer *writer, const PtxVariable *variable) {
   emit(writer,
        "ld.global.v2.u64 {__guard_low, __guard_high}, [" GUARD_FRAMES "+%zu];\n"
        "not.b64 __guard_low, __guard_low;\n",
-       frame_of(writer, variable) * sizeof(Window));
+       frame_of(writer, variable) * sizeof(AddressRange));
 }
 
 static void publish(Writer *writer, const PtxVariable *variable) {
@@ -98,7 +100,7 @@ static void publish(Writer *writer, const PtxVariable *variable) {
          variable->name);
     emit_high(writer, variable);
   } else {
-    emit_variable_window(writer, variable);
+    emit_variable_range(writer, variable);
   }
   CALL(writer, "publish", argument("%u", frame_of(writer, variable)), argument("__guard_low"),
        argument("__guard_high"));

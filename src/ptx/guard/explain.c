@@ -17,24 +17,24 @@ static FaultSpace space_of(const GuardSite *site) {
   }
 }
 
-static void blame_variable(const PtxVariable *variable, Window window, Fault *fault) {
-  uint64_t size = window.high - window.low;
-  fault->nearest = (Region){window.low, size, size % fault->size ? 1 : fault->size, ""};
+static void name_variable(const PtxVariable *variable, AddressRange range, Fault *fault) {
+  uint64_t size = range.high - range.low;
+  fault->nearest = (Region){range.low, size, size % fault->size ? 1 : fault->size, ""};
   /* The compiler merges a function's arrays into one, with a name of its own. */
   if (address_space(variable) != PTX_LOCAL && variable->space != PTX_PARAM)
     ptx_plain_name(variable->name, fault->nearest.name, sizeof fault->nearest.name);
 }
 
 static void explain_access(const GuardSite *site, const GuardReport *report, Fault *fault) {
-  Window window = report->window;
+  AddressRange range = report->range;
   fault->kind = report->cause == GUARD_BOUNDS ? FAULT_BOUNDS : FAULT_MISALIGNED;
   fault->address = report->address;
   fault->size = site->size;
   fault->writes = site->writes;
-  bool is_near = report->address + NEAR - window.low < window.high - window.low + 2 * NEAR;
-  if (site->variable && site->size && window.high && (site->strict || is_near)) {
+  bool is_near = report->address + NEAR - range.low < range.high - range.low + 2 * NEAR;
+  if (site->variable && site->size && range.high && (site->strict || is_near)) {
     fault->space = space_of(site);
-    blame_variable(site->variable, window, fault);
+    name_variable(site->variable, range, fault);
   } else if (site->space == PTX_SHARED || site->space == PTX_LOCAL) {
     fault->space = space_of(site);
     fault->address &= WINDOW_MASK;

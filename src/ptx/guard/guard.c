@@ -50,7 +50,7 @@ static Status guard_function(Writer *writer) {
        ".reg .b64 __guard_address, __guard_low, __guard_high;\n"
        "mov.u32 __guard_turns, %d;\n",
        FIRST_POLL);
-  declare_recent_windows(writer);
+  declare_recent_ranges(writer);
   if (function->is_entry) start_kernel(writer);
   edit_declarations(writer, function->variables, function->variable_count);
   note_variables(writer, true);
@@ -66,10 +66,10 @@ static void lay_out_table(Writer *writer) {
   Guarded *guarded = writer->guarded;
   guarded->first_array = writer->origins.slot_count;
   guarded->first_variable = 2 * writer->origins.slot_count + OTHER_ARRAYS;
-  guarded->window_count = guarded->first_variable;
+  guarded->range_count = guarded->first_variable;
   for (uint32_t i = 0; i < writer->module->variable_count; i++)
-    if (guard_has_window(writer->module->variables[i]))
-      usage_of(writer, writer->module->variables[i])->window = guarded->window_count++;
+    if (guard_has_range(writer->module->variables[i]))
+      usage_of(writer, writer->module->variables[i])->range = guarded->range_count++;
   writer->table_space = guard_table_size(guarded) <= CONSTANT_BANK ? "const" : "global";
 }
 
@@ -91,7 +91,7 @@ static Status rewrite(Writer *writer) {
     writer->function = module->functions[i];
     if (writer->function->defined) TRY(guard_function(writer));
   }
-  writer->guarded->frame_bytes = writer->frame_count * (uint32_t)sizeof(Window);
+  writer->guarded->frame_bytes = writer->frame_count * (uint32_t)sizeof(AddressRange);
   add_routines(writer);
   return apply_edits(writer);
 }

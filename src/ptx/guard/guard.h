@@ -25,21 +25,21 @@ enum {
 };
 
 /* The bytes from `low` up to `high`. An empty one is zeros. */
-typedef struct Window {
+typedef struct AddressRange {
   uint64_t low, high;
-} Window;
+} AddressRange;
 
-/* What one launch may touch. `windows` has three parts:
+/* What one launch may touch. `ranges` has three parts:
      one for each 8 bytes of parameters: the array that those bytes point into, if any;
      room for all the launch's arrays, filled from its end;
-     one for each of the module's variables that guard_has_window. */
+     one for each of the module's variables that guard_has_range. */
 typedef struct GuardTable {
   uint64_t control, report; /* the addresses of a GuardControl and a GuardReport */
   uint32_t launch;          /* tells the launches of a graph apart; never 0 */
-  uint32_t first_array;     /* in `windows` */
+  uint32_t first_array;     /* in `ranges` */
   uint32_t any_array;       /* 1 if the kernel may touch every live array */
   uint32_t stack_reserve;   /* how much of the stack a recursion must leave unused */
-  Window windows[];
+  AddressRange ranges[];
 } GuardTable;
 
 /* Device memory that all launches share. */
@@ -47,7 +47,7 @@ typedef struct GuardControl {
   uint32_t stopped; /* 0 until a thread claims the report */
   uint32_t tick;    /* the millisecond in which a thread last polled the report */
   uint64_t heap;    /* a uint32_t for each granule, zeros at first; 0 before any use of malloc */
-  uint64_t live;    /* the Windows of the live arrays, in order and apart */
+  uint64_t live;    /* the AddressRanges of the live arrays, in order and apart */
   uint64_t live_count;
   uint64_t stack_size;  /* of each thread */
   uint64_t stack_start; /* kernels write it */
@@ -74,7 +74,7 @@ typedef struct GuardReport {
   uint32_t cause, launch, site;
   uint32_t block[3], thread[3];
   uint64_t address;           /* generic */
-  Window window;              /* in which the access was expected */
+  AddressRange range;         /* in which the access was expected */
   char text[GUARD_TEXT_SIZE]; /* of an assertion */
 } GuardReport;
 
@@ -99,21 +99,21 @@ typedef struct Guarded {
   Text ptx;
   GuardSite *sites;
   size_t site_count, site_capacity;
-  uint32_t first_array, first_variable, window_count; /* the parts of a table's windows */
-  uint32_t frame_bytes;                               /* the size of GUARD_FRAMES; 0 for none */
-  bool loops;                                         /* it polls for a request to stop */
+  uint32_t first_array, first_variable, range_count; /* the parts of a table's ranges */
+  uint32_t frame_bytes;                              /* the size of GUARD_FRAMES; 0 for none */
+  bool loops;                                        /* it polls for a request to stop */
   bool may_stall; /* its threads wait for each other, and cannot poll meanwhile */
   bool uses_heap, recurses;
   uint32_t recursive_locals; /* bytes of local variables in functions that a recursion reaches */
 } Guarded;
 
 static inline size_t guard_table_size(const Guarded *guarded) {
-  return sizeof(GuardTable) + guarded->window_count * sizeof(Window);
+  return sizeof(GuardTable) + guarded->range_count * sizeof(AddressRange);
 }
 
 /* True for a global or constant variable that the code names. Headers declare thousands of
    others. */
-bool guard_has_window(const PtxVariable *variable);
+bool guard_has_range(const PtxVariable *variable);
 
 /* False for a variable that holds function addresses, which differ in the guarded module. */
 bool guard_can_borrow(const PtxVariable *variable);

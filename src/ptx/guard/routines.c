@@ -42,7 +42,7 @@ static void emit_value(Writer *writer, const char *word, size_t length) {
                 FIELD(table, GuardTable, first_array),
                 FIELD(table, GuardTable, any_array),
                 FIELD(table, GuardTable, stack_reserve),
-                FIELD(table, GuardTable, windows),
+                FIELD(table, GuardTable, ranges),
                 FIELD(control, GuardControl, stack_start),
                 FIELD(control, GuardControl, stack_size),
                 FIELD(control, GuardControl, stopped),
@@ -58,7 +58,7 @@ static void emit_value(Writer *writer, const char *word, size_t length) {
                 FIELD(report, GuardReport, block),
                 FIELD(report, GuardReport, thread),
                 FIELD(report, GuardReport, address),
-                FIELD(report, GuardReport, window),
+                FIELD(report, GuardReport, range),
                 FIELD(report, GuardReport, text),
                 {"bounds", GUARD_BOUNDS},
                 {"misaligned", GUARD_MISALIGNED},
@@ -73,7 +73,7 @@ static void emit_value(Writer *writer, const char *word, size_t length) {
                 {"longest_text", GUARD_TEXT_SIZE - 1},
                 {"granules", GUARD_HEAP_GRANULES},
                 {"frame_bytes", writer->guarded->frame_bytes},
-                {"window_bytes", writer->guarded->window_count * sizeof(Window)}};
+                {"range_bytes", writer->guarded->range_count * sizeof(AddressRange)}};
 #undef FIELD
   for (size_t i = 0; i < COUNT_OF(values); i++)
     if (is_word(word, length, values[i].name)) emit(writer, "%zu", values[i].value);
@@ -98,7 +98,7 @@ static void emit_body(Writer *writer, const char *body) {
 
 static void emit_heading(Writer *writer, const Routine *routine) {
   emit(writer, "\n.func ");
-  if (routine->result_size == sizeof(Window))
+  if (routine->result_size == sizeof(AddressRange))
     emit(writer, "(.param .align 8 .b8 out[16]) ");
   else if (routine->result_size)
     emit(writer, "(.param .b%d out) ", 8 * routine->result_size);
@@ -130,7 +130,7 @@ static void add_data(Writer *writer) {
   emit(writer, "\n.%s .align 16 .b8 " GUARD_TABLE "[%zu];\n", writer->table_space,
        guard_table_size(guarded));
   emit(writer, ".global .align 16 .b8 " GUARD_FRAMES "[%zu];\n",
-       guarded->frame_bytes + sizeof(Window));
+       guarded->frame_bytes + sizeof(AddressRange));
   if (writer->counts_threads) emit(writer, ".shared .align 16 .u32 __guard_barriers[16];\n");
   emit(writer, ".global .align 8 .u32 __guard_sites[%zu] = {", 2 * guarded->site_count + 1);
   for (size_t i = 0; i < guarded->site_count; i++) {

@@ -28,8 +28,8 @@ static const Routine fail_routine = {"fail", {"site", "cause", "address", "low",
   st.global.u32 [report+<report.site>], site;
   st.global.u32 [report+<report.cause>], cause;
   st.global.u64 [report+<report.address>], address;
-  st.global.u64 [report+<report.window>], low;
-  st.global.u64 [report+<report.window>+8], high;
+  st.global.u64 [report+<report.range>], low;
+  st.global.u64 [report+<report.range>+8], high;
   mov.u32 word, %ctaid.x; st.global.u32 [report+<report.block>], word;
   mov.u32 word, %ctaid.y; st.global.u32 [report+<report.block>+4], word;
   mov.u32 word, %ctaid.z; st.global.u32 [report+<report.block>+8], word;
@@ -296,8 +296,8 @@ static const Routine publish_routine = {"publish", {"frame", "low", "high"}, 0, 
   ret;
 )};
 
-/* Each search goes to `found`, with a window from `start` to `end`, or else falls through. */
-#define TRY_WINDOW \
+/* Each search goes to `found`, with a range from `start` to `end`, or else falls through. */
+#define TRY_RANGE \
   sub.s64 last, end, size; \
   setp.ge.s64 p, address, start; \
   setp.le.and.s64 p, address, last, p; \
@@ -309,7 +309,7 @@ static const Routine publish_routine = {"publish", {"frame", "low", "high"}, 0, 
 frames: .pragma "nounroll"; \
   ld.global.v2.u64 {start, end}, [at]; \
   not.b64 start, start; \
-  TRY_WINDOW \
+  TRY_RANGE \
   add.u64 at, at, 16; \
   setp.lt.u64 p, at, stop; \
   @p bra frames;
@@ -327,7 +327,7 @@ halve: \
   shr.u32 other, word, 1; \
   mad.wide.u32 stop, other, 16, at; \
   ld.global.v2.u64 {start, end}, [stop]; \
-  TRY_WINDOW \
+  TRY_RANGE \
   setp.ge.s64 p, address, start; \
   @p add.u64 at, stop, 16; \
   @p sub.u32 word, word, 1; \
@@ -339,12 +339,12 @@ not_live:
   ld.<space>.u32 word, [__guard_table+<table.first_array>]; \
   mov.u64 stop, __guard_table; \
   mad.wide.u32 at, word, 16, stop; \
-  add.u64 stop, stop, <window_bytes>; \
+  add.u64 stop, stop, <range_bytes>; \
 windows: .pragma "nounroll"; \
   setp.ge.u64 p, at, stop; \
   @p bra not_listed; \
-  ld.<space>.v2.u64 {start, end}, [at+<table.windows>]; \
-  TRY_WINDOW \
+  ld.<space>.v2.u64 {start, end}, [at+<table.ranges>]; \
+  TRY_RANGE \
   add.u64 at, at, 16; \
   bra windows; \
 not_listed:
@@ -376,7 +376,7 @@ static const char search_grid_barrier[] = PTX(
   setp.ne.u64 p, start, 0;
   selp.u64 end, 8, 0, p;
   add.u64 end, end, start;
-  TRY_WINDOW
+  TRY_RANGE
 );
 
 static const char search_reserved_shared[] = PTX(
@@ -384,7 +384,7 @@ static const char search_reserved_shared[] = PTX(
   cvt.u64.u32 start, word;
   cvta.shared.u64 start, start;
   add.u64 end, start, 1024;
-  TRY_WINDOW
+  TRY_RANGE
 );
 
 /* Accesses to the shared memory of a cluster's other blocks are not checked. */
@@ -413,10 +413,10 @@ next: .pragma "nounroll";
   add.s64 address, address, base;
   and.b32 other, word, <strict> - 1;
   cvt.u64.u32 size, other;
-  TRY_WINDOW
+  TRY_RANGE
   mov.u64 start, low;
   mov.u64 end, high;
-  TRY_WINDOW
+  TRY_RANGE
   setp.ge.u32 p, word, <strict>;
   setp.ne.and.u64 p, high, 0, p;
   @p bra outside;

@@ -14,7 +14,7 @@ typedef struct Edit {
 typedef struct Usage {
   uint32_t visit;  /* Writer.visit when a function last took its address */
   uint32_t frame;  /* its place in GUARD_FRAMES, from 1; 0 if it has none yet */
-  uint32_t window; /* its place in the table */
+  uint32_t range;  /* its place in the table */
   bool pointed_to; /* by another variable's initialiser */
 } Usage;
 
@@ -81,9 +81,9 @@ void emit_generic(Writer *writer, PtxSpace space, const char *address);
 void emit_size(Writer *writer, const PtxVariable *variable, const char *to);
 
 /* Sets the registers __guard_low and __guard_high. */
-void emit_table_window(Writer *writer, uint32_t index);
-void emit_variable_window(Writer *writer, const PtxVariable *variable);
-void emit_frame_window(Writer *writer, const PtxVariable *variable);
+void emit_table_range(Writer *writer, uint32_t index);
+void emit_variable_range(Writer *writer, const PtxVariable *variable);
+void emit_frame_range(Writer *writer, const PtxVariable *variable);
 
 /* Copies an instruction, with its variables at their guarded addresses. Where `shadowed` is given,
    the copy has a shadow in place of its result, and of each register marked there. */
@@ -110,13 +110,13 @@ typedef struct Touch {
 
 /* In a function with loops, an address of unknown origin is expected in the range where the last
    address from the same load was found. */
-enum { MAX_TOUCHES = 2, RECENT_WINDOWS = 4 };
-void declare_recent_windows(Writer *writer);
+enum { MAX_TOUCHES = 2, RECENT_RANGES = 4 };
+void declare_recent_ranges(Writer *writer);
 uint32_t find_touches(const Writer *writer, const PtxInstruction *instruction, Touch *touches);
 void note_searches(Writer *writer);
 
 /* Touches of one size and base, which are tested together. The quick test clears the predicate
-   __guard_fine unless they all lie in the expected window. `base` names a register. */
+   __guard_fine unless they all lie in the expected range. `base` names a register. */
 typedef struct Group {
   Touch first;
   int64_t lowest, highest; /* offsets */

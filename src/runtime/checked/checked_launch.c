@@ -19,8 +19,8 @@ typedef struct Checked {
 /* Guarded launches that the host waits for together: a single one, or all those of a graph. They
    are numbered from 1. */
 typedef struct Batch {
-  ReplayHooks hooks; /* set only in a graph */
-  Monitor *monitor;  /* NULL where the emulator does the checking */
+  ReplayHooks hooks;  /* set only in a graph */
+  Watchdog *watchdog; /* NULL where the emulator does the checking */
   Checked *launches;
   size_t count, capacity;
   uint32_t stack_reserve;
@@ -40,13 +40,13 @@ static double timeout_of(const void *data, uint32_t launch) {
 
 /* If the address can have come from only one argument, names that argument in the fault, however
    far outside it the address is. */
-static void blame_argument(const Checked *checked, const GuardReport *report, Fault *fault) {
+static void name_argument(const Checked *checked, const GuardReport *report, Fault *fault) {
   const GuardSite *site = &checked->code->guarded.sites[report->site];
   const Watch *watch = &checked->watch;
   for (size_t i = 0; site->strict && !site->variable && i < watch->region_count; i++) {
     const Region *region = &watch->regions[i];
-    if (region->address != report->window.low ||
-        region->address + region->size != report->window.high || !region->size)
+    if (region->address != report->range.low ||
+        region->address + region->size != report->range.high || !region->size)
       continue;
     fault->nearest = *region;
     return;
@@ -54,7 +54,7 @@ static void blame_argument(const Checked *checked, const GuardReport *report, Fa
 }
 
 static Status explain(const Batch *batch, bool timed_out) {
-  const GuardReport *report = batch->monitor->report;
+  const GuardReport *report = batch->watchdog->report;
   if (report->launch - 1 >= batch->count)
     return fail(ERR_KERNEL, "a kernel faulted in code that it reached from a checked kernel's");
   const Checked *checked = &batch->launches[report->launch - 1];
@@ -62,7 +62,7 @@ static Status explain(const Batch *batch, bool timed_out) {
   char text[FAULT_TEXT_SIZE];
   guard_explain(checked->code->module, &checked->code->guarded, report, &fault);
   if (fault.kind == FAULT_BOUNDS || fault.kind == FAULT_MISALIGNED)
-    blame_argument(checked, report, &fault);
+    name_argument(checked, report, &fault);
   if (fault.kind == FAULT_INTERRUPT && timed_out) fault.kind = FAULT_TIMEOUT;
   fault_describe(&fault, &checked->watch, text, sizeof text);
   return fail(ERR_KERNEL, "%s", text);
@@ -70,15 +70,15 @@ static Status explain(const Batch *batch, bool timed_out) {
 
 static Status begin(ReplayHooks *hooks, Stream *stream) {
   const Batch *batch = (Batch *)hooks;
-  if (!batch->monitor) return OK;
-  return monitor_begin(batch->monitor, stream, batch->any_array, batch->stack_reserve);
+  if (!batch->watchdog) return OK;
+  return watchdog_begin(batch->watchdog, stream, batch->any_array, batch->stack_reserve);
 }
 
 /* Marks the context as ruined. A deadlocked kernel cannot be stopped, and every later wait would
    hang on it. */
 static Status abandon(const Batch *batch) {
-  Context *context = batch->monitor->context;
-  if (batch->monitor->report->cause)
+  Context *context = batch->watchdog->context;
+  if (batch->watchdog->report->cause)
     (void)explain(batch, false);
   else
     failure_set("%s cannot be stopped", batch->launches->watch.kernel);
@@ -96,22 +96,22 @@ static Status abandon(const Batch *batch) {
 
 static Status finish(ReplayHooks *hooks, Stream *stream) {
   const Batch *batch = (Batch *)hooks;
-  if (!batch->monitor) return stream_synchronize(stream);
-  Vigil vigil = {.timeout = batch->loops || batch->may_stall ? timeout_of : NULL,
-                 .data = batch,
-                 .may_give_up = batch->may_stall && !hooks->after};
-  Status status = monitor_wait(batch->monitor, stream, &vigil);
-  if (vigil.gave_up) return abandon(batch);
+  if (!batch->watchdog) return stream_synchronize(stream);
+  WaitState state = {.timeout = batch->loops || batch->may_stall ? timeout_of : NULL,
+                     .data = batch,
+                     .may_give_up = batch->may_stall && !hooks->after};
+  Status status = watchdog_wait(batch->watchdog, stream, &state);
+  if (state.gave_up) return abandon(batch);
   if (status != OK && status != ERR_KERNEL) return status;
-  return batch->monitor->report->cause ? explain(batch, vigil.timed_out) : status;
+  return batch->watchdog->report->cause ? explain(batch, state.timed_out) : status;
 }
 
 /* When the emulator runs guarded code, the guards do the checking. So the emulator must allow all
    that a GPU would, including the variables borrowed from the unguarded module. */
 static Status queue_emulated_guards(const Launch *launch, const GuardedCode *code,
                                     Function *kernel) {
-  size_t count = code->guarded.window_count - code->guarded.first_variable;
-  const Window *variables = code->table->windows + code->guarded.first_variable;
+  size_t count = code->guarded.range_count - code->guarded.first_variable;
+  const AddressRange *variables = code->table->ranges + code->guarded.first_variable;
   Region *regions = mem_zalloc(count + 1, sizeof *regions);
   if (!regions) return ERR_HOST_MEMORY;
   for (size_t i = 0; i < count; i++)
@@ -131,21 +131,21 @@ static Status queue_guarded(const Launch *launch, Batch *batch) {
   Stream *stream = launch->stream;
   GuardedCode *code = NULL;
   Function *kernel = NULL;
-  Monitor *monitor = NULL;
+  Watchdog *watchdog = NULL;
   TRY(guarded_code_for(launch, &code, &kernel));
-  TRY(monitor_get(stream->context, code->guarded.uses_heap, &monitor));
+  TRY(watchdog_get(stream->context, code->guarded.uses_heap, &watchdog));
   TRY(mem_reserve(&batch->launches, &batch->capacity, batch->count + 1, sizeof(Checked)));
   Checked *checked = &batch->launches[batch->count];
   checked->code = code;
   TRY(launch_watch(launch, &checked->watch));
-  code->table->control = monitor->control_address;
-  code->table->report = (uintptr_t)monitor->report;
+  code->table->control = watchdog->control_address;
+  code->table->report = (uintptr_t)watchdog->report;
   code->table->launch = (uint32_t)++batch->count;
   guarded_code_describe(code, launch, &checked->watch);
   TRY(guarded_code_reserve_stack(code, kernel));
   if (code->table->stack_reserve > batch->stack_reserve)
     batch->stack_reserve = code->table->stack_reserve;
-  batch->monitor = monitor;
+  batch->watchdog = watchdog;
   batch->loops |= code->guarded.loops;
   batch->may_stall |= code->guarded.may_stall;
   batch->any_array |= code->table->any_array;

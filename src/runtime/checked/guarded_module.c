@@ -13,11 +13,12 @@ static void close_code(Attachment *attachment) {
 }
 
 /* The range is empty for a variable that the assembler has dropped. */
-static Status find_variable(Context *context, CUmodule module, const char *name, Window *window) {
+static Status find_variable(Context *context, CUmodule module, const char *name,
+                            AddressRange *range) {
   CUdeviceptr address = 0;
   size_t size = 0;
   CUresult result = DRIVER_ENTER(context, cuModuleGetGlobal, &address, &size, module, name);
-  *window = result == CUDA_SUCCESS ? (Window){address, address + size} : (Window){0};
+  *range = result == CUDA_SUCCESS ? (AddressRange){address, address + size} : (AddressRange){0};
   return context_leave(context, "cuModuleGetGlobal",
                        result == CUDA_ERROR_NOT_FOUND ? CUDA_SUCCESS : result);
 }
@@ -29,7 +30,7 @@ static void *allocate(GuardedCode *code, size_t count, size_t size) {
 
 /* Asks the driver about the unguarded code, and rewrites the PTX. `variables` gets the address
    ranges of the variables that are borrowed. */
-static Status rewrite(GuardedCode *code, CUmodule plain, Window *variables) {
+static Status rewrite(GuardedCode *code, CUmodule plain, AddressRange *variables) {
   const PtxModule *module = code->module;
   bool *borrowed = allocate(code, module->variable_count, sizeof *borrowed);
   uint32_t *registers = allocate(code, module->function_count, sizeof *registers);
@@ -51,18 +52,18 @@ static Status rewrite(GuardedCode *code, CUmodule plain, Window *variables) {
   return guard_module(module, &(GuardOptions){borrowed, registers}, &code->guarded);
 }
 
-static Status make_table(GuardedCode *code, const Window *variables) {
+static Status make_table(GuardedCode *code, const AddressRange *variables) {
   const PtxModule *module = code->module;
   code->table = allocate(code, 1, guard_table_size(&code->guarded));
   code->sent = allocate(code, 1, guard_table_size(&code->guarded));
   if (!code->table || !code->sent) return ERR_HOST_MEMORY;
-  Window *window = code->table->windows + code->guarded.first_variable;
+  AddressRange *range = code->table->ranges + code->guarded.first_variable;
   for (uint32_t i = 0; i < module->variable_count; i++) {
-    if (!guard_has_window(module->variables[i])) continue;
-    *window = variables[i];
-    if (!window->high)
-      TRY(find_variable(code->context, code->handle, module->variables[i]->name, window));
-    window++;
+    if (!guard_has_range(module->variables[i])) continue;
+    *range = variables[i];
+    if (!range->high)
+      TRY(find_variable(code->context, code->handle, module->variables[i]->name, range));
+    range++;
   }
   TRY(DRIVER_CALL(code->context, cuModuleGetGlobal, &code->table_address, NULL, code->handle,
                   GUARD_TABLE));
@@ -75,7 +76,7 @@ static Status build(GuardedCode *code, const Launch *launch) {
   code->context = launch->function->context;
   TRY(ptx_parse(ptx, strlen(ptx), &code->module));
   code->kernels = allocate(code, code->module->function_count, sizeof(Function));
-  Window *variables = allocate(code, code->module->variable_count, sizeof *variables);
+  AddressRange *variables = allocate(code, code->module->variable_count, sizeof *variables);
   if (!code->kernels || !variables) return ERR_HOST_MEMORY;
   TRY(rewrite(code, launch->function->code, variables));
   TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
@@ -110,18 +111,18 @@ Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kern
 
 /* The range that a pointer may access: the array that was passed for this parameter, or else the
    union of the arrays that hold the address, since views may overlap. */
-static Window window_around(uint64_t address, const char *parameter, const Launch *launch,
-                            const Region *regions, size_t count) {
-  Window window = {0};
+static AddressRange range_around(uint64_t address, const char *parameter, const Launch *launch,
+                                 const Region *regions, size_t count) {
+  AddressRange range = {0};
   for (size_t i = 0; i < count; i++) {
-    Window array = {regions[i].address, regions[i].address + regions[i].size};
+    AddressRange array = {regions[i].address, regions[i].address + regions[i].size};
     if (address < array.low || address >= array.high) continue;
     if (*parameter && i < (size_t)launch->access_count && launch->accesses[i].name == parameter)
       return array;
-    if (!window.high || array.low < window.low) window.low = array.low;
-    if (array.high > window.high) window.high = array.high;
+    if (!range.high || array.low < range.low) range.low = array.low;
+    if (array.high > range.high) range.high = array.high;
   }
-  return window;
+  return range;
 }
 
 static void describe_parameters(GuardedCode *code, const Launch *launch, const Region *regions,
@@ -134,7 +135,7 @@ static void describe_parameters(GuardedCode *code, const Launch *launch, const R
     for (size_t slot = first; slot < end && slot < code->guarded.first_array; slot++) {
       uint64_t address;
       memcpy(&address, (const char *)launch->params + slot * GUARD_POINTER_SIZE, sizeof address);
-      code->table->windows[slot] = window_around(address, name, launch, regions, count);
+      code->table->ranges[slot] = range_around(address, name, launch, regions, count);
     }
   }
 }
@@ -143,7 +144,7 @@ void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch 
   GuardTable *table = code->table;
   const Guarded *guarded = &code->guarded;
   size_t count = (size_t)launch->access_count + (code->context->mailbox != NULL);
-  memset(table->windows, 0, guarded->first_variable * sizeof(Window));
+  memset(table->ranges, 0, guarded->first_variable * sizeof(AddressRange));
   describe_parameters(code, launch, watch->regions, count);
   /* There can be more arrays than the table has room for only if the kernel finds their addresses
      in memory. It is then allowed every live array. */
@@ -152,8 +153,8 @@ void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch 
   table->first_array = guarded->first_variable;
   while (count-- && table->first_array > guarded->first_array) {
     const Region *region = &watch->regions[count];
-    table->windows[--table->first_array] =
-        (Window){region->address, region->address + region->size};
+    table->ranges[--table->first_array] =
+        (AddressRange){region->address, region->address + region->size};
   }
 }
 

@@ -16,7 +16,7 @@ typedef struct GuardedCode {
   bool ready;
   Function *kernels; /* by function; each is looked up on first need */
   CUdeviceptr table_address, frames_address;
-  GuardTable *table; /* its variables' windows are always filled in */
+  GuardTable *table; /* its variables' ranges are always filled in */
   GuardTable *sent;  /* what the device holds, if `is_sent` */
   bool is_sent;
   bool recorded; /* a graph may rewrite the device's table at any time */

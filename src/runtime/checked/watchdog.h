@@ -7,7 +7,7 @@
 #include "ptx/guard/guard.h"
 #include "runtime/stream/stream.h"
 
-typedef struct Monitor {
+typedef struct Watchdog {
   Attachment attachment;
   Context *context;
   GuardReport *report;
@@ -15,29 +15,29 @@ typedef struct Monitor {
   GuardControl control;
   bool is_sent; /* the device holds `control` */
   bool heap_is_clean;
-  Window *live; /* the host's copy, if `live_is_sent` */
+  AddressRange *live; /* the host's copy, if `live_is_sent` */
   size_t live_capacity;
   bool live_is_sent;
-} Monitor;
+} Watchdog;
 
 /* It queues nothing, so it may be called while a graph is being recorded. */
-Status monitor_get(Context *context, bool with_heap, Monitor **out);
+Status watchdog_get(Context *context, bool with_heap, Watchdog **out);
 
 /* Queues what must come before the guarded kernels. `any_array` and `stack_reserve` are the largest
    in their tables. */
-Status monitor_begin(Monitor *monitor, Stream *stream, bool any_array, uint32_t stack_reserve);
+Status watchdog_begin(Watchdog *watchdog, Stream *stream, bool any_array, uint32_t stack_reserve);
 
 /* The options of one wait, and its outcome. A kernel's own fault is in watchdog->report. */
-typedef struct Vigil {
+typedef struct WaitState {
   /* Gives the timeout of the launch with this number in seconds, or 0 for none. It is NULL if no
      launch can be stopped. */
   double (*timeout)(const void *data, uint32_t launch);
   const void *data;
   bool may_give_up; /* on a kernel that does not stop; nothing is queued after it */
   bool timed_out, gave_up;
-} Vigil;
+} WaitState;
 
 /* Waits for the stream. Meanwhile it stops the launch that is running at its timeout or Ctrl-C. */
-Status monitor_wait(Monitor *monitor, Stream *stream, Vigil *vigil);
+Status watchdog_wait(Watchdog *watchdog, Stream *stream, WaitState *state);
 
 #endif

@@ -59,7 +59,7 @@ void buffer_unpin(Buffer *buffer);
 /* The usual case of buffer_order: false unless the buffer is live and only `stream` has used it. */
 static inline bool buffer_order_quickly(Buffer *buffer, const Stream *stream) {
   if (UNLIKELY(buffer->order.stream != stream || buffer->freed)) return false;
-  buffer->order.epoch = stream->epoch;
+  buffer->order.generation = stream->generation;
   return true;
 }
 

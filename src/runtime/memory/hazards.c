@@ -7,7 +7,7 @@ enum { MAX_USES = 64 };
 
 typedef struct Use {
   Stream *stream; /* retained */
-  uint64_t epoch;
+  uint64_t generation;
   Span span;
 } Use;
 
@@ -26,12 +26,12 @@ static bool covers(Span a, Span b) {
   return (a.writes || !b.writes) && a.begin <= b.begin && b.end <= a.end;
 }
 
-static bool is_pending(const Use *use) { return use->epoch > use->stream->finished; }
+static bool is_pending(const Use *use) { return use->generation > use->stream->finished; }
 
 /* Reads the order's use number `i`, whichever form the order has. False past the last. */
 static bool get_use(const Order *order, int i, Use *use) {
   if (i >= (order->uses ? order->uses->count : order->stream != NULL)) return false;
-  *use = order->uses ? order->uses->items[i] : (Use){order->stream, order->epoch, everything};
+  *use = order->uses ? order->uses->items[i] : (Use){order->stream, order->generation, everything};
   return true;
 }
 
@@ -46,7 +46,7 @@ static void forget(Order *order) {
 static Status follow_conflicts(const Order *order, Span span, Stream *stream) {
   Use use;
   for (int i = 0; get_use(order, i, &use); i++)
-    if (conflict(use.span, span)) TRY(stream_follow_epoch(stream, use.stream, use.epoch));
+    if (conflict(use.span, span)) TRY(stream_follow_generation(stream, use.stream, use.generation));
   return OK;
 }
 
@@ -55,7 +55,7 @@ static Status take_over(Order *order, Stream *stream) {
   TRY(follow_conflicts(order, everything, stream));
   stream_retain(stream);
   forget(order);
-  *order = (Order){stream, stream->epoch, NULL};
+  *order = (Order){stream, stream->generation, NULL};
   return OK;
 }
 
@@ -88,7 +88,7 @@ Status order_add(Order *order, Span span, bool whole, Stream *stream) {
   Uses *uses = order->uses ? order->uses : start_list(order);
   if (!uses) return ERR_HOST_MEMORY;
   TRY(follow_conflicts(order, span, stream));
-  Use use = {stream, stream->epoch, span};
+  Use use = {stream, stream->generation, span};
   drop_outdated(uses, &use);
   if (uses->count == MAX_USES) return take_over(order, stream);
   stream_retain(stream);

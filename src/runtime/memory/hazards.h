@@ -14,7 +14,7 @@ typedef struct Stream Stream;
    work on separate parts, can run concurrently. */
 typedef struct Order {
   Stream *stream; /* retained; NULL with no users, or with a list */
-  uint64_t epoch;
+  uint64_t generation;
   struct Uses *uses;
 } Order;
 

@@ -7,6 +7,6 @@
 /* Gives a 64-bit counter for one launch on a stream that is not recording. Add `counter` to the
    launch's accesses. `generation` has a zero lower half, and the counter is no greater than it. The
    kernel raises the counter to it and counts from there, so the counter needs no reset. */
-Status arrivals_take(Stream *stream, Access *counter, uint64_t *epoch);
+Status block_counter_take(Stream *stream, Access *counter, uint64_t *generation);
 
 #endif

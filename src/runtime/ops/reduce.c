@@ -94,9 +94,9 @@ static Status launch(const Work *work, const Strides *order, int kernel, const R
 static Status launch_in_one(const Work *work, const Strides *order, ReducePlan *plan,
                             Access partials) {
   Access scratch[2] = {partials};
-  uint64_t epoch;
-  TRY(arrivals_take(work->stream, &scratch[1], &epoch));
-  plan->epoch = epoch;
+  uint64_t generation;
+  TRY(block_counter_take(work->stream, &scratch[1], &generation));
+  plan->epoch = generation;
   plan->arrivals = (void *)(uintptr_t)scratch[1].address;
   return launch(work, order, REDUCE_ALONG, plan, scratch, 2);
 }

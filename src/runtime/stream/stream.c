@@ -6,8 +6,8 @@ Status stream_borrow(Context *context, CUstream handle, Stream **out) {
   static atomic_uint_fast64_t last_id;
   Stream *stream = mem_alloc(sizeof *stream);
   if (!stream) return ERR_HOST_MEMORY;
-  *stream = (Stream){handle,          context,    .references = 1,         .borrowed = true,
-                     .id = ++last_id, .epoch = 1, .next = context->streams};
+  *stream = (Stream){handle,          context,         .references = 1,         .borrowed = true,
+                     .id = ++last_id, .generation = 1, .next = context->streams};
   if (stream->next) stream->next->previous = stream;
   context->streams = stream;
   *out = stream;
@@ -58,31 +58,32 @@ static Status mark(Stream *stream) {
   if (!stream->marker)
     TRY(DRIVER_CALL(context, cuEventCreate, &stream->marker, CU_EVENT_DISABLE_TIMING));
   TRY(DRIVER_CALL(context, cuEventRecord, stream->marker, stream->handle));
-  stream->marked = stream->epoch++;
+  stream->marked = stream->generation++;
   return OK;
 }
 
-Status stream_follow_epoch(Stream *stream, Stream *other, uint64_t epoch) {
-  if (stream == other || epoch <= other->finished) return OK;
+Status stream_follow_generation(Stream *stream, Stream *other, uint64_t generation) {
+  if (stream == other || generation <= other->finished) return OK;
   size_t slot = other->id % STREAM_MEMORY;
-  if (stream->followed[slot].id == other->id && epoch <= stream->followed[slot].epoch) return OK;
+  if (stream->followed[slot].id == other->id && generation <= stream->followed[slot].generation)
+    return OK;
   TRY(stream_refuse_recording(stream, "a wait for another stream"));
   TRY(stream_refuse_recording(other, "a wait by another stream"));
-  if (epoch > other->marked) TRY(mark(other));
+  if (generation > other->marked) TRY(mark(other));
   TRY(DRIVER_CALL(stream->context, cuStreamWaitEvent, stream->handle, other->marker, 0));
   stream->followed[slot].id = other->id;
-  stream->followed[slot].epoch = other->marked;
+  stream->followed[slot].generation = other->marked;
   return OK;
 }
 
 Status stream_follow(Stream *stream, Stream *other) {
-  return stream_follow_epoch(stream, other, other->epoch);
+  return stream_follow_generation(stream, other, other->generation);
 }
 
 Status stream_drain(Stream *stream) {
   TRY(stream_refuse_recording(stream, "waiting for a result"));
   TRY(DRIVER_CALL(stream->context, cuStreamSynchronize, stream->handle));
-  stream->finished = stream->epoch++;
+  stream->finished = stream->generation++;
   return OK;
 }
 
@@ -97,7 +98,7 @@ static Status query(Stream *stream, bool *done) {
   TRY(stream_refuse_recording(stream, "asking whether work is done"));
   CUresult result = DRIVER_ENTER(context, cuStreamQuery, stream->handle);
   *done = result == CUDA_SUCCESS;
-  if (*done) stream->finished = stream->epoch++;
+  if (*done) stream->finished = stream->generation++;
   return context_leave(context, "cuStreamQuery",
                        result == CUDA_ERROR_NOT_READY ? CUDA_SUCCESS : result);
 }

@@ -15,12 +15,12 @@ struct Stream {
   int references;
   bool borrowed;
   CUevent marker;
-  uint64_t id, epoch;
-  uint64_t marked;   /* the last epoch that `marker` covers */
-  uint64_t finished; /* the host has waited for this epoch and all before it */
+  uint64_t id, generation;
+  uint64_t marked;   /* the last generation that `marker` covers */
+  uint64_t finished; /* the host has waited for this generation and all before it */
   struct {
-    uint64_t id, epoch;
-  } followed[STREAM_MEMORY]; /* epochs of other streams that this one already waits for */
+    uint64_t id, generation;
+  } followed[STREAM_MEMORY]; /* generations of other streams that this one already waits for */
   Stream *previous, *next;
 };
 
@@ -35,7 +35,7 @@ Status stream_follow(Stream *stream, Stream *other);
 
 /* As stream_follow, but it does nothing if that generation of `other` has finished or is waited for
    already. */
-Status stream_follow_epoch(Stream *stream, Stream *other, uint64_t epoch);
+Status stream_follow_generation(Stream *stream, Stream *other, uint64_t generation);
 
 /* Waits, then does context_check. A recording stream gives an error and goes on recording. */
 Status stream_synchronize(Stream *stream);
