@@ -131,7 +131,11 @@ static void end_output(j_compress_ptr jpeg) {
   file->size = file->capacity - jpeg->dest->free_in_buffer;
 }
 
-static void write_image(j_compress_ptr jpeg, const Image *image) {
+static Status write_image(j_compress_ptr jpeg, struct jpeg_destination_mgr *output,
+                          const Image *image) {
+  if (setjmp(((Errors *)jpeg->err)->escape)) return ERR_IO;
+  jpeg_create_compress(jpeg);
+  jpeg->dest = output;
   jpeg->image_height = (JDIMENSION)image->height;
   jpeg->image_width = (JDIMENSION)image->width;
   jpeg->input_components = image->channels;
@@ -143,14 +147,6 @@ static void write_image(j_compress_ptr jpeg, const Image *image) {
   for (size_t y = 0; y < image->height; y++)
     jpeg_write_scanlines(jpeg, &(JSAMPROW){image->pixels + y * image_row_size(image)}, 1);
   jpeg_finish_compress(jpeg);
-}
-
-static Status try_writing(j_compress_ptr jpeg, struct jpeg_destination_mgr *output,
-                          const Image *image) {
-  if (setjmp(((Errors *)jpeg->err)->escape)) return ERR_IO;
-  jpeg_create_compress(jpeg);
-  jpeg->dest = output;
-  write_image(jpeg, image);
   return OK;
 }
 
@@ -160,7 +156,7 @@ Status encode_jpeg(const Image *image, Bytes *file) {
                                         .empty_output_buffer = make_room,
                                         .term_destination = end_output};
   struct jpeg_compress_struct jpeg = {.err = start_errors(&errors, "libjpeg"), .client_data = file};
-  Status status = try_writing(&jpeg, &output, image);
+  Status status = write_image(&jpeg, &output, image);
   jpeg_destroy_compress(&jpeg);
   return status;
 }

@@ -1,4 +1,4 @@
-/* PNG, through libpng, which reports failure by a longjmp to the function that made its state. */
+/* PNG, through libpng, which reports failure by a longjmp to the setjmp below. */
 #include "base/memory.h"
 #include "codecs/image.h"
 
@@ -36,6 +36,7 @@ static void read_bytes(png_structp png, png_bytep bytes, size_t size) {
 }
 
 static Status read_image(png_structp png, png_infop info, Source *source, Image *image) {
+  if (setjmp(png_jmpbuf(png))) return ERR_IO;
   size_t size = source->left;
   png_set_read_fn(png, source, read_bytes);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1); /* all but the pixels */
@@ -58,16 +59,11 @@ static Status read_image(png_structp png, png_infop info, Source *source, Image 
   return OK;
 }
 
-static Status try_reading(png_structp png, png_infop info, Source *source, Image *image) {
-  if (setjmp(png_jmpbuf(png))) return ERR_IO;
-  return read_image(png, info, source, image);
-}
-
 Status decode_png(const unsigned char *file, size_t size, Image *image) {
   png_structp png =
       png_create_read_struct(PNG_LIBPNG_VER_STRING, "the PNG is damaged", on_error, on_warning);
   png_infop info = png_create_info_struct(png);
-  Status status = info ? try_reading(png, info, &(Source){file, size}, image)
+  Status status = info ? read_image(png, info, &(Source){file, size}, image)
                        : fail(ERR_HOST_MEMORY, "libpng cannot start");
   png_destroy_read_struct(&png, &info, NULL);
   return status;
@@ -82,9 +78,10 @@ static void write_bytes(png_structp png, png_bytep bytes, size_t size) {
 
 static void flush_nothing(png_structp png) { (void)png; }
 
-static void write_image(png_structp png, png_infop info, const Image *image, Bytes *file) {
+static Status write_image(png_structp png, png_infop info, const Image *image, Bytes *file) {
   static const int colours[] = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA, PNG_COLOR_TYPE_RGB,
                                 PNG_COLOR_TYPE_RGB_ALPHA};
+  if (setjmp(png_jmpbuf(png))) return ERR_IO;
   png_set_write_fn(png, file, write_bytes, flush_nothing);
   png_set_IHDR(png, info, (png_uint_32)image->width, (png_uint_32)image->height,
                image->sample == SAMPLE_UINT16 ? 16 : 8, colours[image->channels - 1],
@@ -94,11 +91,6 @@ static void write_image(png_structp png, png_infop info, const Image *image, Byt
   for (size_t row = 0; row < image->height; row++)
     png_write_row(png, image->pixels + row * image_row_size(image));
   png_write_end(png, NULL);
-}
-
-static Status try_writing(png_structp png, png_infop info, const Image *image, Bytes *file) {
-  if (setjmp(png_jmpbuf(png))) return ERR_IO;
-  write_image(png, info, image, file);
   return OK;
 }
 
@@ -106,7 +98,7 @@ Status encode_png(const Image *image, Bytes *file) {
   png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, "libpng", on_error, on_warning);
   png_infop info = png_create_info_struct(png);
   Status status =
-      info ? try_writing(png, info, image, file) : fail(ERR_HOST_MEMORY, "libpng cannot start");
+      info ? write_image(png, info, image, file) : fail(ERR_HOST_MEMORY, "libpng cannot start");
   png_destroy_write_struct(&png, &info);
   return status;
 }
