@@ -4,7 +4,8 @@
 #include <string.h>
 
 Status list_add(List *list, const void *item, size_t size) {
-  TRY(mem_reserve(&list->items, &list->capacity, (list->count + 1) * size, 1));
+  size_t wanted = (list->count + 1) * size;
+  if (wanted > list->capacity) TRY(mem_reserve(&list->items, &list->capacity, wanted, 1));
   memcpy((char *)list->items + list->count++ * size, item, size);
   return OK;
 }

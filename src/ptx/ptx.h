@@ -241,8 +241,7 @@ typedef struct PtxCall {
 bool ptx_call(const PtxInstruction *instruction, PtxCall *call);
 
 /* Visits the successors of a node in the call graph. Node i is function i. All indirect calls go to
-   one more node, number `function_count`, which calls each device function whose address is taken.
- */
+   one more node, number `function_count`, which calls all whose address is taken. */
 void ptx_each_callee(const PtxModule *module, uint32_t node,
                      void (*visit)(void *data, uint32_t node), void *data);
 
