@@ -28,7 +28,7 @@ __global__ void slow_store(float *x, float value, int turns) {
 }
 ]=]
 
----A kernel that has had these arguments often enough to keep its launch.
+---A kernel that has been loaded, and has cached its launch for these arguments.
 local function practised(name, ...)
   local kernel = m:kernel(name):with {}
   for _ = 1, 5 do

@@ -44,7 +44,7 @@ typedef struct Driver {
 
   /* Only the emulator has this. It checks the calling thread's next launch against a copy of
      `watch`. A fault is then written to `watch->slot`, and the context stays usable. */
-  CUresult (*watch_next_launch)(const Watch *watch);
+  CUresult (*watch_next_launch)(const AllowedRanges *watch);
 
   bool emulated;
 } Driver;

@@ -43,7 +43,7 @@ static bool is_null(const Fault *fault) {
          fault->address < NULL_PAGE;
 }
 
-static const Region *nearest_region(const Fault *fault, const Watch *watch) {
+static const Region *nearest_region(const Fault *fault, const AllowedRanges *watch) {
   if (fault->nearest.name[0] || fault->nearest.size) return &fault->nearest;
   if (fault->space != FAULT_GLOBAL && fault->space != FAULT_GENERIC) return NULL;
   const Region *nearest = NULL;
@@ -82,7 +82,7 @@ static void say_outside(Wording *wording, const Fault *fault, const Region *regi
       count == 1 ? "" : "s");
 }
 
-static void say_access(Wording *wording, const Fault *fault, const Watch *watch) {
+static void say_access(Wording *wording, const Fault *fault, const AllowedRanges *watch) {
   const Region *region = nearest_region(fault, watch);
   say(wording, "%s ", fault->writes ? "wrote" : "read");
   if (fault->kind == FAULT_BOUNDS && region) {
@@ -113,7 +113,7 @@ static void say_seconds(Wording *wording, double seconds) {
   say(wording, " s");
 }
 
-static void say_cause(Wording *wording, const Fault *fault, const Watch *watch) {
+static void say_cause(Wording *wording, const Fault *fault, const AllowedRanges *watch) {
   switch (fault->kind) {
   case FAULT_BOUNDS:
   case FAULT_MISALIGNED: say_access(wording, fault, watch); break;
@@ -139,8 +139,8 @@ static void say_index(Wording *wording, const char *what, const uint32_t index[3
     say(wording, "%s %" PRIu32, what, index[0]);
 }
 
-void fault_describe(const Fault *fault, const Watch *watch, char *text, size_t size) {
-  static const Watch unwatched = {0};
+void fault_describe(const Fault *fault, const AllowedRanges *watch, char *text, size_t size) {
+  static const AllowedRanges unwatched = {0};
   Wording wording = {text, size, 0};
   if (!watch) watch = &unwatched;
   say(&wording, "%s ", watch->kernel ? watch->kernel : "a kernel");

@@ -55,7 +55,7 @@ typedef struct FaultSlot {
 } FaultSlot;
 
 /* What one launch may touch and how long it may run, with what is needed to report its faults. */
-typedef struct Watch {
+typedef struct AllowedRanges {
   const char *kernel;
   const char *site;      /* "script.lua:12" for a fault that is reported later, else NULL */
   const Region *regions; /* the module's own variables and its heap are always allowed too */
@@ -65,9 +65,9 @@ typedef struct Watch {
   void *interrupt_data;
   FaultSlot *slot;
   FaultSlot *warning; /* for suspect code that a GPU would run; may be NULL */
-} Watch;
+} AllowedRanges;
 
 /* "blur wrote out[1024], past its 1024 elements (blur.cu:7, block 4, thread 0)" */
-void fault_describe(const Fault *fault, const Watch *watch, char *text, size_t size);
+void fault_describe(const Fault *fault, const AllowedRanges *watch, char *text, size_t size);
 
 #endif

@@ -3,19 +3,19 @@
 #pragma once
 
 /* The device error buffer, where a kernel reports an error. See runtime/launch/device_errors.h. */
-enum { MAILBOX_VALUES = 4 };
-typedef struct Mailbox {
+enum { ERROR_BUFFER_VALUES = 4 };
+typedef struct ErrorBuffer {
   unsigned message; /* the number of a registered message; 0 while there is no error */
-  long long values[MAILBOX_VALUES];
-} Mailbox;
+  long long values[ERROR_BUFFER_VALUES];
+} ErrorBuffer;
 
 /* A launch's RNG offset: `seed` is Philox's key, and `sequence` the upper half of its counter. In a
    graph, `replay` points to two numbers that are set for each replay: the seed to use instead, and
    an amount to add to `sequence`. */
-typedef struct RandomTicket {
+typedef struct RngOffset {
   unsigned long long seed, sequence;
   const unsigned long long *replay; /* null outside a graph */
-} RandomTicket;
+} RngOffset;
 
 enum { ARRAY_MAX_AXES = 8 };
 

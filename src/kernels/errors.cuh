@@ -7,7 +7,7 @@ namespace ops {
 
 // Records the first error, which the host raises at the next synchronization. The buffer is in host
 // memory and slow to reach, so later errors stop at a cached read, which the fence updates.
-template <typename... V> OPS_INLINE void post(Mailbox *box, unsigned message, V... values) {
+template <typename... V> OPS_INLINE void post(ErrorBuffer *box, unsigned message, V... values) {
   if (box->message) return;
   if (!*(volatile unsigned *)&box->message && !atomicCAS(&box->message, 0, message)) {
     const long long list[] = {(long long)values...};

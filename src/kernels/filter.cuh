@@ -51,10 +51,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // `ends` has the running sums of the counts, and `out` has room for `room` rows.
 extern "C" __global__ void __launch_bounds__(THREADS)
     filter(ITEM *__restrict__ out, const ITEM *__restrict__ in, const unsigned char *mask,
-           const u64 *ends, i64 rows, int tile, i64 inner, i64 room, Mailbox *mailbox,
+           const u64 *ends, i64 rows, int tile, i64 inner, i64 room, ErrorBuffer *error_buffer,
            i64 message) {
   __shared__ unsigned short kept[MOST_ROWS];
-  if (ends[gridDim.x - 1] != room) return post(mailbox, message, room, ends[gridDim.x - 1]);
+  if (ends[gridDim.x - 1] != room) return post(error_buffer, message, room, ends[gridDim.x - 1]);
   u32 total, flags = read_flags(mask, rows, tile);
   for (u32 next = count_before(__popc(flags), total); flags; flags &= flags - 1)
     kept[next++] = threadIdx.x * EACH + __ffs(flags) - 1;

@@ -12,13 +12,13 @@ namespace ops {
 // If `found` is not null, it holds the data's minimum and maximum, which replace `low` and `high`.
 extern "C" __global__ void __launch_bounds__(THREADS)
     histogram(u64 *counts, const IN *in, i64 count, i64 bins, const double *found, double low,
-              double high, Mailbox *mailbox, i64 message) {
+              double high, ErrorBuffer *error_buffer, i64 message) {
   __shared__ u32 near[SHARED_BINS];
   low = found ? found[0] : (LIMIT)low, high = found ? found[1] : (LIMIT)high;
   if (low == high) low -= 0.5, high += 0.5;
   const double width = high - low;
   if (!isfinite(width * bins))
-    return post(mailbox, message, __double_as_longlong(low), __double_as_longlong(high));
+    return post(error_buffer, message, __double_as_longlong(low), __double_as_longlong(high));
 
   const int near_bins = bins <= SHARED_BINS ? bins : 0;
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;

@@ -6,18 +6,19 @@
 namespace ops {
 
 // Gives indices[place], counted from 0. If it is out of range, reports it and gives -1.
-OPS_INLINE i64 checked(const INDEX *indices, i64 place, i64 base, i64 length, Mailbox *mailbox,
-                       i64 message) {
+OPS_INLINE i64 checked(const INDEX *indices, i64 place, i64 base, i64 length,
+                       ErrorBuffer *error_buffer, i64 message) {
   const u64 index = (u64)indices[place] - base;
   if (index < (u64)length) return index;
-  post(mailbox, message, indices[place], place + 1, base, length - 1 + base);
+  post(error_buffer, message, indices[place], place + 1, base, length - 1 + base);
   return -1;
 }
 
 // `in` is outer x length x inner items, and `out` is outer x count x inner.
 extern "C" __global__ void __launch_bounds__(THREADS)
     take(ITEM *__restrict__ out, const ITEM *__restrict__ in, const INDEX *__restrict__ indices,
-         i64 total, i64 length, i64 count, i64 inner, i64 base, Mailbox *mailbox, i64 message) {
+         i64 total, i64 length, i64 count, i64 inner, i64 base, ErrorBuffer *error_buffer,
+         i64 message) {
   const i64 first = (i64)blockIdx.x * (THREADS * UNROLL) + threadIdx.x;
   ITEM items[UNROLL] = {};
 #pragma unroll
@@ -25,7 +26,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const u64 at = first + u * THREADS;
     if (at >= total) break;
     const u64 row = inner == 1 ? at : at / inner, outer = row < count ? 0 : row / count;
-    const i64 index = checked(indices, row - outer * count, base, length, mailbox, message);
+    const i64 index = checked(indices, row - outer * count, base, length, error_buffer, message);
     if (index >= 0) items[u] = in[(outer * length + index) * inner + (at - row * inner)];
   }
 #pragma unroll
@@ -37,10 +38,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // for a bad index, then a hash table of 2^bits slots (none if bits is 0). Each used slot ends up
 // with the position, from 1, of one index's last occurrence.
 extern "C" __global__ void put_claim(u64 *claims, const INDEX *indices, i64 count, i64 length,
-                                     i64 base, int bits, Mailbox *mailbox, i64 message) {
+                                     i64 base, int bits, ErrorBuffer *error_buffer, i64 message) {
   const i64 place = thread_index();
   if (place >= count) return;
-  const i64 index = checked(indices, place, base, length, mailbox, message);
+  const i64 index = checked(indices, place, base, length, error_buffer, message);
   if (index < 0) claims[0] = 1;
   if (index < 0 || bits == 0) return;
   // Neighbouring indices get neighbouring slots, so that ordered lists stay in the cache.

@@ -16,8 +16,9 @@ OPS_INLINE double lua_huge() { return __longlong_as_double(0x7ff0000000000000); 
 
 OPS_INLINE double lua_nan() { return __longlong_as_double(0x7ff8000000000000); }
 
-OPS_INLINE void lua_fail(long long mailbox, unsigned message, long long a = 0, long long b = 0) {
-  ops::post((Mailbox *)mailbox, message, a, b);
+OPS_INLINE void lua_fail(long long error_buffer, unsigned message, long long a = 0,
+                         long long b = 0) {
+  ops::post((ErrorBuffer *)error_buffer, message, a, b);
 }
 
 OPS_INLINE long long lua_add(unsigned long long x, unsigned long long y) { return x + y; }
@@ -151,8 +152,8 @@ template <int SIGN, typename T> OPS_INLINE T lua_atomic_extreme(T *at, T x) {
 struct lua_Random {
   unsigned long long a, b;
   OPS_INLINE lua_Random(long long seed, long long sequence, long long replay, long long thread) {
-    const RandomTicket ticket = {0ull + seed, 0ull + sequence, (const unsigned long long *)replay};
-    const uint4 words = ops::philox(ticket, thread);
+    const RngOffset rng_offset = {0ull + seed, 0ull + sequence, (const unsigned long long *)replay};
+    const uint4 words = ops::philox(rng_offset, thread);
     a = 1ull * words.y << 32 | words.x, b = 1ull * words.w << 32 | words.z | 1;
   }
 };

@@ -6,9 +6,9 @@
 namespace ops {
 
 // Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011).
-OPS_INLINE uint4 philox(const RandomTicket &ticket, unsigned long long counter) {
-  unsigned long long seed = ticket.seed, sequence = ticket.sequence;
-  if (ticket.replay) seed = ticket.replay[0], sequence += ticket.replay[1];
+OPS_INLINE uint4 philox(const RngOffset &rng_offset, unsigned long long counter) {
+  unsigned long long seed = rng_offset.seed, sequence = rng_offset.sequence;
+  if (rng_offset.replay) seed = rng_offset.replay[0], sequence += rng_offset.replay[1];
   uint4 x = {(unsigned)counter, (unsigned)(counter >> 32), (unsigned)sequence,
              (unsigned)(sequence >> 32)};
   unsigned low_key = seed, high_key = seed >> 32;

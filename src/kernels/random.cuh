@@ -45,13 +45,13 @@ template <typename T> OPS_INLINE void integers(T *out, const u32 *words, i64 low
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    NAME(OUT *out, i64 count, RandomTicket ticket, i64 low, i64 span) {
+    NAME(OUT *out, i64 count, RngOffset rng_offset, i64 low, i64 span) {
   const i64 first = (i64)blockIdx.x * (THREADS * UNROLL) + threadIdx.x;
 #pragma unroll
   for (int u = 0; u < UNROLL; u++) {
     const i64 block = first + u * THREADS, left = count - block * EACH;
     if (left <= 0) return;
-    const uint4 bits = philox(ticket, block);
+    const uint4 bits = philox(rng_offset, block);
     const u32 words[] = {bits.x, bits.y, bits.z, bits.w};
     Pack<OUT, EACH> pack;
     DRAW(pack.at, words, low, span);

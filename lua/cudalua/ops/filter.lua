@@ -52,7 +52,7 @@ local function filter(a, flags, ...)
     and call.deferred_error(a, out, "filter: out has length {1}, but the mask keeps {2}")
   -- stylua: ignore
   kernels.gather(tiles, THREADS,
-    target, input, mask, ends, rows, tile, inner, shape[1], ops.mailbox, message)
+    target, input, mask, ends, rows, tile, inner, shape[1], ops.error_buffer, message)
   return call.copy_to_out(target, out)
 end
 

@@ -51,7 +51,7 @@ local function histogram(a, bins, ...)
     local message, wait = call.deferred_error(a, out, text)
     -- stylua: ignore
     kernels_for(type.name).histogram(blocks, THREADS,
-      target, input, a.size, bins, found, low, high, ops.mailbox, message)
+      target, input, a.size, bins, found, low, high, ops.error_buffer, message)
     if may_overflow then
       wait(target)
     end

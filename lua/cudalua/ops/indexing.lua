@@ -47,7 +47,7 @@ local function take(a, list, ...)
     local message, wait = call.deferred_error(a, out, "take" .. BAD_INDEX)
     -- stylua: ignore
     kernels_for(word, indices.dtype).take(call.cover(total, THREADS * UNROLL), THREADS,
-      target, input, indices, total, shape[axis], indices.size, inner, base, ops.mailbox, message)
+      target, input, indices, total, shape[axis], indices.size, inner, base, ops.error_buffer, message)
     wait(target)
   end
   return call.copy_to_out(target, out)
@@ -90,7 +90,7 @@ local function put(a, list, value, ...)
   local message, wait = call.deferred_error(a, nil, "put" .. BAD_INDEX)
   -- stylua: ignore start
   kernels.claim(call.cover(count, THREADS), THREADS,
-    claims, indices, count, a.size, base, bits, ops.mailbox, message)
+    claims, indices, count, a.size, base, bits, ops.error_buffer, message)
   kernels.put(call.cover(threads, THREADS), THREADS,
     target, values, indices, claims, threads, base, bits, inner)
   -- stylua: ignore end

@@ -25,7 +25,7 @@ local function fill(function_name, name, type, shape, out, low, span)
   local target = call.target(function_name, nil, type.name, ops.shape(function_name, shape), out)
   local kernels, count = kernels_for(name, type.name), target.size
   local blocks = call.cover(count, THREADS * UNROLL * kernels.macros.EACH)
-  kernels.fill(blocks, THREADS, target, count, ops.ticket, low, span)
+  kernels.fill(blocks, THREADS, target, count, ops.rng_offset, low, span)
   return call.copy_to_out(target, out)
 end
 

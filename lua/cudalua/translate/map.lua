@@ -107,7 +107,7 @@ local function evaluate_with(inputs, fn, index, operands, finish)
   local b = evaluate.run(inputs, {
     fn = fn,
     index = index,
-    options = { bounds = true, fused = true },
+    options = { bounds = true, is_map = true },
     arguments = function(_, proto)
       local names = bytecode.parameter_names(proto)
       nodes = values.map(operands, function(operand, i)

@@ -26,7 +26,7 @@ local function square(x)
   return x * x
 end
 
--- Often enough for the kernel to keep its launch.
+-- Several times, so that caches are used too.
 local function again(kernel, ...)
   for _ = 1, 4 do
     kernel(...)

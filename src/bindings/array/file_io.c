@@ -13,7 +13,8 @@ enum { CHUNK_SIZE = 4 << 20 };
 
 static void close_file(void *file) { atomic_file_close(file); }
 
-static const Class output_class = {.name = "output", .size = sizeof(Holder), .close = close_holder};
+static const Class output_class = {
+    .name = "output", .size = sizeof(Resource), .close = close_resource};
 
 /* Pushes a buffer for one chunk of a contiguous or pitched array; gives its element count. */
 static int64_t push_chunk(lua_State *L, const Array *array) {
@@ -53,7 +54,7 @@ static int push_outcome(lua_State *L, Status status) {
 /* core.save(path, string | array, ...) -> true | false, cause */
 static int save(lua_State *L) {
   int last = lua_gettop(L);
-  Holder *output = push_holder(L, get_state(L), &output_class, sizeof(AtomicFile), close_file);
+  Resource *output = push_resource(L, get_state(L), &output_class, sizeof(AtomicFile), close_file);
   lua_toclose(L, -1);
   return push_outcome(L, write_all(L, output->body, last));
 }

@@ -6,6 +6,6 @@
 
 /* The nearest calling line that is not in C or in the library's own Lua files. `state` may be NULL.
    It needs no room on the stack, and runs no finalizer. */
-void find_site(lua_State *L, const State *state, Site *site);
+void find_caller_line(lua_State *L, const State *state, CallerLine *caller);
 
 #endif

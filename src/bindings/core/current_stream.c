@@ -54,7 +54,7 @@ void push_scope(lua_State *L, State *state, int stream_index) {
   state->stream_scopes++;
 }
 
-void set_recording_graph(lua_State *L, State *state, Holder *graph) {
+void set_recording_graph(lua_State *L, State *state, Resource *graph) {
   lua_rawgetp(L, LUA_REGISTRYINDEX, &scopes_key);
   lua_pushlightuserdata(L, graph);
   lua_rawseti(L, -2, 1);
@@ -67,15 +67,15 @@ Stream *recording_stream(lua_State *L, const State *state) {
   luaL_checkstack(L, 3, NULL);
   lua_rawgetp(L, LUA_REGISTRYINDEX, &scopes_key);
   lua_rawgeti(L, -1, 1);
-  const Holder *holder = lua_touserdata(L, -1);
+  const Resource *resource = lua_touserdata(L, -1);
   lua_pop(L, 2);
   /* The graph's resource is gone if the Lua state has begun to close. */
-  return holder && holder->body ? ((const Graph *)holder->body)->stream : NULL;
+  return resource && resource->body ? ((const Graph *)resource->body)->stream : NULL;
 }
 
-void refuse_while_recording(lua_State *L, const State *state, const char *what) {
+void refuse_while_recording(lua_State *L, const State *state, const char *function_name) {
   const Stream *stream = recording_stream(L, state);
-  if (stream) check_status(L, stream_refuse_recording(stream, what));
+  if (stream) check_status(L, stream_refuse_recording(stream, function_name));
 }
 
 Stream *scoped_stream(lua_State *L, Context *context) {
@@ -95,10 +95,10 @@ Stream *scoped_stream(lua_State *L, Context *context) {
 
 _Static_assert(offsetof(State, runtime) == 0, "scoped_stream finds the State from its Runtime");
 
-void check_callable(lua_State *L, int index, const char *what) {
+void check_callable(lua_State *L, int index, const char *function_name) {
   if (lua_isfunction(L, index)) return;
   if (lua_isnone(L, index) || luaL_getmetafield(L, index, "__call") == LUA_TNIL)
-    raise_error(L, "%s: needs a function, got %s", what, describe_value(L, index).text);
+    raise_error(L, "%s: needs a function, got %s", function_name, describe_value(L, index).text);
   lua_pop(L, 1);
 }
 

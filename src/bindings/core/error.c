@@ -9,12 +9,12 @@
 
 /* The message is copied before anything can run a finalizer, which might overwrite it. */
 _Noreturn void raise_failure(lua_State *L) {
-  Site site;
+  CallerLine caller;
   if (!lua_checkstack(L, 4)) lua_settop(L, 0);
   State *state = find_state(L);
   if (state) consume_interrupt(state);
-  find_site(L, state, &site);
-  if (site.line) failure_set("%s:%d: %s", site.source, site.line, failure_text());
+  find_caller_line(L, state, &caller);
+  if (caller.line) failure_set("%s:%d: %s", caller.source, caller.line, failure_text());
   lua_pushstring(L, failure_text());
   lua_error(L);
   __builtin_unreachable();

@@ -37,15 +37,15 @@ void step_collector(lua_State *L, int kib) {
 #endif
 }
 
-static double collect(lua_State *L, State *state, int what) {
+static double collect(lua_State *L, State *state, int function_name) {
   Pacing *pacing = &state->pacing;
   double start = clock_seconds();
-  if (what == LUA_GCSTEP)
+  if (function_name == LUA_GCSTEP)
     step_collector(L, 0);
   else
     lua_gc(L, LUA_GCCOLLECT);
   pacing->step = (Effort){bytes_in_use(state), clock_seconds()};
-  if (what == LUA_GCCOLLECT) pacing->full = pacing->step;
+  if (function_name == LUA_GCCOLLECT) pacing->full = pacing->step;
   pacing->seconds += pacing->step.ended - start;
   return pacing->step.ended - start;
 }

@@ -16,13 +16,13 @@ static int support_raise(lua_State *L) { raise_error(L, "%s", luaL_checkstring(L
 static int support_check_options(lua_State *L) {
   enum { MAX_KEYS = 32 };
   const char *keys[MAX_KEYS + 1];
-  const char *what = luaL_checkstring(L, 1);
+  const char *function_name = luaL_checkstring(L, 1);
   luaL_checktype(L, 3, LUA_TTABLE);
   int count = 0;
   for (; count < MAX_KEYS && lua_rawgeti(L, 3, count + 1) == LUA_TSTRING; lua_pop(L, 1))
     keys[count++] = lua_tostring(L, -1);
   keys[count] = NULL;
-  if (check_options(L, 2, what, keys))
+  if (check_options(L, 2, function_name, keys))
     lua_pushvalue(L, 2);
   else
     lua_newtable(L);

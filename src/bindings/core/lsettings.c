@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-static const char what[] = "cuda.configure";
+static const char function_name[] = "cuda.configure";
 
 static bool is_false(lua_State *L, int index) {
   return lua_isboolean(L, index) && !lua_toboolean(L, index);
@@ -19,9 +19,9 @@ static void check_backend(lua_State *L, const Runtime *runtime, Backend backend)
   const Driver *driver = runtime->driver;
   if (driver && backend != BACKEND_AUTO && driver->emulated != (backend == BACKEND_EMULATOR))
     raise_error(L, "%s: the backend is already \"%s\"; choose it before the first array or kernel",
-                what, driver->emulated ? "emulator" : "gpu");
+                function_name, driver->emulated ? "emulator" : "gpu");
   if (backend == BACKEND_GPU && driver_open_gpu(&driver) != OK)
-    raise_error(L, "%s: backend \"gpu\" cannot be used: %s", what, failure_text());
+    raise_error(L, "%s: backend \"gpu\" cannot be used: %s", function_name, failure_text());
 }
 
 static size_t read_memory_limit(lua_State *L, size_t absent) {
@@ -30,7 +30,7 @@ static size_t read_memory_limit(lua_State *L, size_t absent) {
   lua_Number bytes = lua_type(L, -1) == LUA_TNUMBER ? lua_tonumber(L, -1) : NAN;
   if (!(bytes >= 1))
     raise_error(L, "%s: memory_limit needs a positive number of bytes, or false for none, got %s",
-                what, describe_value(L, -1).text);
+                function_name, describe_value(L, -1).text);
   return bytes < 0x1p62 ? (size_t)bytes : 0;
 }
 
@@ -39,7 +39,7 @@ static void apply_cache(lua_State *L, Settings *settings) {
   if (!push_option(L, 1, "cache")) return;
   const char *folder = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
   if (folder ? !*folder || strlen(folder) != lua_rawlen(L, -1) : !is_false(L, -1))
-    raise_error(L, "%s: cache needs a folder's name, or false for none, got %s", what,
+    raise_error(L, "%s: cache needs a folder's name, or false for none, got %s", function_name,
                 describe_value(L, -1).text);
   check_status(L, settings_set_cache(settings, folder));
 }
@@ -47,15 +47,15 @@ static void apply_cache(lua_State *L, Settings *settings) {
 static void apply(lua_State *L, Runtime *runtime) {
   Settings *settings = &runtime->settings;
   Backend backend =
-      (Backend)option_choice(L, 1, what, "backend", backend_names, (int)settings->backend);
-  bool checked = option_boolean(L, 1, what, "checked", settings->checked);
-  int copy_threads =
-      (int)option_integer(L, 1, what, "copy_threads", 1, MAX_COPY_THREADS, settings->copy_threads);
+      (Backend)option_choice(L, 1, function_name, "backend", backend_names, (int)settings->backend);
+  bool checked = option_boolean(L, 1, function_name, "checked", settings->checked);
+  int copy_threads = (int)option_integer(L, 1, function_name, "copy_threads", 1, MAX_COPY_THREADS,
+                                         settings->copy_threads);
   size_t limit = read_memory_limit(L, settings->memory_limit);
   if (push_option(L, 1, "backend")) check_backend(L, runtime, backend);
   bool has_warn = push_option(L, 1, "warn");
   if (has_warn && !lua_isboolean(L, -1) && !lua_isfunction(L, -1))
-    raise_error(L, "%s: warn needs a function, true or false, got %s", what,
+    raise_error(L, "%s: warn needs a function, true or false, got %s", function_name,
                 describe_value(L, -1).text);
   apply_cache(L, settings);
   if (has_warn && push_option(L, 1, "warn")) set_warning_handler(L);
@@ -73,7 +73,7 @@ static int configure(lua_State *L) {
                                      "warn",    NULL};
   Runtime *runtime = &get_state(L)->runtime;
   const Settings *settings = &runtime->settings;
-  if (check_options(L, 1, what, keys)) apply(L, runtime);
+  if (check_options(L, 1, function_name, keys)) apply(L, runtime);
   lua_createtable(L, 0, COUNT_OF(keys) - 1);
   lua_pushstring(L, backend_names[settings->backend]);
   lua_setfield(L, -2, "backend");

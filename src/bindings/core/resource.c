@@ -2,48 +2,48 @@
 
 #include "base/memory.h"
 
-typedef struct Holding {
-  struct Holding *previous, *next;
+typedef struct ResourceLink {
+  struct ResourceLink *previous, *next;
   void (*close)(void *body);
   max_align_t body[];
-} Holding;
+} ResourceLink;
 
-Holder *push_holder(lua_State *L, State *state, const Class *class, size_t size,
-                    void (*close)(void *body)) {
-  Holder *holder = push_object(L, state, class);
-  Holding *holding = mem_zalloc(1, sizeof *holding + size);
+Resource *push_resource(lua_State *L, State *state, const Class *class, size_t size,
+                        void (*close)(void *body)) {
+  Resource *resource = push_object(L, state, class);
+  ResourceLink *holding = mem_zalloc(1, sizeof *holding + size);
   if (!holding) {
-    close_object(&holder->object);
+    close_object(&resource->object);
     raise_failure(L);
   }
   holding->close = close;
-  holding->next = state->holdings;
+  holding->next = state->resources;
   if (holding->next) holding->next->previous = holding;
-  state->holdings = holding;
-  holder->body = holding->body;
-  return holder;
+  state->resources = holding;
+  resource->body = holding->body;
+  return resource;
 }
 
-static void close_holding(Holding *holding) {
+static void close_holding(ResourceLink *holding) {
   holding->close(holding->body);
   mem_free(holding);
 }
 
-void close_holder(Object *object, bool asked) {
+void close_resource(Object *object, bool asked) {
   (void)asked;
-  Holder *holder = (Holder *)object;
-  if (!holder->body) return;
-  Holding *holding = (Holding *)((char *)holder->body - offsetof(Holding, body));
-  holder->body = NULL;
-  *(holding->previous ? &holding->previous->next : &object->state->holdings) = holding->next;
+  Resource *resource = (Resource *)object;
+  if (!resource->body) return;
+  ResourceLink *holding = (ResourceLink *)((char *)resource->body - offsetof(ResourceLink, body));
+  resource->body = NULL;
+  *(holding->previous ? &holding->previous->next : &object->state->resources) = holding->next;
   if (holding->next) holding->next->previous = holding->previous;
   close_holding(holding);
 }
 
 void close_lost_bodies(State *state) {
-  while (state->holdings) {
-    Holding *holding = state->holdings;
-    state->holdings = holding->next;
+  while (state->resources) {
+    ResourceLink *holding = state->resources;
+    state->resources = holding->next;
     close_holding(holding);
   }
 }

@@ -6,20 +6,20 @@
 
 #include "bindings/core/object.h"
 
-typedef struct Holder {
+typedef struct Resource {
   Object object;
   void *body; /* NULL once it is closed */
-} Holder;
+} Resource;
 
 /* Pushes an object with a zeroed body of `size` bytes, which `close` is given once. The class has
-   the size of a Holder, and closes with close_holder. */
-Holder *push_holder(lua_State *L, State *state, const Class *class, size_t size,
-                    void (*close)(void *body));
-void close_holder(Object *object, bool asked);
+   the size of a Resource, and closes with close_resource. */
+Resource *push_resource(lua_State *L, State *state, const Class *class, size_t size,
+                        void (*close)(void *body));
+void close_resource(Object *object, bool asked);
 
 /* Raises unless the value is an open object of this class. */
 static inline void *check_body(lua_State *L, int index, const Class *class) {
-  return ((Holder *)check_object(L, index, class))->body;
+  return ((Resource *)check_object(L, index, class))->body;
 }
 
 void close_lost_bodies(State *state);

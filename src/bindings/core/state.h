@@ -37,8 +37,8 @@ typedef struct State {
   char *library_root; /* how the chunk names of our own Lua files start */
   size_t library_root_length;
   Pacing pacing;
-  size_t open_objects;      /* of the classes that need closing */
-  struct Holding *holdings; /* see holder.h */
+  size_t open_objects;            /* of the classes that need closing */
+  struct ResourceLink *resources; /* see resource.h */
   int class_count;
   ClassTables classes[MAX_CLASSES];
 } State;

@@ -16,9 +16,9 @@ void push_warning_handler(lua_State *L) {
 void set_warning_handler(lua_State *L) { lua_rawsetp(L, LUA_REGISTRYINDEX, &handler_key); }
 
 /* FNV-1a. A string as the key would have to be allocated for each call. */
-static lua_Integer key_of(const Site *site, const char *subject) {
-  uint64_t hash = 0xCBF29CE484222325u + (uint64_t)site->line;
-  const char *parts[] = {site->source, ":", subject};
+static lua_Integer key_of(const CallerLine *caller, const char *subject) {
+  uint64_t hash = 0xCBF29CE484222325u + (uint64_t)caller->line;
+  const char *parts[] = {caller->source, ":", subject};
   for (size_t i = 0; i < COUNT_OF(parts); i++)
     for (const char *at = parts[i]; *at; at++) hash = (hash ^ (uint8_t)*at) * 0x100000001B3u;
   return (lua_Integer)(hash >> 1);
@@ -26,12 +26,12 @@ static lua_Integer key_of(const Site *site, const char *subject) {
 
 bool warning_is_due(lua_State *L, State *state, const char *subject) {
   int top = lua_gettop(L);
-  Site site;
-  find_site(L, state, &site);
+  CallerLine caller;
+  find_caller_line(L, state, &caller);
   push_warning_handler(L);
   bool is_due =
       lua_toboolean(L, -1) && (lua_rawgetp(L, LUA_REGISTRYINDEX, &given_key) == LUA_TNIL ||
-                               lua_rawgeti(L, -1, key_of(&site, subject)) == LUA_TNIL);
+                               lua_rawgeti(L, -1, key_of(&caller, subject)) == LUA_TNIL);
   lua_settop(L, top);
   return is_due;
 }
@@ -39,10 +39,10 @@ bool warning_is_due(lua_State *L, State *state, const char *subject) {
 void give_warning(lua_State *L, State *state, const char *subject) {
   luaL_checkstack(L, 5, NULL);
   if (!warning_is_due(L, state, subject)) return;
-  Site site;
-  find_site(L, state, &site);
-  lua_Integer key = key_of(&site, subject);
-  if (site.line) failure_set("%s:%d: %s", site.source, site.line, failure_text());
+  CallerLine caller;
+  find_caller_line(L, state, &caller);
+  lua_Integer key = key_of(&caller, subject);
+  if (caller.line) failure_set("%s:%d: %s", caller.source, caller.line, failure_text());
   int text = (lua_pushstring(L, failure_text()), lua_gettop(L)), given = text + 1;
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &given_key) == LUA_TNIL) {
     lua_newtable(L);

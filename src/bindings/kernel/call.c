@@ -41,7 +41,7 @@ static inline void begin(BoundLaunch *bound, const Compiled *compiled, const Ker
   bound->arguments.layout = compiled->layout;
   bound->arguments.access_count = 0;
   bound->arguments.has_pointers = false;
-  bound->arguments.workload = (Workload){0};
+  bound->arguments.extents = (ArrayExtents){0};
 }
 
 /* Gives CALL_IDLE where the launch can go ahead. */
@@ -50,7 +50,7 @@ __attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *
   const Specialization *specialization = call->specialization;
   Arguments *arguments = &bound->arguments;
   if (specialization) {
-    arguments->random = (RandomTicket){0};
+    arguments->random = (RngOffset){0};
     choose_threads(L, specialization, bound, &call->form);
     if (!has_form(specialization, call->form)) return CALL_AGAIN;
     if (arguments->layout->draws && call->runs) bind_random(L, arguments);
@@ -60,7 +60,7 @@ __attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *
   bound->launch.accesses = arguments->accesses;
   bound->launch.access_count = arguments->access_count;
   if (!bound->explain && UNLIKELY(launch_choose(&bound->launch, bound->settings,
-                                                &arguments->workload, &bound->choice) != OK))
+                                                &arguments->extents, &bound->choice) != OK))
     raise_error(L, "%s: %s", arguments->layout->title, failure_text());
   const Geometry *geometry = &bound->choice.geometry;
   if (!specialization) return CALL_IDLE;

@@ -10,23 +10,26 @@ enum { MOST_ITEMS = 4096 };
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789"
 
-const char *check_text(lua_State *L, int index, const char *what, const char *name) {
+const char *check_text(lua_State *L, int index, const char *function_name, const char *name) {
   if (lua_type(L, index) != LUA_TSTRING)
-    raise_error(L, "%s: %s must be a string, got %s", what, name, describe_value(L, index).text);
+    raise_error(L, "%s: %s must be a string, got %s", function_name, name,
+                describe_value(L, index).text);
   const char *text = lua_tostring(L, index);
-  if (strlen(text) != lua_rawlen(L, index)) raise_error(L, "%s: %s holds a zero byte", what, name);
+  if (strlen(text) != lua_rawlen(L, index))
+    raise_error(L, "%s: %s holds a zero byte", function_name, name);
   return text;
 }
 
 /* Finalizers may edit the user's tables, so every string is held by a table of our own. */
 typedef struct Reader {
   lua_State *L;
-  const char *what;
-  int options, holder;
+  const char *function_name;
+  int options, resource;
 } Reader;
 
 static void hold_top(const Reader *reader) {
-  lua_rawseti(reader->L, reader->holder, (lua_Integer)lua_rawlen(reader->L, reader->holder) + 1);
+  lua_rawseti(reader->L, reader->resource,
+              (lua_Integer)lua_rawlen(reader->L, reader->resource) + 1);
 }
 
 static Strings new_strings(const Reader *reader, size_t capacity) {
@@ -38,7 +41,7 @@ static Strings new_strings(const Reader *reader, size_t capacity) {
 
 /* Moves the string on top of the stack to the list. */
 static void take_string(const Reader *reader, const char *name, Strings *strings) {
-  strings->items[strings->count++] = check_text(reader->L, -1, reader->what, name);
+  strings->items[strings->count++] = check_text(reader->L, -1, reader->function_name, name);
   hold_top(reader);
 }
 
@@ -47,7 +50,8 @@ static size_t count_entries(const Reader *reader, const char *key) {
   size_t count = 0;
   for (lua_pushnil(reader->L); lua_next(reader->L, -2); lua_pop(reader->L, 1))
     if (++count > MOST_ITEMS)
-      raise_error(reader->L, "%s: %s has more than %d entries", reader->what, key, MOST_ITEMS);
+      raise_error(reader->L, "%s: %s has more than %d entries", reader->function_name, key,
+                  MOST_ITEMS);
   return count;
 }
 
@@ -61,12 +65,13 @@ static Strings read_list(const Reader *reader, const char *key, const char *item
     return strings;
   }
   if (!lua_istable(L, -1))
-    raise_error(L, "%s: %s must be a list of strings, got %s", reader->what, key,
+    raise_error(L, "%s: %s must be a list of strings, got %s", reader->function_name, key,
                 describe_value(L, -1).text);
   Strings strings = new_strings(reader, count_entries(reader, key));
   while (strings.count < strings.capacity) {
     if (lua_rawgeti(L, -1, (lua_Integer)strings.count + 1) == LUA_TNIL)
-      raise_error(L, "%s: %s must be a list of strings, with no other keys", reader->what, key);
+      raise_error(L, "%s: %s must be a list of strings, with no other keys", reader->function_name,
+                  key);
     take_string(reader, item, &strings);
   }
   lua_pop(L, 1);
@@ -100,7 +105,8 @@ static void push_definition(const Reader *reader, const char *name) {
   const char *rest = name + strspn(name, NAME_CHARACTERS);
   if (rest == name || (*name >= '0' && *name <= '9') || (*rest && *rest != '(') ||
       strchr(name, '\n'))
-    raise_error(L, "%s: defines has \"%.100s\", which is not a macro's name", reader->what, name);
+    raise_error(L, "%s: defines has \"%.100s\", which is not a macro's name", reader->function_name,
+                name);
   if (lua_isboolean(L, -1))
     lua_pushstring(L, lua_toboolean(L, -1) ? "1" : "0");
   else if (lua_isinteger(L, -1))
@@ -108,10 +114,10 @@ static void push_definition(const Reader *reader, const char *name) {
   else if (lua_type(L, -1) == LUA_TNUMBER)
     push_float(L, lua_tonumber(L, -1));
   else if (lua_type(L, -1) == LUA_TSTRING)
-    luaL_gsub(L, check_text(L, -1, reader->what, "a definition"), "\n", "\\\n");
+    luaL_gsub(L, check_text(L, -1, reader->function_name, "a definition"), "\n", "\\\n");
   else
     raise_error(L, "%s: defines.%.100s must be a number, a string or a boolean, got %s",
-                reader->what, name, describe_value(L, -1).text);
+                reader->function_name, name, describe_value(L, -1).text);
 }
 
 static int by_first_string(const void *a, const void *b) {
@@ -123,14 +129,14 @@ static Strings read_pairs(const Reader *reader, const char *key, bool are_macros
   lua_State *L = reader->L;
   if (!push_option(L, reader->options, key)) return (Strings){0};
   if (!lua_istable(L, -1))
-    raise_error(L, "%s: %s must be a table by name, got %s", reader->what, key,
+    raise_error(L, "%s: %s must be a table by name, got %s", reader->function_name, key,
                 describe_value(L, -1).text);
   Strings strings = new_strings(reader, 2 * count_entries(reader, key));
   for (lua_pushnil(L); lua_next(L, -2); lua_pop(L, 1)) {
     if (strings.count == strings.capacity)
-      raise_error(L, "%s: %s grew while it was read", reader->what, key);
+      raise_error(L, "%s: %s grew while it was read", reader->function_name, key);
     if (lua_type(L, -2) != LUA_TSTRING)
-      raise_error(L, "%s: %s must be a table by name, as in { %s }", reader->what, key,
+      raise_error(L, "%s: %s must be a table by name, as in { %s }", reader->function_name, key,
                   are_macros ? "N = 16" : "[\"util.h\"] = \"...\"");
     lua_pushvalue(L, -2);
     take_string(reader, "a name", &strings);
@@ -150,23 +156,24 @@ static const char *read_arch(const Reader *reader) {
   if (!push_option(L, reader->options, "arch")) return NULL;
   const char *arch = lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "";
   if (!after_prefix(arch, "sm_") && !after_prefix(arch, "compute_"))
-    raise_error(L, "%s: arch must be like \"sm_80\" or \"compute_80\", got %s", reader->what,
-                describe_value(L, -1).text);
+    raise_error(L, "%s: arch must be like \"sm_80\" or \"compute_80\", got %s",
+                reader->function_name, describe_value(L, -1).text);
   hold_top(reader);
   return arch;
 }
 
-void read_source_options(lua_State *L, int index, const char *what, SourceOptions *options) {
+void read_source_options(lua_State *L, int index, const char *function_name,
+                         SourceOptions *options) {
   static const char *const keys[] = {"defines",  "include", "headers",           "flags",
                                      "fastmath", "arch",    LAUNCH_SETTING_KEYS, NULL};
   *options = (SourceOptions){0};
   lua_newtable(L);
-  if (!check_options(L, index, what, keys)) return;
-  Reader reader = {L, what, index, lua_gettop(L)};
+  if (!check_options(L, index, function_name, keys)) return;
+  Reader reader = {L, function_name, index, lua_gettop(L)};
   options->defines = read_pairs(&reader, "defines", true);
   options->headers = read_pairs(&reader, "headers", false);
   options->folders = read_list(&reader, "include", "each folder of include");
   options->flags = read_list(&reader, "flags", "each flag");
   options->arch = read_arch(&reader);
-  options->fastmath = option_boolean(L, index, what, "fastmath", false);
+  options->fastmath = option_boolean(L, index, function_name, "fastmath", false);
 }

@@ -25,9 +25,9 @@ void set_settings(KernelObject *self, const LaunchSettings *settings) {
   stream_release(old);
 }
 
-static void apply_settings(lua_State *L, KernelObject *self, int index, const char *what) {
+static void apply_settings(lua_State *L, KernelObject *self, int index, const char *function_name) {
   LaunchSettings settings = self->settings;
-  read_launch_settings(L, index, what, &settings);
+  read_launch_settings(L, index, function_name, &settings);
   set_settings(self, &settings);
 }
 

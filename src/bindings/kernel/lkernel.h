@@ -42,10 +42,11 @@ int new_lua_kernel(lua_State *L);
 
 /* Overlays on `settings` those that the table at `index` has; it ignores other keys. The stream
    is not retained. */
-void read_launch_settings(lua_State *L, int index, const char *what, LaunchSettings *settings);
+void read_launch_settings(lua_State *L, int index, const char *function_name,
+                          LaunchSettings *settings);
 
 /* Reads the number, or the list of at most `most` numbers, on top; gives how many there are. */
-int read_sizes(lua_State *L, const char *what, const char *key, lua_Integer low, int most,
+int read_sizes(lua_State *L, const char *function_name, const char *key, lua_Integer low, int most,
                int64_t *sizes);
 
 /* Pushes a kernel that keeps its module alive. `module_index` holds what `k.module` gives. */

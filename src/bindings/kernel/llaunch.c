@@ -9,7 +9,7 @@ static void explain(lua_State *L, const BoundLaunch *bound, bool warns) {
   Text reason = {0}, advice = {0};
   Status status = bound->explain ? bound->explain(bound, &reason, &advice)
                                  : launch_explain(&bound->launch, bound->settings,
-                                                  &bound->arguments.workload, &reason, &advice);
+                                                  &bound->arguments.extents, &reason, &advice);
   if (status == OK) status = reason.failed ? text_status(&reason) : text_status(&advice);
   if (status == OK && !warns) failure_set("%s", text_string(&reason));
   if (status == OK && warns)
@@ -40,15 +40,15 @@ HOT void run_choice(lua_State *L, BoundLaunch *bound) {
   /* Checked mode tests every access itself, and its error also names the thread. */
   if (UNLIKELY(choice->words) && !settings->skips_bounds && !launch->checked)
     check_status(L, bounds_check(launch, choice->words, choice->footprints));
-  Site site;
-  find_site(L, bound->state, &site);
-  launch->site = &site;
+  CallerLine caller;
+  find_caller_line(L, bound->state, &caller);
+  launch->caller = &caller;
   launch->geometry = choice->geometry;
   launch->cooperative = settings->cooperative;
   launch->timeout = settings->timeout;
   Status status =
       UNLIKELY(choice->is_limited) ? launch_run_limited(launch, choice) : launch_run(launch);
-  launch->site = NULL;
+  launch->caller = NULL;
   check_status(L, status);
 }
 

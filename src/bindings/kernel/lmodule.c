@@ -34,11 +34,11 @@ static void charge_collector(lua_State *L) {
 }
 
 /* Pushes an object with the launch settings among the options at `index`, and no code yet. */
-static ModuleObject *push_module(lua_State *L, int index, const char *what) {
+static ModuleObject *push_module(lua_State *L, int index, const char *function_name) {
   charge_collector(L);
   ModuleObject *self = push_object(L, get_state(L), &module_class);
   LaunchSettings settings = {0};
-  if (lua_istable(L, index)) read_launch_settings(L, index, what, &settings);
+  if (lua_istable(L, index)) read_launch_settings(L, index, function_name, &settings);
   self->settings = settings;
   stream_retain(settings.stream);
   return self;
@@ -53,8 +53,8 @@ static ModuleObject *push_hold(lua_State *L) {
   return hold;
 }
 
-static void check_call(lua_State *L, const char *what, Status status) {
-  if (status != OK) raise_error(L, "%s: %s", what, failure_text());
+static void check_call(lua_State *L, const char *function_name, Status status) {
+  if (status != OK) raise_error(L, "%s: %s", function_name, failure_text());
 }
 
 static bool looks_like_path(const char *text) {
@@ -64,15 +64,18 @@ static bool looks_like_path(const char *text) {
 }
 
 /* Compiles the source at index 1 with the options at `index`, and pushes the module. */
-static ModuleObject *push_compiled(lua_State *L, int index, const char *what, const char *kernel) {
-  SourceSpec spec = {.text = check_text(L, 1, what, "the source"), .length = lua_rawlen(L, 1)};
+static ModuleObject *push_compiled(lua_State *L, int index, const char *function_name,
+                                   const char *kernel) {
+  SourceSpec spec = {.text = check_text(L, 1, function_name, "the source"),
+                     .length = lua_rawlen(L, 1)};
   if (looks_like_path(spec.text))
-    raise_error(L, "%s: it takes source text, not a path; use cuda.load(\"%.200s\")", what,
+    raise_error(L, "%s: it takes source text, not a path; use cuda.load(\"%.200s\")", function_name,
                 spec.text);
-  read_source_options(L, index, what, &spec.options);
+  read_source_options(L, index, function_name, &spec.options);
   locate_literal(L, &spec);
-  ModuleObject *self = push_module(L, index, what);
-  check_call(L, what, module_compile(&self->object.state->runtime, &spec, kernel, &self->module));
+  ModuleObject *self = push_module(L, index, function_name);
+  check_call(L, function_name,
+             module_compile(&self->object.state->runtime, &spec, kernel, &self->module));
   return self;
 }
 
@@ -85,15 +88,16 @@ static int cuda_compile(lua_State *L) {
 
 /* cuda.load(path [, options]) -> module */
 static int cuda_load(lua_State *L) {
-  const char *what = "cuda.load";
+  const char *function_name = "cuda.load";
   SourceOptions options;
   lua_settop(L, 2);
-  const char *path = check_text(L, 1, what, "the path");
+  const char *path = check_text(L, 1, function_name, "the path");
   if (strchr(path, '\n'))
-    raise_error(L, "%s: it takes a path; for source text, use cuda.compile", what);
-  read_source_options(L, 2, what, &options);
-  ModuleObject *self = push_module(L, 2, what);
-  check_call(L, what, module_load(&self->object.state->runtime, path, &options, &self->module));
+    raise_error(L, "%s: it takes a path; for source text, use cuda.compile", function_name);
+  read_source_options(L, 2, function_name, &options);
+  ModuleObject *self = push_module(L, 2, function_name);
+  check_call(L, function_name,
+             module_load(&self->object.state->runtime, path, &options, &self->module));
   return 1;
 }
 
@@ -111,30 +115,30 @@ static int translate(lua_State *L) {
 
 /* cuda.kernel(source [, name] [, options]) or cuda.kernel(fn [, options]) -> kernel */
 static int cuda_kernel(lua_State *L) {
-  const char *what = "cuda.kernel";
+  const char *function_name = "cuda.kernel";
   if (lua_isfunction(L, 1)) return translate(L);
   if (lua_type(L, 1) != LUA_TSTRING)
-    raise_error(L, "%s: needs CUDA source or a Lua function, got %s", what,
+    raise_error(L, "%s: needs CUDA source or a Lua function, got %s", function_name,
                 describe_value(L, 1).text);
   lua_settop(L, 3);
   if (lua_istable(L, 2) && lua_isnil(L, 3)) lua_insert(L, 2);
-  const char *name = lua_isnil(L, 2) ? NULL : check_text(L, 2, what, "the kernel's name");
-  const ModuleObject *module = push_compiled(L, 3, what, name);
+  const char *name = lua_isnil(L, 2) ? NULL : check_text(L, 2, function_name, "the kernel's name");
+  const ModuleObject *module = push_compiled(L, 3, function_name, name);
   Kernel *kernel = NULL;
-  check_call(L, what, module_kernel(module->module, name, NULL, &kernel));
+  check_call(L, function_name, module_kernel(module->module, name, NULL, &kernel));
   push_kernel(L, module->object.state, kernel, -1, &module->settings);
   return 1;
 }
 
 /* m:kernel([name [, signature]]) -> kernel */
 static int method_kernel(lua_State *L) {
-  const char *what = "m:kernel";
+  const char *function_name = "m:kernel";
   lua_settop(L, 3);
   ModuleObject *hold = push_hold(L);
-  const char *name = lua_isnil(L, 2) ? NULL : check_text(L, 2, what, "the kernel's name");
-  const char *signature = lua_isnil(L, 3) ? NULL : check_text(L, 3, what, "the signature");
+  const char *name = lua_isnil(L, 2) ? NULL : check_text(L, 2, function_name, "the kernel's name");
+  const char *signature = lua_isnil(L, 3) ? NULL : check_text(L, 3, function_name, "the signature");
   Kernel *kernel = NULL;
-  check_call(L, what, module_kernel(hold->module, name, signature, &kernel));
+  check_call(L, function_name, module_kernel(hold->module, name, signature, &kernel));
   push_kernel(L, hold->object.state, kernel, 1, &hold->settings);
   close_object(&hold->object);
   return 1;
@@ -166,18 +170,18 @@ static int method_templates(lua_State *L) {
 
 /* m:global(name) -> array */
 static int method_global(lua_State *L) {
-  const char *what = "m:global";
+  const char *function_name = "m:global";
   lua_settop(L, 2);
   ModuleObject *hold = push_hold(L);
   State *state = hold->object.state;
-  const char *name = check_text(L, 2, what, "the variable's name");
+  const char *name = check_text(L, 2, function_name, "the variable's name");
   Buffer *buffer = NULL;
   DeclaredType type;
   Status status = OK;
   int attempt = 0;
   do status = module_global(hold->module, check_context(L, state), name, &buffer, &type);
   while (status == ERR_DEVICE_MEMORY && reclaim_memory(L, attempt++));
-  check_call(L, what, status);
+  check_call(L, function_name, status);
   push_array_over(L, state, buffer, buffer->address, type.dtype, type.ndim, type.shape, NULL);
   close_object(&hold->object);
   return 1;
@@ -185,10 +189,11 @@ static int method_global(lua_State *L) {
 
 /* m:type(name) -> dtype */
 static int method_type(lua_State *L) {
-  const char *what = "m:type";
+  const char *function_name = "m:type";
   const ModuleObject *self = check_self(L);
   const Dtype *dtype = NULL;
-  check_call(L, what, module_type(self->module, check_text(L, 2, what, "the type's name"), &dtype));
+  check_call(L, function_name,
+             module_type(self->module, check_text(L, 2, function_name, "the type's name"), &dtype));
   check_status(L, dtype_intern(&self->object.state->runtime, &dtype));
   push_dtype(L, self->object.state, dtype);
   return 1;

@@ -135,7 +135,7 @@ static inline void bind_array(const Array *array, const Binding *binding, Argume
   access->name = binding->name;
   if (binding->kind == BIND_POINTER) access->pointer_end = binding->offset + sizeof array->address;
   put_word(binding, arguments, array->address);
-  if (binding->counts) workload_add(&arguments->workload, arguments->layout->rank, array, lanes);
+  if (binding->counts) extents_add(&arguments->extents, arguments->layout->rank, array, lanes);
 }
 
 static void bind_null(lua_State *L, int index, const Binding *binding, Arguments *arguments) {
@@ -204,8 +204,8 @@ bool needs_temporary(lua_State *L, int index) {
 }
 
 void bind_random(lua_State *L, Arguments *arguments) {
-  check_status(L, random_ticket(arguments->stream, &arguments->random,
-                                &arguments->accesses[arguments->access_count]));
+  check_status(L, take_rng_offset(arguments->stream, &arguments->random,
+                                  &arguments->accesses[arguments->access_count]));
   if (arguments->random.replay) arguments->access_count++;
 }
 
@@ -258,7 +258,7 @@ static inline uint64_t derived_word(lua_State *L, int index, const Binding *bind
                       (int64_t)binding->element->size);
   case BIND_LIMIT: return (uint64_t)arguments->limits[binding->axis];
   case BIND_ERROR_BUFFER:
-    check_status(L, mailbox_address(arguments->stream->context, &word));
+    check_status(L, error_buffer_address(arguments->stream->context, &word));
     return word;
   case BIND_RANDOM:
     memcpy(&word, (const char *)&arguments->random + sizeof word * (size_t)binding->axis,

@@ -15,9 +15,9 @@ typedef struct Arguments {
   Access *accesses;
   int access_count;
   bool has_pointers; /* temporaries_begin has bound them */
-  Workload workload;
-  int64_t limits[3];   /* for BIND_LIMIT */
-  RandomTicket random; /* for BIND_RANDOM */
+  ArrayExtents extents;
+  int64_t limits[3]; /* for BIND_LIMIT */
+  RngOffset random;  /* for BIND_RANDOM */
 } Arguments;
 
 extern const Class null_class;

@@ -138,16 +138,16 @@ static void upload_table(lua_State *L, const Temporaries *temporaries, const Bin
   if (!dtype)
     REFUSE(L, arguments, binding,
            "does not say what type a table should become; use cuda.array(t, dtype)");
-  char what[256];
+  char error_prefix[256];
   if (layout->info)
-    snprintf(what, sizeof what, "%.100s: argument %d (%.100s)", layout->title, binding->index - 1,
-             binding_param(layout, binding)->declaration);
+    snprintf(error_prefix, sizeof error_prefix, "%.100s: argument %d (%.100s)", layout->title,
+             binding->index - 1, binding_param(layout, binding)->declaration);
   else
-    snprintf(what, sizeof what, "%.100s: '%.100s'", layout->title, binding->name);
-  const Array *array =
-      push_array_from_table(L, temporaries->state, arguments->stream, lua_gettop(L), dtype, what);
+    snprintf(error_prefix, sizeof error_prefix, "%.100s: '%.100s'", layout->title, binding->name);
+  const Array *array = push_array_from_table(L, temporaries->state, arguments->stream,
+                                             lua_gettop(L), dtype, error_prefix);
   if (binding->kind == BIND_LIST && (array->ndim != binding->axis || array->size > binding->high))
-    raise_error(L, "%s changed its shape during the call", what);
+    raise_error(L, "%s changed its shape during the call", error_prefix);
   warn_of_bits(L, -2, dtype, binding, arguments);
 }
 

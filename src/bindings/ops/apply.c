@@ -10,19 +10,19 @@
 /* What a call keeps on the C stack. */
 typedef struct Frame {
   Work work;
-  Site site;
+  CallerLine caller;
   Extra extra;
 } Frame;
 
-static Work *begin(lua_State *L, State *state, const FusedCall *call, Frame *frame) {
+static Work *begin(lua_State *L, State *state, const ApplyCall *call, Frame *frame) {
   read_work(L, state, call, &frame->work);
-  find_site(L, state, &frame->site);
-  frame->work.site = &frame->site;
+  find_caller_line(L, state, &frame->caller);
+  frame->work.caller = &frame->caller;
   return &frame->work;
 }
 
 /* Call this last: a finalizer could free the arrays that the extra values point to. */
-static const Work *completed(lua_State *L, const FusedCall *call, Frame *frame) {
+static const Work *completed(lua_State *L, const ApplyCall *call, Frame *frame) {
   if (call->fill) {
     frame->extra.access_count = 0;
     call->fill(L, call, frame->work.stream, &frame->extra);
@@ -31,30 +31,30 @@ static const Work *completed(lua_State *L, const FusedCall *call, Frame *frame) 
   return &frame->work;
 }
 
-_Noreturn static void raise_out_shape(lua_State *L, const char *what, const Array *out, int ndim,
-                                      const int64_t *shape) {
-  raise_error(L, "%s: out has shape %s, but the result has shape %s", what,
+_Noreturn static void raise_out_shape(lua_State *L, const char *function_name, const Array *out,
+                                      int ndim, const int64_t *shape) {
+  raise_error(L, "%s: out has shape %s, but the result has shape %s", function_name,
               shape_text(out->ndim, out->shape).text, shape_text(ndim, shape).text);
 }
 
 /* The operands may broadcast to a larger `out`. */
-static void widen_to_out(lua_State *L, const char *what, Work *work) {
+static void widen_to_out(lua_State *L, const char *function_name, Work *work) {
   const Array *out = work->arrays[0];
   bool fits = out->ndim >= work->ndim;
   for (int back = 1; fits && back <= work->ndim; back++) {
     int64_t extent = work->shape[work->ndim - back];
     fits = extent == 1 || extent == out->shape[out->ndim - back];
   }
-  if (!fits) raise_out_shape(L, what, out, work->ndim, work->shape);
+  if (!fits) raise_out_shape(L, function_name, out, work->ndim, work->shape);
   work->ndim = out->ndim;
   memcpy(work->shape, out->shape, sizeof work->shape);
 }
 
-void run_map(lua_State *L, State *state, const FusedCall *call) {
+void run_map(lua_State *L, State *state, const ApplyCall *call) {
   Frame frame;
   Work *work = begin(L, state, call, &frame);
   if (call->out) {
-    widen_to_out(L, call->what, work);
+    widen_to_out(L, call->function_name, work);
     lua_pushvalue(L, call->out);
   } else {
     work->arrays[0] =
@@ -64,13 +64,13 @@ void run_map(lua_State *L, State *state, const FusedCall *call) {
 }
 
 /* Gives the number of axes. */
-static int reduced_shape(lua_State *L, const char *what, const Work *work, int reduced_axis,
-                         bool keepdims, int64_t shape[ARRAY_MAX_AXES]) {
+static int reduced_shape(lua_State *L, const char *function_name, const Work *work,
+                         int reduced_axis, bool keepdims, int64_t shape[ARRAY_MAX_AXES]) {
   int ndim = 0;
   for (int axis = 0; axis < work->ndim; axis++) {
     bool reduced = reduced_axis == ALL_AXES || axis == reduced_axis;
     if (reduced && work->shape[axis] == 0 && work->program->needs_elements)
-      raise_error(L, "%s: has no result for an empty %s (the shape is %s)", what,
+      raise_error(L, "%s: has no result for an empty %s (the shape is %s)", function_name,
                   reduced_axis == ALL_AXES ? "array" : "axis",
                   shape_text(work->ndim, work->shape).text);
     if (!reduced || keepdims) shape[ndim++] = reduced ? 1 : work->shape[axis];
@@ -79,26 +79,26 @@ static int reduced_shape(lua_State *L, const char *what, const Work *work, int r
 }
 
 /* Any array of one element can take a single result. */
-static void check_reduced_out(lua_State *L, const char *what, const Array *out, int ndim,
+static void check_reduced_out(lua_State *L, const char *function_name, const Array *out, int ndim,
                               const int64_t *shape) {
   bool single = out->size == 1, same = out->ndim == ndim;
   for (int axis = 0; axis < ndim; axis++) {
     single = single && shape[axis] == 1;
     same = same && shape[axis] == out->shape[axis];
   }
-  if (!single && !same) raise_out_shape(L, what, out, ndim, shape);
+  if (!single && !same) raise_out_shape(L, function_name, out, ndim, shape);
 }
 
-void run_reduction(lua_State *L, State *state, const FusedCall *call, const Reduction *reduction,
+void run_reduction(lua_State *L, State *state, const ApplyCall *call, const Reduction *reduction,
                    bool keepdims) {
   Frame frame;
   Work *work = begin(L, state, call, &frame);
   Array whole; /* broadcasting can make a shape that has too many elements to count */
   check_status(L, array_describe(&whole, dtype_scalar(DTYPE_UINT8), work->ndim, work->shape));
   int64_t shape[ARRAY_MAX_AXES];
-  int ndim = reduced_shape(L, call->what, work, reduction->axis, keepdims, shape);
+  int ndim = reduced_shape(L, call->function_name, work, reduction->axis, keepdims, shape);
   if (call->out) {
-    check_reduced_out(L, call->what, work->arrays[0], ndim, shape);
+    check_reduced_out(L, call->function_name, work->arrays[0], ndim, shape);
     lua_pushvalue(L, call->out);
   } else if (reduction->axis != ALL_AXES || keepdims) {
     work->arrays[0] = push_array(L, state, work->stream, work->program->out, ndim, shape);
@@ -111,6 +111,6 @@ void run_reduction(lua_State *L, State *state, const FusedCall *call, const Redu
   CHECK_WITH_MEMORY(L, reduce_run(completed(L, call, &frame), reduction));
 }
 
-void run_mapreduce(lua_State *L, State *state, const FusedCall *call) {
+void run_mapreduce(lua_State *L, State *state, const ApplyCall *call) {
   run_reduction(L, state, call, &(Reduction){ALL_AXES, 1}, false);
 }

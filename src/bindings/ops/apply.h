@@ -6,21 +6,21 @@
 #include "bindings/core/state.h"
 #include "runtime/ops/program.h"
 
-typedef struct FusedCall {
-  const char *what; /* starts each message: "cuda.map" */
-  int program;      /* the stack index of the generator's program */
-  int first, count; /* the operands on the stack: arrays, numbers and booleans */
-  int out;          /* the stack index of the array to write, or 0 */
+typedef struct ApplyCall {
+  const char *function_name; /* starts each message: "cuda.map" */
+  int program;               /* the stack index of the generator's program */
+  int first, count;          /* the operands on the stack: arrays, numbers and booleans */
+  int out;                   /* the stack index of the array to write, or 0 */
   /* Binds the values that a user's function captures. It runs just before the launch, and again if
    * the launch is retried after a collection. It may raise, and may be NULL. */
-  void (*fill)(lua_State *L, const struct FusedCall *call, Stream *stream, Extra *extra);
+  void (*fill)(lua_State *L, const struct ApplyCall *call, Stream *stream, Extra *extra);
   const void *data;
-} FusedCall;
+} ApplyCall;
 
 /* Broadcasts the operands, queues the kernel, and pushes the result (or `out`). */
-void run_map(lua_State *L, State *state, const FusedCall *call);
+void run_map(lua_State *L, State *state, const ApplyCall *call);
 
 /* Reduces all the elements. It waits and pushes a Lua value, or pushes `out` and does not wait. */
-void run_mapreduce(lua_State *L, State *state, const FusedCall *call);
+void run_mapreduce(lua_State *L, State *state, const ApplyCall *call);
 
 #endif

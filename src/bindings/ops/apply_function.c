@@ -3,7 +3,7 @@
 #include "bindings/ops/apply.h"
 #include "bindings/specialize/specialization.h"
 
-static void fill(lua_State *L, const FusedCall *call, Stream *stream, Extra *extra) {
+static void fill(lua_State *L, const ApplyCall *call, Stream *stream, Extra *extra) {
   Arguments arguments = {call->data, stream, (char *)extra->bytes, extra->accesses,
                          .access_count = 0};
   if (arguments.layout->draws) bind_random(L, &arguments);
@@ -18,25 +18,25 @@ static Stream *operands_stream(lua_State *L, State *state, const CallStack *stac
   return current_stream(L, state, check_context(L, state));
 }
 
-static int run(lua_State *L, void (*run_fused)(lua_State *, State *, const FusedCall *)) {
+static int run(lua_State *L, void (*run_program)(lua_State *, State *, const ApplyCall *)) {
   State *state = get_state(L);
   CallStack stack = map_stack(lua_gettop(L) + 1 - MAP_FIRST);
   luaL_checktype(L, stack.cache, LUA_TTABLE);
   luaL_checkany(L, stack.combiner);
   const ParamLayout *layout = find_specialization(L, &stack, 0)->compiled.layout;
   lua_getiuservalue(L, stack.base, SPECIALIZATION_PRODUCT);
-  FusedCall call = {.what = layout->title,
+  ApplyCall call = {.function_name = layout->title,
                     .program = lua_gettop(L),
                     .first = stack.first,
                     .count = stack.count,
                     .out = lua_isnil(L, MAP_OUT) ? 0 : MAP_OUT,
                     .fill = fill,
                     .data = layout};
-  if (!layout->needs_temporaries) return run_fused(L, state, &call), 1;
+  if (!layout->needs_temporaries) return run_program(L, state, &call), 1;
   Arguments arguments = {.layout = layout, .stream = operands_stream(L, state, &stack)};
   Temporaries lists;
   temporaries_begin(L, &lists, state, &arguments);
-  run_fused(L, state, &call);
+  run_program(L, state, &call);
   lua_replace(L, MAP_OUT);
   temporaries_finish(L, &lists, true);
   lua_pushvalue(L, MAP_OUT);

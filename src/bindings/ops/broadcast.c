@@ -7,9 +7,9 @@
 
 static void blame(Argument argument) {
   if (argument.name)
-    failure_set("%s: %s ", argument.what, argument.name);
+    failure_set("%s: %s ", argument.function_name, argument.name);
   else
-    failure_set("%s: argument %d ", argument.what, argument.position);
+    failure_set("%s: argument %d ", argument.function_name, argument.position);
 }
 
 #define raise_about(L, argument, ...)                                                              \
@@ -36,16 +36,16 @@ Array *check_operand(lua_State *L, int index, Argument argument, const Array *li
   return array;
 }
 
-int check_axis(lua_State *L, int index, const char *what, int ndim) {
+int check_axis(lua_State *L, int index, const char *function_name, int ndim) {
   lua_Integer axis;
-  if (ndim == 0) raise_error(L, "%s: the array has no axes, so none can be given", what);
+  if (ndim == 0) raise_error(L, "%s: the array has no axes, so none can be given", function_name);
   if (!to_integer(L, index, &axis) || axis == 0 || axis > ndim || axis < -ndim)
-    raise_error(L, "%s: the axis needs an integer from 1 to %d (or -%d to -1), got %s", what, ndim,
-                ndim, describe_value(L, index).text);
+    raise_error(L, "%s: the axis needs an integer from 1 to %d (or -%d to -1), got %s",
+                function_name, ndim, ndim, describe_value(L, index).text);
   return (int)(axis > 0 ? axis - 1 : ndim + axis);
 }
 
-static void broadcast(lua_State *L, const char *what, Work *work, const Array *array) {
+static void broadcast(lua_State *L, const char *function_name, Work *work, const Array *array) {
   int ndim = work->ndim > array->ndim ? work->ndim : array->ndim;
   int64_t shape[ARRAY_MAX_AXES];
   for (int back = 1; back <= ndim; back++) {
@@ -55,7 +55,7 @@ static void broadcast(lua_State *L, const char *what, Work *work, const Array *a
       raise_error(L,
                   "%s: shapes %s and %s do not broadcast; from the last axis back, extents must "
                   "be equal or 1",
-                  what, shape_text(work->ndim, work->shape).text,
+                  function_name, shape_text(work->ndim, work->shape).text,
                   shape_text(array->ndim, array->shape).text);
     shape[ndim - back] = old == 1 ? own : old;
   }
@@ -68,9 +68,9 @@ static uint64_t read_scalar(lua_State *L, int index, Argument argument,
   uint64_t bits = 0;
   if (operand->fits && element_store(L, index, operand->fits, &bits, NULL) != OK)
     raise_error(L, "%s: argument %d %s; a Lua number takes the array's dtype, so use :astype first",
-                argument.what, argument.position, failure_text());
+                argument.function_name, argument.position, failure_text());
   if (element_store(L, index, operand->dtype, &bits, NULL) != OK)
-    raise_error(L, "%s: argument %d %s", argument.what, argument.position, failure_text());
+    raise_error(L, "%s: argument %d %s", argument.function_name, argument.position, failure_text());
   return bits;
 }
 
@@ -83,30 +83,30 @@ static const Array *read_array(lua_State *L, int index, Argument argument, const
   return array;
 }
 
-void read_work(lua_State *L, State *state, const FusedCall *call, Work *work) {
+void read_work(lua_State *L, State *state, const ApplyCall *call, Work *work) {
   Program *program = work->program = check_program(L, call->program);
   const Array *like = NULL;
   if (call->count != program->operand_count)
-    raise_error(L, "%s: needs %d arguments, got %d", call->what, program->operand_count,
+    raise_error(L, "%s: needs %d arguments, got %d", call->function_name, program->operand_count,
                 call->count);
   work->ndim = 0;
   work->extra = NULL;
   for (int slot = 1; slot <= call->count; slot++) {
     const ProgramOperand *operand = &program->operands[slot - 1];
-    Argument argument = {call->what, NULL, slot};
+    Argument argument = {call->function_name, NULL, slot};
     int index = call->first + slot - 1;
     work->arrays[slot] = NULL;
     if (operand->scalar) {
       work->scalars[slot] = read_scalar(L, index, argument, operand);
     } else {
       like = work->arrays[slot] = read_array(L, index, argument, like, operand->dtype);
-      broadcast(L, call->what, work, like);
+      broadcast(L, call->function_name, work, like);
     }
   }
   work->arrays[0] = NULL;
   if (call->out)
     like = work->arrays[0] =
-        read_array(L, call->out, (Argument){call->what, "out", 0}, like, program->out);
-  if (!like) raise_error(L, "%s: needs at least one array", call->what);
+        read_array(L, call->out, (Argument){call->function_name, "out", 0}, like, program->out);
+  if (!like) raise_error(L, "%s: needs at least one array", call->function_name);
   work->stream = current_stream(L, state, like->buffer->context);
 }

@@ -15,7 +15,7 @@ typedef struct ProgramObject {
 
 /* As light userdata among a kernel's arguments, these ask for the random generator's state and for
  * the device error buffer. */
-static const char ticket_mark, mailbox_mark;
+static const char rng_offset_mark, error_buffer_mark;
 
 static void close_program(Object *object, bool asked) {
   (void)asked;
@@ -96,16 +96,17 @@ static int program_new(lua_State *L) {
 /* These kernels have no types, so the value says what it is. A Lua integer goes to an integer of
    any size, a float to a double, and nil is a null pointer. */
 static BindingKind kind_of(lua_State *L, int index) {
-  if (lua_touserdata(L, index) == &mailbox_mark) return BIND_ERROR_BUFFER;
+  if (lua_touserdata(L, index) == &error_buffer_mark) return BIND_ERROR_BUFFER;
   if (lua_isnumber(L, index)) return lua_isinteger(L, index) ? BIND_INT64 : BIND_FLOAT64;
   return test_array(L, index) ? BIND_VIEW : BIND_CONSTANT;
 }
 
 enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_VALUE };
 
-static Status launch(lua_State *L, Program *program, int kernel, Stream *stream, const Site *site) {
+static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
+                     const CallerLine *caller) {
   Job job;
-  TRY(job_begin(&job, program, kernel, stream, site));
+  TRY(job_begin(&job, program, kernel, stream, caller));
   const KernelInfo *info = job.launch.kernel->info;
   Arguments arguments = {&(ParamLayout){.title = info->name}, stream, (char *)job.parameters,
                          job.accesses, .access_count = 0};
@@ -117,7 +118,7 @@ static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
                        .name = param->name};
     if (binding.kind == BIND_INT64) binding.low = INT64_MIN, binding.high = INT64_MAX;
     bind_parameter(L, index, &binding, &arguments);
-    if (lua_touserdata(L, index) != &ticket_mark) continue;
+    if (lua_touserdata(L, index) != &rng_offset_mark) continue;
     bind_random(L, &arguments);
     memcpy(job_parameter(&job, i), &arguments.random, sizeof arguments.random);
   }
@@ -135,30 +136,30 @@ static int program_launch(lua_State *L) {
   while (first < lua_gettop(L) && !test_array(L, first)) first++;
   const Array *array = check_array(L, first);
   Stream *stream = array_stream(L, array);
-  Site site;
-  find_site(L, array_state(array), &site);
-  CHECK_WITH_MEMORY(L, launch(L, program, kernel, stream, &site));
+  CallerLine caller;
+  find_caller_line(L, array_state(array), &caller);
+  CHECK_WITH_MEMORY(L, launch(L, program, kernel, stream, &caller));
   return 0;
 }
 
-/* ops.message(text, later) -> what a kernel posts to ops.mailbox to raise that text. One that a
-   later call will raise gets the user's present line. */
+/* ops.message(text, later) -> what a kernel posts to ops.error_buffer to raise that text. One that
+   a later call will raise gets the user's present line. */
 static int program_message(lua_State *L) {
   State *state = get_state(L);
   const char *text = luaL_checkstring(L, 1);
-  Site site;
-  find_site(L, state, &site);
-  if (site.line && lua_toboolean(L, 2))
-    text = lua_pushfstring(L, "%s:%d: %s", site.source, site.line, text);
+  CallerLine caller;
+  find_caller_line(L, state, &caller);
+  if (caller.line && lua_toboolean(L, 2))
+    text = lua_pushfstring(L, "%s:%d: %s", caller.source, caller.line, text);
   uint32_t id;
-  check_status(L, mailbox_register(&state->runtime, &text, 1, &id));
+  check_status(L, error_buffer_register(&state->runtime, &text, 1, &id));
   lua_pushinteger(L, id);
   return 1;
 }
 
 /* ops.map(what, program, out, ...) and ops.reduce(what, program, out, ...); `out` may be nil */
-static FusedCall read_call(lua_State *L) {
-  return (FusedCall){.what = luaL_checkstring(L, 1),
+static ApplyCall read_call(lua_State *L) {
+  return (ApplyCall){.function_name = luaL_checkstring(L, 1),
                      .program = 2,
                      .out = lua_isnoneornil(L, 3) ? 0 : 3,
                      .first = 4,
@@ -166,20 +167,20 @@ static FusedCall read_call(lua_State *L) {
 }
 
 static int program_map(lua_State *L) {
-  FusedCall call = read_call(L);
+  ApplyCall call = read_call(L);
   run_map(L, get_state(L), &call);
   return 1;
 }
 
 static int program_reduce(lua_State *L) {
-  FusedCall call = read_call(L);
+  ApplyCall call = read_call(L);
   run_mapreduce(L, get_state(L), &call);
   return 1;
 }
 
 /* ops.reduce_rows(what, program, out, ...) reduces the one axis more that the operands have */
 static int program_reduce_rows(lua_State *L) {
-  FusedCall call = read_call(L);
+  ApplyCall call = read_call(L);
   run_reduction(L, get_state(L), &call, &(Reduction){check_array(L, call.out)->ndim, 1}, false);
   return 1;
 }
@@ -194,8 +195,8 @@ void open_programs(lua_State *L) {
                                        {NULL, NULL}};
   define_class(L, &program_class);
   luaL_setfuncs(L, functions, 0);
-  lua_pushlightuserdata(L, (void *)&ticket_mark);
-  lua_setfield(L, -2, "ticket");
-  lua_pushlightuserdata(L, (void *)&mailbox_mark);
-  lua_setfield(L, -2, "mailbox");
+  lua_pushlightuserdata(L, (void *)&rng_offset_mark);
+  lua_setfield(L, -2, "rng_offset");
+  lua_pushlightuserdata(L, (void *)&error_buffer_mark);
+  lua_setfield(L, -2, "error_buffer");
 }

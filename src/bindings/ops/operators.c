@@ -27,21 +27,21 @@ static int array_kind(lua_State *L, int index, Argument argument, State **state)
   return (int)array->dtype->kind;
 }
 
-static int operand_kind(lua_State *L, int index, const char *what, State **state) {
+static int operand_kind(lua_State *L, int index, const char *function_name, State **state) {
   int type = lua_type(L, index);
   if (type == LUA_TNUMBER) return lua_isinteger(L, index) ? INTEGER_VALUE : FLOAT_VALUE;
   if (type == LUA_TBOOLEAN) return BOOLEAN_VALUE;
   if (type != LUA_TTABLE && !test_array(L, index))
-    raise_error(L, "%s: argument %d needs an array or a number, got %s", what, index,
+    raise_error(L, "%s: argument %d needs an array or a number, got %s", function_name, index,
                 describe_value(L, index).text);
-  return array_kind(L, index, (Argument){what, NULL, index}, state);
+  return array_kind(L, index, (Argument){function_name, NULL, index}, state);
 }
 
 /* Pushes the option `out`, if it is there, and notes its place in the call. */
-static int out_kind(lua_State *L, int options, FusedCall *call, State **state) {
+static int out_kind(lua_State *L, int options, ApplyCall *call, State **state) {
   if (!push_option(L, options, "out")) return ABSENT;
   call->out = lua_gettop(L);
-  return array_kind(L, call->out, (Argument){call->what, "out", 0}, state);
+  return array_kind(L, call->out, (Argument){call->function_name, "out", 0}, state);
 }
 
 /* Generates a program, as `module.builtin(what, name, kinds...)`. Its upvalues are those three
@@ -67,31 +67,31 @@ static int push_program(lua_State *L, const int *kinds, int count) {
   return lua_gettop(L);
 }
 
-static void refuse_beyond(lua_State *L, int last, const char *what) {
+static void refuse_beyond(lua_State *L, int last, const char *function_name) {
   for (int index = last + 1; index <= lua_gettop(L); index++)
     if (!lua_isnil(L, index))
-      raise_error(L, "%s: argument %d is one too many, got %s", what, index,
+      raise_error(L, "%s: argument %d is one too many, got %s", function_name, index,
                   describe_value(L, index).text);
 }
 
-static int call_host(lua_State *L, const char *what, int arity) {
+static int call_host(lua_State *L, const char *function_name, int arity) {
   lua_settop(L, arity);
   lua_pushvalue(L, lua_upvalueindex(HOST));
   lua_insert(L, 1);
-  lua_pushstring(L, what);
+  lua_pushstring(L, function_name);
   lua_insert(L, 2);
   lua_call(L, arity + 1, 1);
   return 1;
 }
 
 static int apply(lua_State *L, int arity, int options) {
-  FusedCall call = {.what = upvalue_text(L, WHAT), .first = 1, .count = arity};
+  ApplyCall call = {.function_name = upvalue_text(L, WHAT), .first = 1, .count = arity};
   State *state = NULL;
   int kinds[1 + MAX_ARITY];
   for (int index = 1; index <= arity; index++)
-    kinds[index] = operand_kind(L, index, call.what, &state);
+    kinds[index] = operand_kind(L, index, call.function_name, &state);
   kinds[0] = options ? out_kind(L, options, &call, &state) : ABSENT;
-  if (!state) return call_host(L, call.what, arity);
+  if (!state) return call_host(L, call.function_name, arity);
   call.program = push_program(L, kinds, 1 + arity);
   run_map(L, state, &call);
   return 1;
@@ -107,27 +107,29 @@ static int call_elementwise(lua_State *L) {
   static const char *const keys[] = {"out", NULL};
   int arity = own_arity(L);
   if (lua_gettop(L) <= arity) return apply(L, arity, 0);
-  const char *what = upvalue_text(L, WHAT);
-  bool has_options = lua_istable(L, arity + 1) && check_options(L, arity + 1, what, keys);
-  refuse_beyond(L, arity + has_options, what);
+  const char *function_name = upvalue_text(L, WHAT);
+  bool has_options = lua_istable(L, arity + 1) && check_options(L, arity + 1, function_name, keys);
+  refuse_beyond(L, arity + has_options, function_name);
   return apply(L, arity, has_options ? arity + 1 : 0);
 }
 
 /* cuda.sum(a [, axis] [, options]) -> array or Lua value */
 static int call_reduction(lua_State *L) {
   static const char *const keys[] = {"base", "out", "keepdims", NULL};
-  FusedCall call = {.what = upvalue_text(L, NAME), .first = 1, .count = 1};
+  ApplyCall call = {.function_name = upvalue_text(L, NAME), .first = 1, .count = 1};
   Reduction reduction = {ALL_AXES, 1};
   State *state = NULL;
-  int kinds[3] = {ABSENT, array_kind(L, 1, (Argument){call.what, NULL, 1}, &state), ABSENT};
+  int kinds[3] = {ABSENT, array_kind(L, 1, (Argument){call.function_name, NULL, 1}, &state),
+                  ABSENT};
   int options = lua_istable(L, 2) ? 2 : 3;
   bool keepdims = false;
-  refuse_beyond(L, options, call.what);
+  refuse_beyond(L, options, call.function_name);
   if (options == 3 && !lua_isnoneornil(L, 2))
-    reduction.axis = check_axis(L, 2, call.what, test_array(L, 1)->ndim);
-  if (check_options(L, options, call.what, keys + !lua_toboolean(L, lua_upvalueindex(HAS_BASE)))) {
-    keepdims = option_boolean(L, options, call.what, "keepdims", false);
-    reduction.base = (int)option_integer(L, options, call.what, "base", 0, 1, 1);
+    reduction.axis = check_axis(L, 2, call.function_name, test_array(L, 1)->ndim);
+  if (check_options(L, options, call.function_name,
+                    keys + !lua_toboolean(L, lua_upvalueindex(HAS_BASE)))) {
+    keepdims = option_boolean(L, options, call.function_name, "keepdims", false);
+    reduction.base = (int)option_integer(L, options, call.function_name, "base", 0, 1, 1);
     kinds[0] = out_kind(L, options, &call, &state);
   }
   /* Any third kind tells the generator that the result is a Lua value, not an array. */
@@ -174,7 +176,7 @@ static int refuse_plain_operands(lua_State *L) {
 
 static void define_operators(lua_State *L) {
   static const struct {
-    const char *event, *what;
+    const char *event, *function_name;
     int arity;
   } operators[] = {
       {"__add", "a + b", 2},   {"__sub", "a - b", 2},  {"__mul", "a * b", 2},
@@ -185,7 +187,7 @@ static void define_operators(lua_State *L) {
   };
   for (size_t i = 0; i < COUNT_OF(operators); i++) {
     lua_pushstring(L, operators[i].event + 2);
-    lua_pushstring(L, operators[i].what);
+    lua_pushstring(L, operators[i].function_name);
     lua_pushinteger(L, operators[i].arity);
     lua_pushcfunction(L, refuse_plain_operands);
     push_dispatcher(L, call_operator, 4);

@@ -19,7 +19,7 @@ void push_library_module(lua_State *L, const char *name);
 
 /* broadcast.c. `name` says which argument it is, or is NULL for the one at `position`. */
 typedef struct Argument {
-  const char *what, *name;
+  const char *function_name, *name;
   int position;
 } Argument;
 
@@ -27,13 +27,13 @@ typedef struct Argument {
 Array *check_operand(lua_State *L, int index, Argument argument, const Array *like, bool numeric);
 
 /* An axis as users give it, from 1 or from the end. The result counts from 0. */
-int check_axis(lua_State *L, int index, const char *what, int ndim);
+int check_axis(lua_State *L, int index, const char *function_name, int ndim);
 
 /* Fills in the work's program, operands, shape and stream, and its result if the call has `out`. */
-void read_work(lua_State *L, State *state, const FusedCall *call, Work *work);
+void read_work(lua_State *L, State *state, const ApplyCall *call, Work *work);
 
 /* apply.c: reduces one axis or all; with `keepdims`, the result keeps them with one element. */
-void run_reduction(lua_State *L, State *state, const FusedCall *call, const Reduction *reduction,
+void run_reduction(lua_State *L, State *state, const ApplyCall *call, const Reduction *reduction,
                    bool keepdims);
 
 #endif

@@ -106,5 +106,5 @@ HOT void choose_threads(lua_State *L, const Specialization *self, BoundLaunch *b
   for (const Input *at = self->inputs; !follows_index && at < self->inputs + self->input_count;
        at++)
     if (at->source == FROM_ARGUMENT && (at->type.kind == VALUE_ARRAY || at->upload))
-      workload_add(&bound->arguments.workload, rank, test_array(L, at->at), 1);
+      extents_add(&bound->arguments.extents, rank, test_array(L, at->at), 1);
 }

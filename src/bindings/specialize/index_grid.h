@@ -6,7 +6,7 @@
 #include "bindings/specialize/specialization.h"
 
 /* Sets the limits among the arguments. Where cuda.index decides the launch it also makes the choice
-   and sets `explain`; else it sets the workload. It adds to `form` what the launch needs of the
+   and sets `explain`; else it sets the extents. It adds to `form` what the launch needs of the
    translation. */
 void choose_threads(lua_State *L, const Specialization *specialization, BoundLaunch *bound,
                     unsigned *form);

@@ -62,7 +62,7 @@ static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int 
   static const char *const inspections[] = {"usual", "lists", "elements", NULL};
   Input *input = &inputs[i];
   input->source = (InputSource)get_choice(L, "source", sources);
-  input->inspection = (Inspection)get_choice(L, "scrutiny", inspections);
+  input->inspection = (Inspection)get_choice(L, "inspection", inspections);
   input->index = get_integer(L, "index");
   int parent = get_integer(L, "parent");
   input->parent_at = parent ? inputs[parent - 1].at : 0;
@@ -100,9 +100,9 @@ static Binding input_binding(BindingKind kind, const Input *input) {
 
 /* For the parameter on top. The first five roles take their value from an input. */
 static Binding read_parameter(lua_State *L, const Input *inputs, uint32_t first_message) {
-  static const char *const roles[] = {"value",  "float32",  "memory",  "extent",
-                                      "stride", "limit",    "mailbox", "messages",
-                                      "seed",   "sequence", "replay",  NULL};
+  static const char *const roles[] = {"value",  "float32",  "memory",       "extent",
+                                      "stride", "limit",    "error_buffer", "messages",
+                                      "seed",   "sequence", "replay",       NULL};
   static const BindingKind kinds[] = {BIND_INT64,  BIND_FLOAT32, BIND_VIEW,         BIND_EXTENT,
                                       BIND_STRIDE, BIND_LIMIT,   BIND_ERROR_BUFFER, BIND_CONSTANT,
                                       BIND_RANDOM, BIND_RANDOM,  BIND_RANDOM};
@@ -160,7 +160,7 @@ static uint32_t read_messages(lua_State *L, Runtime *runtime) {
     lua_rawgeti(L, -1, i + 1);
     texts[i] = luaL_checkstring(L, -1);
   }
-  if (count) check_status(L, mailbox_register(runtime, texts, count, &first));
+  if (count) check_status(L, error_buffer_register(runtime, texts, count, &first));
   return first;
 }
 

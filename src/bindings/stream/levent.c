@@ -8,7 +8,7 @@ static const Class event_class;
 static void close_event(void *event) { event_close(event); }
 
 void push_event(lua_State *L, State *state) {
-  push_holder(L, state, &event_class, sizeof(Event), close_event);
+  push_resource(L, state, &event_class, sizeof(Event), close_event);
 }
 
 bool is_event(lua_State *L, int index) { return test_object(L, index, &event_class); }
@@ -26,7 +26,7 @@ static int new_event(lua_State *L) {
 
 /* e:record([stream]) -> e */
 static int record(lua_State *L) {
-  const Holder *self = check_object(L, 1, &event_class);
+  const Resource *self = check_object(L, 1, &event_class);
   State *state = self->object.state;
   Stream *stream = lua_isnoneornil(L, 2) ? current_stream(L, state, check_context(L, state))
                                          : check_stream(L, 2);
@@ -71,8 +71,8 @@ static int to_string(lua_State *L) {
 
 static const Class event_class = {
     .name = "event",
-    .size = sizeof(Holder),
-    .close = close_holder,
+    .size = sizeof(Resource),
+    .close = close_resource,
     .methods = (const luaL_Reg[]){{"record", record},
                                   {"done", done},
                                   {"synchronize", synchronize},

@@ -11,7 +11,7 @@ static const Class graph_class;
 static void close_graph(void *graph) { graph_close(graph); }
 
 /* Ends the capture before raising a failure, instead of leaving that to the collector. */
-static void check_stage(lua_State *L, Holder *self, Status status) {
+static void check_stage(lua_State *L, Resource *self, Status status) {
   if (status == OK) return;
   close_object(&self->object);
   raise_failure(L);
@@ -22,7 +22,7 @@ static void check_stage(lua_State *L, Holder *self, Status status) {
 static int new_graph(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.graph");
-  Holder *self = push_holder(L, state, &graph_class, sizeof(Graph), close_graph);
+  Resource *self = push_resource(L, state, &graph_class, sizeof(Graph), close_graph);
   lua_insert(L, 1);
   refuse_while_recording(L, state, "another graph");
   check_stage(L, self, graph_begin(self->body, check_context(L, state)));
@@ -38,15 +38,15 @@ static int new_graph(lua_State *L) {
 }
 
 static int replay(lua_State *L) {
-  const Holder *self = check_object(L, 1, &graph_class);
+  const Resource *self = check_object(L, 1, &graph_class);
   if (lua_gettop(L) > 1)
     raise_error(L, "a graph takes no arguments: its Lua values were fixed when it was recorded; "
                    "to change an input, assign to an array that it uses");
   State *state = self->object.state;
   const Graph *graph = self->body;
-  Site site;
-  find_site(L, state, &site);
-  check_status(L, graph_replay(graph, current_stream(L, state, graph->context), &site));
+  CallerLine caller;
+  find_caller_line(L, state, &caller);
+  check_status(L, graph_replay(graph, current_stream(L, state, graph->context), &caller));
   return 0;
 }
 
@@ -63,8 +63,8 @@ static int to_string(lua_State *L) {
 
 static const Class graph_class = {
     .name = "graph",
-    .size = sizeof(Holder),
-    .close = close_holder,
+    .size = sizeof(Resource),
+    .close = close_resource,
     .metamethods = (const luaL_Reg[]){{"__call", replay}, {"__tostring", to_string}, {NULL, NULL}},
 };
 

@@ -68,12 +68,12 @@ static void close_profiler(void *profiler) { profiler_close(profiler); }
 
 static void stop_profiling(Object *object, bool asked) {
   Runtime *runtime = &object->state->runtime;
-  if (runtime->profiler == ((Holder *)object)->body) runtime->profiler = NULL;
-  close_holder(object, asked);
+  if (runtime->profiler == ((Resource *)object)->body) runtime->profiler = NULL;
+  close_resource(object, asked);
 }
 
 static const Class profiler_class = {
-    .name = "profiler", .size = sizeof(Holder), .close = stop_profiling};
+    .name = "profiler", .size = sizeof(Resource), .close = stop_profiling};
 
 static void push_report(lua_State *L, const Profiler *profiler) {
   lua_createtable(L, (int)profiler->row_count, 0);
@@ -97,7 +97,7 @@ static void push_report(lua_State *L, const Profiler *profiler) {
 static int profile_call(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.profile");
-  push_holder(L, state, &profiler_class, sizeof(Profiler), close_profiler);
+  push_resource(L, state, &profiler_class, sizeof(Profiler), close_profiler);
   lua_insert(L, 1);
   lua_toclose(L, 1);
   refuse_while_recording(L, state, "profiling");

@@ -8,9 +8,9 @@
 #include <stdalign.h>
 #include <string.h>
 
-/* A Watch with all that it points to, in one block. */
+/* A AllowedRanges with all that it points to, in one block. */
 typedef struct KeptWatch {
-  Watch watch;
+  AllowedRanges watch;
   Region regions[];
 } KeptWatch;
 
@@ -38,7 +38,7 @@ static char *keep_text(char **room, const char *text) {
   return copy;
 }
 
-CUresult emu_watch_next_launch(const Watch *watch) {
+CUresult emu_watch_next_launch(const AllowedRanges *watch) {
   mem_free(next_watch);
   size_t regions = watch->region_count * sizeof(Region);
   size_t texts =
@@ -54,7 +54,8 @@ CUresult emu_watch_next_launch(const Watch *watch) {
   return CUDA_SUCCESS;
 }
 
-/* Finds an address in the Watch's regions, which may include a variable of another module. */
+/* Finds an address in the AllowedRanges's regions, which may include a variable of another module.
+ */
 static bool find_variable(CUstream stream, uint64_t address, uint64_t *start, uint64_t *size) {
   for (size_t i = 0; stream->watch && i < stream->watch->region_count; i++) {
     const Region *region = &stream->watch->regions[i];
@@ -97,7 +98,7 @@ static bool must_stop(void *data) {
   return stop;
 }
 
-static CUresult report(const Fault *fault, const Watch *watch) {
+static CUresult report(const Fault *fault, const AllowedRanges *watch) {
   if (!watch || !watch->slot) return CUDA_ERROR_LAUNCH_FAILED;
   if (atomic_load(&watch->slot->full)) return CUDA_SUCCESS;
   fault_describe(fault, watch, watch->slot->text, sizeof watch->slot->text);
@@ -180,7 +181,7 @@ static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch
   return queue_add(stream, &kernel->work);
 }
 
-/* The pending Watch applies to one launch, so it is discarded even if that launch fails. */
+/* The pending AllowedRanges applies to one launch, so it is discarded even if that launch fails. */
 static CUresult forget_watch(CUresult result) {
   mem_free(next_watch);
   next_watch = NULL;

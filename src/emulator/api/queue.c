@@ -136,7 +136,7 @@ bool queue_interrupted(CUstream stream, bool asker) {
   /* Two streams may have moved on to wait for each other's earlier work, so bound the walk. */
   for (long hops = machine.census.live[RESOURCE_STREAM]; stream->awaited && hops >= 0; hops--)
     stream = stream->awaited;
-  const Watch *watch = stream->watch;
+  const AllowedRanges *watch = stream->watch;
   if (watch && watch->interrupted && !stream->interrupted &&
       (asker || pthread_equal(stream->launcher, pthread_self())))
     stream->interrupted = watch->interrupted(watch->interrupt_data);

@@ -30,13 +30,13 @@ struct CUstream_st {
   int references;
   bool blocking; /* it synchronises with the legacy stream */
   WorkList queue;
-  double clock;       /* when the work so far would have ended, had none of it been deferred */
-  bool running;       /* some thread is in queue.first->run */
-  CUstream awaited;   /* what that work is waiting for, if anything */
-  const Watch *watch; /* that of the kernel in progress, if any */
-  pthread_t launcher; /* and the thread that launched it */
-  bool interrupted;   /* the kernel in progress must stop */
-  uint64_t polled;    /* a background thread is running the work up to here; else 0 */
+  double clock;     /* when the work so far would have ended, had none of it been deferred */
+  bool running;     /* some thread is in queue.first->run */
+  CUstream awaited; /* what that work is waiting for, if anything */
+  const AllowedRanges *watch; /* that of the kernel in progress, if any */
+  pthread_t launcher;         /* and the thread that launched it */
+  bool interrupted;           /* the kernel in progress must stop */
+  uint64_t polled;            /* a background thread is running the work up to here; else 0 */
   bool capturing, spoiled;
   WorkList captured;
 };
@@ -79,8 +79,8 @@ void queue_run_context(CUcontext context);
    of new work always gives false. */
 bool queue_poll(CUstream stream, uint64_t serial);
 
-/* Whether the running kernel must stop. It calls the Watch's `interrupted` only for an `asker`, or
-   on the thread that launched the kernel. */
+/* Whether the running kernel must stop. It calls the AllowedRanges's `interrupted` only for an
+   `asker`, or on the thread that launched the kernel. */
 bool queue_interrupted(CUstream stream, bool asker);
 
 #endif

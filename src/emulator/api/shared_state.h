@@ -120,6 +120,6 @@ CUresult emu_cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end)
 CUresult emu_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice device, CUstream handle);
 CUresult emu_cuCtxCreate(CUcontext *out, unsigned flags, CUdevice device);
 CUresult emu_cuCtxDestroy(CUcontext context);
-CUresult emu_watch_next_launch(const Watch *watch);
+CUresult emu_watch_next_launch(const AllowedRanges *watch);
 
 #endif

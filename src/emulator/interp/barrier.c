@@ -80,7 +80,7 @@ static bool check_place(Warp *warp, const Op *op, int lane, uint32_t number) {
                  thread_phrase(machine, thread_of(warp, lane)).text);
     return false;
   }
-  const Watch *watch = machine->launch->watch;
+  const AllowedRanges *watch = machine->launch->watch;
   if (watch && watch->warning && !atomic_load(&watch->warning->full) &&
       are_different(barrier, barrier->op, op)) {
     snprintf(watch->warning->text, sizeof watch->warning->text,

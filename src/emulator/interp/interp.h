@@ -60,7 +60,7 @@ typedef struct InterpHost {
      NULL, or the reason for a fault, worded to follow the kernel's name. */
   const char *(*sample)(void *data, const InterpFetch *fetch, uint32_t texel[4]);
   /* Called every few milliseconds; true ends the launch with FAULT_INTERRUPT. The interpreter tests
-     the Watch's timeout, but never calls its `interrupted`. */
+     the AllowedRanges's timeout, but never calls its `interrupted`. */
   bool (*poll)(void *data);
 } InterpHost;
 
@@ -71,9 +71,9 @@ typedef struct InterpLaunch {
   uint32_t dynamic_shared;
   bool cooperative;       /* every block is in flight at once */
   const void *parameters; /* laid out as the entry's signature says */
-  /* With a Watch, a kernel may touch its regions, as far as they lie in live allocations; with
-     NULL, any live allocation. The module's variables and heap are allowed either way. */
-  const Watch *watch;
+  /* With a AllowedRanges, a kernel may touch its regions, as far as they lie in live allocations;
+     with NULL, any live allocation. The module's variables and heap are allowed either way. */
+  const AllowedRanges *watch;
   InterpHost host;
 } InterpLaunch;
 

@@ -152,7 +152,7 @@ static void set_nearest(Fault *fault, const char *symbol, uint64_t start, uint64
 
 static void find_nearest_variable(const Machine *machine, Fault *fault) {
   const InterpModule *module = machine->module;
-  const Watch *watch = machine->launch->watch;
+  const AllowedRanges *watch = machine->launch->watch;
   bool constant = fault->space == FAULT_CONSTANT;
   uint64_t nearest = constant ? NEAR_CONSTANT : NEAR;
   for (size_t i = 0; watch && !constant && i < watch->region_count; i++) {

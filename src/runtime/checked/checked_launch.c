@@ -13,7 +13,7 @@ void check_emulate_guards(bool wanted) { emulate_guards = wanted; }
 
 typedef struct Checked {
   const GuardedCode *code;
-  Watch watch;
+  AllowedRanges watch;
 } Checked;
 
 /* Guarded launches that the host waits for together: a single one, or all those of a graph. They
@@ -29,7 +29,7 @@ typedef struct Batch {
 
 static void close_batch(Attachment *attachment) {
   Batch *batch = (Batch *)attachment;
-  for (size_t i = 0; i < batch->count; i++) launch_watch_free(&batch->launches[i].watch);
+  for (size_t i = 0; i < batch->count; i++) launch_ranges_free(&batch->launches[i].watch);
   mem_free(batch->launches);
 }
 
@@ -42,7 +42,7 @@ static double timeout_of(const void *data, uint32_t launch) {
    far outside it the address is. */
 static void name_argument(const Checked *checked, const GuardReport *report, Fault *fault) {
   const GuardSite *site = &checked->code->guarded.sites[report->site];
-  const Watch *watch = &checked->watch;
+  const AllowedRanges *watch = &checked->watch;
   for (size_t i = 0; site->strict && !site->variable && i < watch->region_count; i++) {
     const Region *region = &watch->regions[i];
     if (region->address != report->range.low ||
@@ -118,10 +118,10 @@ static Status queue_emulated_guards(const Launch *launch, const GuardedCode *cod
     regions[i] =
         (Region){.address = variables[i].low, .size = variables[i].high - variables[i].low};
   regions[count].size = INT64_MAX;
-  Watch watch = {.kernel = "guarded code",
-                 .regions = regions,
-                 .region_count = count + 1,
-                 .slot = &code->context->fault};
+  AllowedRanges watch = {.kernel = "guarded code",
+                         .regions = regions,
+                         .region_count = count + 1,
+                         .slot = &code->context->fault};
   Status status = launch_queue(launch, kernel, &watch);
   mem_free(regions);
   return status;
@@ -137,7 +137,7 @@ static Status queue_guarded(const Launch *launch, Batch *batch) {
   TRY(mem_reserve(&batch->launches, &batch->capacity, batch->count + 1, sizeof(Checked)));
   Checked *checked = &batch->launches[batch->count];
   checked->code = code;
-  TRY(launch_watch(launch, &checked->watch));
+  TRY(launch_ranges(launch, &checked->watch));
   code->table->control = watchdog->control_address;
   code->table->report = (uintptr_t)watchdog->report;
   code->table->launch = (uint32_t)++batch->count;
@@ -158,10 +158,10 @@ static Status queue_guarded(const Launch *launch, Batch *batch) {
 static Status queue(const Launch *launch, Batch *batch) {
   if (!launch->stream->context->driver->emulated || emulate_guards)
     return queue_guarded(launch, batch);
-  Watch watch;
-  TRY(launch_watch(launch, &watch));
+  AllowedRanges watch;
+  TRY(launch_ranges(launch, &watch));
   Status status = launch_queue(launch, launch->function, &watch);
-  launch_watch_free(&watch);
+  launch_ranges_free(&watch);
   return status;
 }
 

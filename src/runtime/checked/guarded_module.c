@@ -140,10 +140,10 @@ static void describe_parameters(GuardedCode *code, const Launch *launch, const R
   }
 }
 
-void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch *watch) {
+void guarded_code_describe(GuardedCode *code, const Launch *launch, const AllowedRanges *watch) {
   GuardTable *table = code->table;
   const Guarded *guarded = &code->guarded;
-  size_t count = (size_t)launch->access_count + (code->context->mailbox != NULL);
+  size_t count = (size_t)launch->access_count + (code->context->error_buffer != NULL);
   memset(table->ranges, 0, guarded->first_variable * sizeof(AddressRange));
   describe_parameters(code, launch, watch->regions, count);
   /* There can be more arrays than the table has room for only if the kernel finds their addresses

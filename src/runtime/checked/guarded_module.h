@@ -25,8 +25,8 @@ typedef struct GuardedCode {
 /* Gives the guarded code and kernel for a launch. */
 Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kernel);
 
-/* Fills in the ranges of code->table that depend on the launch, from its Watch. */
-void guarded_code_describe(GuardedCode *code, const Launch *launch, const Watch *watch);
+/* Fills in the ranges of code->table that depend on the launch, from its AllowedRanges. */
+void guarded_code_describe(GuardedCode *code, const Launch *launch, const AllowedRanges *watch);
 
 /* Sets code->table->stack_reserve, which stays 0 for code that cannot recurse. */
 Status guarded_code_reserve_stack(GuardedCode *code, const Function *kernel);

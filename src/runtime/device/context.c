@@ -133,7 +133,7 @@ static void release_primary(const Context *context) {
 
 void context_close(Context *context) {
   printing_end(context);
-  mailbox_close(context);
+  error_buffer_close(context);
   while (context->streams) {
     context->streams->references = 1; /* objects made while Lua closes are never finalized */
     stream_release(context->streams);
@@ -145,7 +145,7 @@ void context_close(Context *context) {
 
 Status context_check(Context *context) {
   if (context->printing) fflush(stdout);
-  if (!atomic_load(&context->fault.full)) return mailbox_collect(context);
+  if (!atomic_load(&context->fault.full)) return error_buffer_collect(context);
   failure_set("%s", context->fault.text);
   atomic_store(&context->fault.full, false);
   return ERR_KERNEL;

@@ -21,7 +21,7 @@ struct Context {
   bool printing;    /* a kernel that prints has been launched */
   CUresult refusal; /* why the last context_enter failed */
   const char *ruin; /* the message of the fault that ruined it, or NULL */
-  struct Mailbox *mailbox;
+  struct ErrorBuffer *error_buffer;
   uint64_t tried_peers; /* a bit for each device id to which peer access has been tried */
   Pool pool;
   History history;

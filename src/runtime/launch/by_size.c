@@ -8,17 +8,17 @@ int kernel_rank(const KernelInfo *info) {
   return axes & 4 ? 3 : axes & 2 ? 2 : 1;
 }
 
-void workload_add_shaped(Workload *workload, int rank, const Array *array, int lanes) {
+void extents_add_shaped(ArrayExtents *extents, int rank, const Array *array, int lanes) {
   if (array->ndim < rank) return;
   int64_t channels = 1;
   for (int axis = rank; axis < array->ndim; axis++) channels *= array->shape[axis];
   for (int axis = 0; axis < rank; axis++) {
     int64_t threads = array->shape[rank - 1 - axis];
     if (axis == 0 && channels % lanes) threads = threads * channels / lanes;
-    if (threads > workload->threads[axis]) workload->threads[axis] = threads;
+    if (threads > extents->threads[axis]) extents->threads[axis] = threads;
   }
-  workload->shaped++;
-  workload->pitched |= array->pitched;
+  extents->shaped++;
+  extents->pitched |= array->pitched;
 }
 
 static bool holds_integer(const Dtype *type) {
@@ -43,13 +43,13 @@ typedef struct Example {
 } Example;
 
 /* An `extent` for an error message: numbers, or placeholder names where they are not known. */
-static Example extent_example(int rank, const Workload *workload) {
+static Example extent_example(int rank, const ArrayExtents *extents) {
   static const char *const names[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
-  const int64_t *threads = workload->threads;
+  const int64_t *threads = extents->threads;
   Example example;
-  if (rank == 1 && workload->arrays)
-    snprintf(example.text, sizeof example.text, "%" PRId64, workload->most_size);
-  else if (rank == 2 && workload->shaped)
+  if (rank == 1 && extents->arrays)
+    snprintf(example.text, sizeof example.text, "%" PRId64, extents->most_size);
+  else if (rank == 2 && extents->shaped)
     snprintf(example.text, sizeof example.text, "{%" PRId64 ", %" PRId64 "}", threads[1],
              threads[0]);
   else
@@ -59,7 +59,7 @@ static Example extent_example(int rank, const Workload *workload) {
 
 /* A kernel without PTX, or whose threads cooperate, must be given its launch by the user. */
 static Status check_explicit(const KernelInfo *info, const LaunchSettings *settings,
-                             const Workload *workload) {
+                             const ArrayExtents *extents) {
   static const char *const blocks[] = {"256", "{16, 16}", "{8, 8, 4}"};
   const PtxTraits *traits = &info->traits;
   if (info->has_ptx && !traits->cooperates && !traits->dynamic_shared) return OK;
@@ -76,27 +76,27 @@ static Status check_explicit(const KernelInfo *info, const LaunchSettings *setti
                  traits->dynamic_shared ? ", shared = bytes" : "");
   if (wants_blocks)
     failure_append(" (or, for one thread an element, extent = %s in place of grid)",
-                   extent_example(rank, workload).text);
+                   extent_example(rank, extents).text);
   return ERR_USAGE;
 }
 
-static Status threads_from_arguments(const KernelInfo *info, const Workload *workload,
+static Status threads_from_arguments(const KernelInfo *info, const ArrayExtents *extents,
                                      int64_t threads[3]) {
   int rank = kernel_rank(info);
-  if (!workload->arrays)
+  if (!extents->arrays)
     failure_set("no array argument says how many threads to run");
-  else if (rank > 1 && !workload->shaped)
+  else if (rank > 1 && !extents->shaped)
     failure_set("it is a %d-D kernel, but no argument has %d axes", rank, rank);
-  else if (workload->least_size != workload->most_size && may_lack_guard(info))
+  else if (extents->least_size != extents->most_size && may_lack_guard(info))
     failure_set("it may have no bounds guard, and its arguments have unequal sizes, from %" PRId64
                 " to %" PRId64 " elements",
-                workload->least_size, workload->most_size);
+                extents->least_size, extents->most_size);
   else {
     for (int axis = 0; axis < 3; axis++)
-      threads[axis] = axis >= rank ? 1 : rank == 1 ? workload->most_size : workload->threads[axis];
+      threads[axis] = axis >= rank ? 1 : rank == 1 ? extents->most_size : extents->threads[axis];
     return OK;
   }
-  failure_append("; write k:with{ extent = %s }", extent_example(rank, &(Workload){0}).text);
+  failure_append("; write k:with{ extent = %s }", extent_example(rank, &(ArrayExtents){0}).text);
   return ERR_USAGE;
 }
 
@@ -127,12 +127,12 @@ static void scale_to_block(const KernelInfo *info, Demand *demand) {
 }
 
 Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
-                      const Workload *workload, Demand *out) {
+                      const ArrayExtents *extents, Demand *out) {
   const PtxTraits *traits = &info->traits;
   int extent_axes = settings->extent.ndim > 3 ? 3 : settings->extent.ndim;
   bool indexes = traits->thread_axes || traits->block_axes,
        is_given = settings->has_grid || extent_axes;
-  TRY(check_explicit(info, settings, workload));
+  TRY(check_explicit(info, settings, extents));
   *out =
       demand_of_settings(settings, info->has_ptx || !extent_axes ? kernel_rank(info) : extent_axes);
   if (settings->has_block && is_given) return OK;
@@ -145,9 +145,9 @@ Status demand_by_size(const KernelInfo *info, const LaunchSettings *settings,
                            "grid = blocks, block = threads }");
   }
   if (!is_given && (settings->has_block ? traits->block_axes : indexes))
-    TRY(threads_from_arguments(info, workload, out->threads));
+    TRY(threads_from_arguments(info, extents, out->threads));
   else if (!is_given)
-    out->threads[0] = !workload->arrays || workload->most_size;
+    out->threads[0] = !extents->arrays || extents->most_size;
   out->exact = may_lack_guard(info) ? 7 : 0;
   if (settings->has_block)
     scale_to_block(info, out);

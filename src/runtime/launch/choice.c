@@ -66,11 +66,11 @@ static inline bool choose_simply(const Launch *launch, const LaunchSettings *set
 }
 
 static size_t write_key(const Launch *launch, const LaunchSettings *settings,
-                        const Workload *workload, int64_t *key) {
+                        const ArrayExtents *extents, int64_t *key) {
   const Summary *summary = launch->kernel->info->summary;
   int64_t *at = key;
   *at++ = settings->has_grid | settings->has_block << 1 | settings->has_shared << 2 |
-          settings->cooperative << 3 | workload->pitched << 4 |
+          settings->cooperative << 3 | extents->pitched << 4 |
           launch->kernel->info->tests_indices << 5 | settings->extent.ndim << 6;
   *at++ = settings->shared;
   for (int axis = 0; axis < 3; axis++) {
@@ -78,10 +78,10 @@ static size_t write_key(const Launch *launch, const LaunchSettings *settings,
     *at++ = settings->has_block ? settings->block[axis] : 0;
   }
   for (int axis = 0; axis < settings->extent.ndim; axis++) *at++ = settings->extent.shape[axis];
-  for (int axis = 0; axis < 3; axis++) *at++ = workload->threads[axis];
-  *at++ = (int64_t)workload->arrays << 32 | workload->shaped;
-  *at++ = workload->least_size;
-  *at++ = workload->most_size;
+  for (int axis = 0; axis < 3; axis++) *at++ = extents->threads[axis];
+  *at++ = (int64_t)extents->arrays << 32 | extents->shaped;
+  *at++ = extents->least_size;
+  *at++ = extents->most_size;
   for (uint32_t i = 0; summary && i < summary->parameter_count; i++) {
     const Term *term = &summary->terms[summary->parameters[i]];
     *at++ = parameter_value(launch->params, term->value, term->bits / 8);
@@ -97,10 +97,10 @@ static size_t write_key(const Launch *launch, const LaunchSettings *settings,
 }
 
 COLD static Status keep_new(Choices *choices, size_t key_size, const Launch *launch,
-                            const LaunchSettings *settings, const Workload *workload) {
+                            const LaunchSettings *settings, const ArrayExtents *extents) {
   Footprint footprints[SUMMARY_WORDS];
   Choice choice;
-  TRY(launch_decide(launch, settings, workload, &choice, footprints, NULL, NULL));
+  TRY(launch_decide(launch, settings, extents, &choice, footprints, NULL, NULL));
   size_t footprint_bytes =
       choice.words ? (size_t)(64 - __builtin_clzll(choice.words)) * sizeof(Footprint) : 0;
   Kept *kept = mem_alloc(sizeof *kept + key_size + footprint_bytes);
@@ -117,14 +117,14 @@ COLD static Status keep_new(Choices *choices, size_t key_size, const Launch *lau
 
 __attribute__((noinline)) static Status choose_kept(const Launch *launch,
                                                     const LaunchSettings *settings,
-                                                    const Workload *workload, Choice *out) {
+                                                    const ArrayExtents *extents, Choice *out) {
   const Summary *summary = launch->kernel->info->summary;
   Choices *choices = attachment_get(&launch->function->attachments, close_choices, sizeof *choices);
   size_t words = SETTING_WORDS + EXTENT_MAX_AXES + 3 * (size_t)launch->access_count +
                  (summary ? summary->parameter_count : 0);
   if (!choices) return ERR_HOST_MEMORY;
   TRY(mem_reserve(&choices->key, &choices->key_capacity, words, sizeof(int64_t)));
-  size_t size = write_key(launch, settings, workload, choices->key);
+  size_t size = write_key(launch, settings, extents, choices->key);
   Kept **link = &choices->kept, *kept;
   while ((kept = *link) && (kept->key_size != size || memcmp(kept->key, choices->key, size) != 0))
     link = &kept->next;
@@ -133,21 +133,21 @@ __attribute__((noinline)) static Status choose_kept(const Launch *launch,
     kept->next = choices->kept;
     choices->kept = kept;
   } else {
-    TRY(keep_new(choices, size, launch, settings, workload));
+    TRY(keep_new(choices, size, launch, settings, extents));
   }
   *out = choices->kept->choice;
   return OK;
 }
 
 HOT Status launch_choose(const Launch *launch, const LaunchSettings *settings,
-                         const Workload *workload, Choice *out) {
-  return choose_simply(launch, settings, out) ? OK : choose_kept(launch, settings, workload, out);
+                         const ArrayExtents *extents, Choice *out) {
+  return choose_simply(launch, settings, out) ? OK : choose_kept(launch, settings, extents, out);
 }
 
 Status launch_explain(const Launch *launch, const LaunchSettings *settings,
-                      const Workload *workload, Text *reason, Text *advice) {
+                      const ArrayExtents *extents, Text *reason, Text *advice) {
   Footprint footprints[SUMMARY_WORDS];
-  return launch_decide(launch, settings, workload, &(Choice){0}, footprints, reason, advice);
+  return launch_decide(launch, settings, extents, &(Choice){0}, footprints, reason, advice);
 }
 
 Status launch_run_limited(const Launch *launch, const Choice *choice) {

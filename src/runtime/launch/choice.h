@@ -18,12 +18,12 @@ typedef struct Choice {
 
 /* `launch` needs everything but its geometry. The choice is valid until the next one is made for
  * this kernel. */
-Status launch_choose(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
-                     Choice *out);
+Status launch_choose(const Launch *launch, const LaunchSettings *settings,
+                     const ArrayExtents *extents, Choice *out);
 
 /* Says in one sentence why it chooses so. `advice` gets the settings that give the same launch. */
 Status launch_explain(const Launch *launch, const LaunchSettings *settings,
-                      const Workload *workload, Text *reason, Text *advice);
+                      const ArrayExtents *extents, Text *reason, Text *advice);
 
 /* launch_run, for a choice that is limited. */
 Status launch_run_limited(const Launch *launch, const Choice *choice);

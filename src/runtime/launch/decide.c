@@ -40,7 +40,7 @@ static Status adopt_required_block(const KernelInfo *info, LaunchSettings *setti
 static void measure_arrays(Decision *decision) {
   const Launch *launch = decision->launch;
   const Summary *summary = decision->info->summary;
-  const Workload *workload = decision->derivation.workload;
+  const ArrayExtents *extents = decision->derivation.extents;
   uint64_t written = 0;
   bool maps = false;
   for (const ArrayAccess *at = summary->accesses; at < summary->accesses + summary->access_count;
@@ -48,7 +48,7 @@ static void measure_arrays(Decision *decision) {
     written |= (uint64_t)at->writes << at->word;
     maps |= at->is_store && summary->terms[at->offset].uses & USES_INDEX;
   }
-  maps &= workload->least_size == workload->most_size;
+  maps &= extents->least_size == extents->most_size;
   /* A pointer that came as a plain number bounds nothing. */
   for (int word = 0; word < SUMMARY_WORDS; word++) decision->sizes[word] = INT64_MAX;
   for (const Access *at = launch->accesses; at < launch->accesses + launch->access_count; at++) {
@@ -144,7 +144,7 @@ static void find_footprints(Decision *decision) {
 static Status choose_by_size(Decision *decision) {
   Derivation *derivation = &decision->derivation;
   decision->is_derived = false;
-  TRY(demand_by_size(decision->info, &decision->settings, derivation->workload,
+  TRY(demand_by_size(decision->info, &decision->settings, derivation->extents,
                      &derivation->demand));
   TRY(fit(decision, &derivation->demand));
   find_footprints(decision);
@@ -168,7 +168,7 @@ static Status choose_block(Decision *decision) {
   TRY(derive_block(derivation));
   decision->is_derived = has_basis(derivation, 0, BLOCK_INDEX, ~(1u << BASIS_NONE));
   if (!decision->is_derived)
-    TRY(demand_by_size(decision->info, &decision->settings, derivation->workload, demand));
+    TRY(demand_by_size(decision->info, &decision->settings, derivation->extents, demand));
   for (int axis = 0; axis < 3 && !demand->grid; axis++)
     if (traits->block_axes >> axis & 1 && derive_lacks_guard(derivation, axis))
       demand->exact |= 1u << axis;
@@ -227,7 +227,7 @@ static bool overruns(const Decision *decision) {
    determine the launch, and the caller falls back to the sizes. */
 static Status choose_threads(Decision *decision) {
   Derivation *derivation = &decision->derivation;
-  const Workload *workload = derivation->workload;
+  const ArrayExtents *extents = derivation->extents;
   if (decision->settings.has_block)
     adopt_block(decision);
   else
@@ -240,7 +240,7 @@ static Status choose_threads(Decision *decision) {
   decision->is_derived = true;
   find_footprints(decision);
   bool is_guarded = derive_is_guarded(derivation);
-  if (!overruns(decision) || (is_guarded && workload->most_size)) return OK;
+  if (!overruns(decision) || (is_guarded && extents->most_size)) return OK;
   derivation->doubt = is_guarded ? "its arrays are empty, though its guard admits threads"
                                  : "its arrays do not fit its index";
   return ERR_USAGE;
@@ -337,13 +337,14 @@ static void explain(Decision *decision, Text *reason) {
     text_add(reason, "it gets one thread for each element of its largest argument");
 }
 
-Status launch_decide(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
-                     Choice *out, Footprint *footprints, Text *reason, Text *advice) {
+Status launch_decide(const Launch *launch, const LaunchSettings *settings,
+                     const ArrayExtents *extents, Choice *out, Footprint *footprints, Text *reason,
+                     Text *advice) {
   const KernelInfo *info = launch->kernel->info;
   Decision decision = {launch, info, *settings, .choice = out, .footprints = footprints};
   TRY(adopt_required_block(info, &decision.settings));
   decision.derivation =
-      (Derivation){&decision.probe, info, launch->function, workload,
+      (Derivation){&decision.probe, info, launch->function, extents,
                    .demand = demand_of_settings(&decision.settings, kernel_rank(info))};
   if (info->summary) TRY(probe_open(&decision.probe, info->summary, launch->params));
   if (info->summary) measure_arrays(&decision);

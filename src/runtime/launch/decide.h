@@ -15,7 +15,8 @@ static inline int64_t access_halo(const Access *access) {
 }
 
 /* `footprints` has room for SUMMARY_WORDS. `reason` and `advice` may both be NULL. */
-Status launch_decide(const Launch *launch, const LaunchSettings *settings, const Workload *workload,
-                     Choice *out, Footprint *footprints, Text *reason, Text *advice);
+Status launch_decide(const Launch *launch, const LaunchSettings *settings,
+                     const ArrayExtents *extents, Choice *out, Footprint *footprints, Text *reason,
+                     Text *advice);
 
 #endif

@@ -88,16 +88,16 @@ static Ends find_ends(Derivation *derivation, int variable, int64_t count) {
 
 /* Counts the threads whose accesses all fit the arrays. */
 static Status count_from_arrays(Derivation *derivation, int variable) {
-  const Workload *workload = derivation->workload;
+  const ArrayExtents *extents = derivation->extents;
   int64_t count = probe_count(derivation->probe, derivation->probe->summary->fits, variable);
-  if (count == UNBOUNDED || (!count && workload->most_size))
+  if (count == UNBOUNDED || (!count && extents->most_size))
     return give_up(derivation, "no guard or array bounds its index");
   /* If the arrays have one length, `a[i + 1]` is probably a mistake. Launching fewer threads would
      hide it from the bounds check. */
-  if (workload->least_size == workload->most_size && count < workload->most_size &&
-      2 * count > workload->most_size && kernel_rank(derivation->info) == 1 &&
+  if (extents->least_size == extents->most_size && count < extents->most_size &&
+      2 * count > extents->most_size && kernel_rank(derivation->info) == 1 &&
       find_ends(derivation, variable, count).shifted)
-    return decide(derivation, variable, BASIS_LENGTH, workload->most_size);
+    return decide(derivation, variable, BASIS_LENGTH, extents->most_size);
   return decide(derivation, variable, BASIS_ARRAYS, count);
 }
 
@@ -107,13 +107,13 @@ static Status count_unguarded(Derivation *derivation, int variable, bool stands_
   Probe *probe = derivation->probe;
   Spacing spacing = spacing_of_indices(probe, variable);
   bool is_spaced = spacing.threads < UNBOUNDED;
-  const Workload *workload = derivation->workload;
+  const ArrayExtents *extents = derivation->extents;
   /* The spacing of a pitched array's rows includes their padding. */
-  bool is_padded = workload->pitched && is_spaced;
-  if (is_padded && spacing.sure && variable % 3 == 0 && workload->shaped &&
-      workload->least_size == workload->most_size && workload->threads[0] <= spacing.threads &&
+  bool is_padded = extents->pitched && is_spaced;
+  if (is_padded && spacing.sure && variable % 3 == 0 && extents->shaped &&
+      extents->least_size == extents->most_size && extents->threads[0] <= spacing.threads &&
       (variable >= BLOCK_INDEX || !reads(derivation, BLOCK_INDEX)))
-    return decide(derivation, variable, BASIS_SHAPE, workload->threads[0]);
+    return decide(derivation, variable, BASIS_SHAPE, extents->threads[0]);
   if (!spacing.sure || (!is_spaced && !stands_alone) || (is_padded && variable >= BLOCK_INDEX))
     return give_up(derivation, "its indices can be read in more than one way");
   /* The block must have the spacing's size, even if a guard leaves some of its threads idle. */
@@ -257,8 +257,8 @@ static Status count_axis(Derivation *derivation, int axis, bool guarded_only) {
     derivation->demand.exact |= 1u << axis;
   if (guarded < UNBOUNDED)
     decide(derivation, variable, BASIS_GUARD, guarded);
-  else if (is_width && derivation->workload->shaped)
-    decide(derivation, variable, BASIS_SHAPE, derivation->workload->threads[axis]);
+  else if (is_width && derivation->extents->shaped)
+    decide(derivation, variable, BASIS_SHAPE, derivation->extents->threads[axis]);
   else if (is_width && summary->axes_apart)
     return give_up(derivation, "it takes a width from the size of its grid");
   else

@@ -26,7 +26,7 @@ typedef struct Derivation {
   Probe *probe;
   const KernelInfo *info;
   const Function *function;
-  const Workload *workload;
+  const ArrayExtents *extents;
   Demand demand;
   int64_t block[3];  /* with which `demand.threads` was counted */
   Basis basis[6];    /* by variable: see probe_set */

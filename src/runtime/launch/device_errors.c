@@ -35,7 +35,8 @@ static bool starts_list(const Message *first, const char *const texts[], int cou
   return true;
 }
 
-Status mailbox_register(Runtime *runtime, const char *const texts[], int count, uint32_t *first) {
+Status error_buffer_register(Runtime *runtime, const char *const texts[], int count,
+                             uint32_t *first) {
   Messages *messages = messages_of(runtime);
   if (!messages) return ERR_HOST_MEMORY;
   size_t at = 0;
@@ -53,24 +54,24 @@ Status mailbox_register(Runtime *runtime, const char *const texts[], int count, 
   return OK;
 }
 
-Status mailbox_address(Context *context, CUdeviceptr *address) {
-  if (!context->mailbox) {
+Status error_buffer_address(Context *context, CUdeviceptr *address) {
+  if (!context->error_buffer) {
     void *memory = NULL;
-    TRY(DRIVER_CALL(context, cuMemHostAlloc, &memory, sizeof(Mailbox),
+    TRY(DRIVER_CALL(context, cuMemHostAlloc, &memory, sizeof(ErrorBuffer),
                     CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP));
-    context->mailbox = memory;
-    if (memory) *context->mailbox = (Mailbox){0};
+    context->error_buffer = memory;
+    if (memory) *context->error_buffer = (ErrorBuffer){0};
   }
-  *address = (uintptr_t)context->mailbox;
+  *address = (uintptr_t)context->error_buffer;
   return OK;
 }
 
 /* Appends the value of the placeholder at the start of `text`, or else its first character. Returns
    the rest of the text. */
-static const char *append_piece(const char *text, const Mailbox *letter) {
+static const char *append_piece(const char *text, const ErrorBuffer *letter) {
   bool is_float = text[0] == '{' && text[1] == 'f';
   const char *digit = text + 1 + is_float;
-  if (text[0] != '{' || *digit < '1' || *digit > '0' + MAILBOX_VALUES || digit[1] != '}') {
+  if (text[0] != '{' || *digit < '1' || *digit > '0' + ERROR_BUFFER_VALUES || digit[1] != '}') {
     failure_append("%c", *text);
     return text + 1;
   }
@@ -84,13 +85,13 @@ static const char *append_piece(const char *text, const Mailbox *letter) {
   return digit + 2;
 }
 
-Status mailbox_collect(Context *context) {
-  if (!context->mailbox || !*(volatile uint32_t *)&context->mailbox->message) return OK;
+Status error_buffer_collect(Context *context) {
+  if (!context->error_buffer || !*(volatile uint32_t *)&context->error_buffer->message) return OK;
   /* The kernel may still be running on another stream, and have written its id but not its
      values. */
   TRY(context_drain(context));
-  Mailbox letter = *context->mailbox;
-  *context->mailbox = (Mailbox){0};
+  ErrorBuffer letter = *context->error_buffer;
+  *context->error_buffer = (ErrorBuffer){0};
   const Messages *messages = messages_of(context->runtime);
   if (!messages || letter.message > messages->count)
     return fail(ERR_KERNEL, "a kernel wrote outside its arrays; run it in checked mode");
@@ -100,7 +101,7 @@ Status mailbox_collect(Context *context) {
   return ERR_KERNEL;
 }
 
-void mailbox_close(Context *context) {
-  if (context->mailbox) (void)DRIVER_CALL(context, cuMemFreeHost, context->mailbox);
-  context->mailbox = NULL;
+void error_buffer_close(Context *context) {
+  if (context->error_buffer) (void)DRIVER_CALL(context, cuMemFreeHost, context->error_buffer);
+  context->error_buffer = NULL;
 }

@@ -10,7 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { USUAL_PARAMS = 64, SITE_TEXT_SIZE = SITE_SOURCE_SIZE + 16 };
+enum { USUAL_PARAMS = 64, CALLER_TEXT_SIZE = CALLER_SOURCE_SIZE + 16 };
 
 /* Only guarded code can be stopped. */
 static bool is_checked(const Launch *launch) { return launch->checked || launch->timeout > 0; }
@@ -75,14 +75,15 @@ static Status queue(const Launch *launch, const Function *function) {
   return status;
 }
 
-static Status queue_watched(const Launch *launch, const Function *function, const Watch *watch) {
+static Status queue_watched(const Launch *launch, const Function *function,
+                            const AllowedRanges *watch) {
   Context *context = function->context;
   if (!watch || !context->driver->emulated) return queue(launch, function);
   TRY(DRIVER_CALL(context, watch_next_launch, watch));
   return queue(launch, function);
 }
 
-Status launch_queue(const Launch *launch, Function *function, const Watch *watch) {
+Status launch_queue(const Launch *launch, Function *function, const AllowedRanges *watch) {
   if ((int)launch->geometry.shared > function->dynamic_shared)
     TRY(allow_shared(function, launch->geometry.shared));
   if (!function->context->runtime->profiler) return queue_watched(launch, function, watch);
@@ -97,40 +98,41 @@ static void set_region(Region *region, CUdeviceptr address, size_t size, uint32_
   if (name) snprintf(region->name, sizeof region->name, "%s", name);
 }
 
-Status launch_watch(const Launch *launch, Watch *watch) {
+Status launch_ranges(const Launch *launch, AllowedRanges *watch) {
   Context *context = launch->stream->context;
   const Buffer *live = launch_reaches_any_array(launch) ? context->pool.live : NULL;
   size_t room = (size_t)launch->access_count + 1, count = 0;
   for (const Buffer *buffer = live; buffer; buffer = buffer->next) room++;
-  Region *regions = mem_alloc(room * sizeof *regions + SITE_TEXT_SIZE);
+  Region *regions = mem_alloc(room * sizeof *regions + CALLER_TEXT_SIZE);
   if (!regions) return ERR_HOST_MEMORY;
   for (int i = 0; i < launch->access_count; i++) {
     const Access *access = &launch->accesses[i];
     set_region(&regions[count++], access->address, access->size, access->element_size,
                access->name);
   }
-  if (context->mailbox)
-    set_region(&regions[count++], (uintptr_t)context->mailbox, sizeof(Mailbox), 0, NULL);
+  if (context->error_buffer)
+    set_region(&regions[count++], (uintptr_t)context->error_buffer, sizeof(ErrorBuffer), 0, NULL);
   for (const Buffer *buffer = live; buffer; buffer = buffer->next)
     if (buffer->size) set_region(&regions[count++], buffer->address, buffer->size, 0, NULL);
-  char *site = NULL;
-  if (launch->site && launch->site->line && (!is_checked(launch) || launch->stream->recording)) {
-    site = (char *)(regions + room);
-    snprintf(site, SITE_TEXT_SIZE, "%s:%d", launch->site->source, launch->site->line);
+  char *caller = NULL;
+  if (launch->caller && launch->caller->line &&
+      (!is_checked(launch) || launch->stream->recording)) {
+    caller = (char *)(regions + room);
+    snprintf(caller, CALLER_TEXT_SIZE, "%s:%d", launch->caller->source, launch->caller->line);
   }
-  *watch = (Watch){.kernel = launch->kernel->label,
-                   .site = site,
-                   .regions = regions,
-                   .region_count = count,
-                   .timeout = launch->timeout,
-                   .interrupted = context->runtime->interrupted,
-                   .interrupt_data = context->runtime->interrupt_data,
-                   .slot = &context->fault,
-                   .warning = &context->warning};
+  *watch = (AllowedRanges){.kernel = launch->kernel->label,
+                           .site = caller,
+                           .regions = regions,
+                           .region_count = count,
+                           .timeout = launch->timeout,
+                           .interrupted = context->runtime->interrupted,
+                           .interrupt_data = context->runtime->interrupt_data,
+                           .slot = &context->fault,
+                           .warning = &context->warning};
   return OK;
 }
 
-void launch_watch_free(Watch *watch) {
+void launch_ranges_free(AllowedRanges *watch) {
   mem_free((void *)watch->regions);
   watch->regions = NULL;
 }
@@ -139,10 +141,10 @@ static Status dispatch(const Launch *launch) {
   if (is_checked(launch)) return check_launch(launch);
   if (!launch->stream->context->driver->emulated)
     return launch_queue(launch, launch->function, NULL);
-  Watch watch;
-  TRY(launch_watch(launch, &watch));
+  AllowedRanges watch;
+  TRY(launch_ranges(launch, &watch));
   Status status = launch_queue(launch, launch->function, &watch);
-  launch_watch_free(&watch);
+  launch_ranges_free(&watch);
   /* The emulator runs such a kernel at once, so that the warning about its barriers names the line
    * of this launch. */
   const Summary *summary = launch->kernel->info->summary;
@@ -153,8 +155,8 @@ static Status dispatch(const Launch *launch) {
 static void release_module(void *module) { module_release(module); }
 
 static inline void remember(const Launch *launch) {
-  if (launch->site)
-    *history_add(&launch->stream->context->history, launch->kernel->label) = *launch->site;
+  if (launch->caller)
+    *history_add(&launch->stream->context->history, launch->kernel->label) = *launch->caller;
 }
 
 static inline Status order_accesses(const Launch *launch) {

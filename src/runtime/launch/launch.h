@@ -20,8 +20,8 @@ typedef struct Launch {
   int access_count;
   bool accesses_complete; /* the kernel touches nothing else, whatever pointers it loads */
   bool cooperative, checked;
-  double timeout;   /* 0 for none */
-  const Site *site; /* may be NULL */
+  double timeout;           /* 0 for none */
+  const CallerLine *caller; /* may be NULL */
 } Launch;
 
 static inline bool launch_reaches_any_array(const Launch *launch) {
@@ -32,11 +32,11 @@ Status launch_run(const Launch *launch);
 
 /* For checked mode, which swaps in guarded code: queues `function` with the launch's geometry
    and parameters, and nothing else. The emulator checks it against `watch`, where given. */
-Status launch_queue(const Launch *launch, Function *function, const Watch *watch);
+Status launch_queue(const Launch *launch, Function *function, const AllowedRanges *watch);
 
-/* Fills a Watch for the launch: its accesses, the mailbox and, for a kernel that loads pointers,
-   every live buffer. Free it with launch_watch_free. */
-Status launch_watch(const Launch *launch, Watch *watch);
-void launch_watch_free(Watch *watch);
+/* Fills a AllowedRanges for the launch: its accesses, the error buffer and, for a kernel that loads
+   pointers, every live buffer. Free it with launch_ranges_free. */
+Status launch_ranges(const Launch *launch, AllowedRanges *watch);
+void launch_ranges_free(AllowedRanges *watch);
 
 #endif

@@ -8,6 +8,6 @@ void history_describe(const History *history) {
   for (unsigned long i = first; i < history->count; i++) {
     const HistoryEntry *entry = &history->entries[i % HISTORY_LENGTH];
     failure_append("\n  %s", entry->kernel);
-    if (entry->site.line) failure_append(" at %s:%d", entry->site.source, entry->site.line);
+    if (entry->caller.line) failure_append(" at %s:%d", entry->caller.source, entry->caller.line);
   }
 }

@@ -4,17 +4,17 @@
 
 #include <string.h>
 
-enum { HISTORY_LENGTH = 8, SITE_SOURCE_SIZE = 60, KERNEL_LABEL_SIZE = 64 };
+enum { HISTORY_LENGTH = 8, CALLER_SOURCE_SIZE = 60, KERNEL_LABEL_SIZE = 64 };
 
 /* A line of a script. */
-typedef struct Site {
-  char source[SITE_SOURCE_SIZE];
+typedef struct CallerLine {
+  char source[CALLER_SOURCE_SIZE];
   int line; /* 0 if unknown */
-} Site;
+} CallerLine;
 
 typedef struct HistoryEntry {
   char kernel[KERNEL_LABEL_SIZE];
-  Site site;
+  CallerLine caller;
 } HistoryEntry;
 
 typedef struct History {
@@ -23,10 +23,10 @@ typedef struct History {
 } History;
 
 /* Adds a launch, and gives its site for the caller to fill. */
-static inline Site *history_add(History *history, const char kernel[KERNEL_LABEL_SIZE]) {
+static inline CallerLine *history_add(History *history, const char kernel[KERNEL_LABEL_SIZE]) {
   HistoryEntry *entry = &history->entries[history->count++ % HISTORY_LENGTH];
   memcpy(entry->kernel, kernel, sizeof entry->kernel);
-  return &entry->site;
+  return &entry->caller;
 }
 
 /* Appends the launches to the failure message, oldest first. */

@@ -44,17 +44,17 @@ static Status start_draws(Draws *draws, Stream *stream) {
   return OK;
 }
 
-Status random_ticket(Stream *stream, RandomTicket *ticket, Access *replay) {
+Status take_rng_offset(Stream *stream, RngOffset *rng_offset, Access *replay) {
   RngState *rng = &stream->context->runtime->rng;
   if (!rng->seeded) random_seed(stream->context->runtime, fresh_seed());
   if (!stream->recording) {
-    *ticket = (RandomTicket){rng->seed, rng->sequence++, NULL};
+    *rng_offset = (RngOffset){rng->seed, rng->sequence++, NULL};
     return OK;
   }
   Draws *draws = attachment_get(&stream->recording->hooks, close_draws, sizeof *draws);
   if (!draws) return ERR_HOST_MEMORY;
   if (!draws->hooks.before) TRY(start_draws(draws, stream));
-  *ticket = (RandomTicket){rng->seed, draws->count++, (void *)(uintptr_t)draws->replay->address};
+  *rng_offset = (RngOffset){rng->seed, draws->count++, (void *)(uintptr_t)draws->replay->address};
   *replay = buffer_access(draws->replay, false);
   return OK;
 }

@@ -1,4 +1,4 @@
-/* The state of the counter-based random generator. Each kernel that draws numbers gets a ticket:
+/* The state of the counter-based random generator. Each kernel that draws numbers gets an offset:
    the seed, and a sequence number of its own. */
 #ifndef CUDALUA_RUNTIME_LAUNCH_RNG_STATE_H
 #define CUDALUA_RUNTIME_LAUNCH_RNG_STATE_H
@@ -8,7 +8,7 @@
 
 void random_seed(Runtime *runtime, uint64_t seed);
 
-/* Where `ticket->replay` is set, add `*replay` to the launch's accesses. */
-Status random_ticket(Stream *stream, RandomTicket *ticket, Access *replay);
+/* Where `rng_offset->replay` is set, add `*replay` to the launch's accesses. */
+Status take_rng_offset(Stream *stream, RngOffset *rng_offset, Access *replay);
 
 #endif

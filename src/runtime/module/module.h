@@ -16,7 +16,7 @@ typedef struct Function {
   Context *context;
   size_t plain_bytes; /* the parameters' size, if launch_plainly can run it; else 0 */
   struct Image *image;
-  struct Binding *bindings; /* of the variables that it names */
+  struct VariableUse *bindings; /* of the variables that it names */
   size_t binding_count;
   struct Function *next;
   int max_threads, registers;

@@ -6,11 +6,11 @@
 
 #include <string.h>
 
-typedef struct Binding {
+typedef struct VariableUse {
   Buffer *home;
   CUdeviceptr copy; /* the function's own; 0 where nothing is to be copied */
   bool constant;
-} Binding;
+} VariableUse;
 
 static void release_image(void *image) { image_release(image); }
 
@@ -31,11 +31,11 @@ Status variable_get(Module *module, Image *image, const char *name, const char *
   return OK;
 }
 
-static Status bind(Module *module, Image *image, const UnitVariable *wanted, Binding *binding) {
+static Status bind(Module *module, Image *image, const UnitVariable *wanted, VariableUse *binding) {
   Variable *variable = NULL;
   size_t size = 0;
   TRY(variable_get(module, image, wanted->name, wanted->symbol, &variable));
-  *binding = (Binding){.home = variable->buffer, .constant = wanted->constant};
+  *binding = (VariableUse){.home = variable->buffer, .constant = wanted->constant};
   if (variable->buffer->release_data == image || wanted->holds_addresses) return OK;
   TRY(DRIVER_CALL(image->context, cuModuleGetGlobal, &binding->copy, &size, image->handle,
                   wanted->symbol));
@@ -45,7 +45,7 @@ static Status bind(Module *module, Image *image, const UnitVariable *wanted, Bin
 
 Status variables_bind(Module *module, Function *function, const UnitKernel *code) {
   if (!code->variable_count) return OK;
-  function->bindings = arena_alloc(&module->arena, code->variable_count * sizeof(Binding));
+  function->bindings = arena_alloc(&module->arena, code->variable_count * sizeof(VariableUse));
   if (!function->bindings) return ERR_HOST_MEMORY;
   for (size_t i = 0; i < code->variable_count; i++)
     TRY(bind(module, function->image, code->variables[i], &function->bindings[i]));
@@ -54,13 +54,13 @@ Status variables_bind(Module *module, Function *function, const UnitKernel *code
   return OK;
 }
 
-static Status order(const Binding *binding, Stream *stream) {
+static Status order(const VariableUse *binding, Stream *stream) {
   Access access = buffer_access(binding->home, !binding->constant);
   return buffer_order(&access, stream);
 }
 
 /* The kernel would see two copies, and what it wrote through the pointer would be lost. */
-static Status check_not_passed(const Launch *launch, const Binding *binding) {
+static Status check_not_passed(const Launch *launch, const VariableUse *binding) {
   for (int i = 0; i < launch->access_count && !binding->constant; i++)
     if (launch->accesses[i].buffer == binding->home)
       return fail(
@@ -74,7 +74,7 @@ static Status check_not_passed(const Launch *launch, const Binding *binding) {
 Status variables_before_launch(const Launch *launch) {
   const Function *function = launch->function;
   for (size_t i = 0; i < function->binding_count; i++) {
-    const Binding *binding = &function->bindings[i];
+    const VariableUse *binding = &function->bindings[i];
     TRY(order(binding, launch->stream));
     if (!binding->copy) continue;
     TRY(check_not_passed(launch, binding));
@@ -88,7 +88,7 @@ Status variables_before_launch(const Launch *launch) {
 Status variables_after_launch(const Launch *launch) {
   const Function *function = launch->function;
   for (size_t i = 0; i < function->binding_count; i++) {
-    const Binding *binding = &function->bindings[i];
+    const VariableUse *binding = &function->bindings[i];
     if (!binding->copy || binding->constant) continue;
     TRY(order(binding, launch->stream));
     TRY(DRIVER_CALL(function->context, cuMemcpyDtoDAsync, binding->home->address, binding->copy,

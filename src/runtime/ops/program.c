@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const Site *site) {
+Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const CallerLine *caller) {
   Function *function = program->functions[kernel];
   if (!function || function->context != stream->context) {
     TRY(kernel_function(program->kernels[kernel], stream->context, &function));
@@ -14,12 +14,12 @@ Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const S
                          .params = job->parameters,
                          .accesses = job->accesses,
                          .accesses_complete = true,
-                         .site = site};
+                         .caller = caller};
   return OK;
 }
 
 Status job_begin_work(Job *job, const Work *work, int kernel) {
-  TRY(job_begin(job, work->program, kernel, work->stream, work->site));
+  TRY(job_begin(job, work->program, kernel, work->stream, work->caller));
   uint64_t *words = job_parameter(job, 0);
   for (int slot = 0; slot <= work->program->operand_count; slot++) {
     const Array *array = work->arrays[slot];

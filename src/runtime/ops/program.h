@@ -47,7 +47,7 @@ typedef struct Extra {
 typedef struct Work {
   Program *program;
   Stream *stream;
-  const Site *site;
+  const CallerLine *caller;
   const Extra *extra;             /* only for a user's code, which checked mode covers */
   const Array *arrays[MAX_SLOTS]; /* by slot; NULL for a scalar */
   uint64_t scalars[MAX_SLOTS];
@@ -63,7 +63,7 @@ typedef struct Job {
 } Job;
 
 /* Starts a job for one of the program's kernels, which it loads on first need. */
-Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const Site *site);
+Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const CallerLine *caller);
 
 /* job_begin, then the first two parameters: the work's Operands and its Extra. */
 Status job_begin_work(Job *job, const Work *work, int kernel);

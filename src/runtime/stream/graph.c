@@ -34,14 +34,14 @@ Status graph_end(Graph *graph) {
   return OK;
 }
 
-Status graph_replay(const Graph *graph, Stream *stream, const Site *site) {
+Status graph_replay(const Graph *graph, Stream *stream, const CallerLine *caller) {
   static const char label[KERNEL_LABEL_SIZE] = "a graph";
   TRY(stream_refuse_recording(stream, "the replay of another graph"));
   TRY(recording_begin_replay(graph->recording, stream));
   TRY(profile_begin(stream, "graph"));
   TRY(DRIVER_CALL(graph->context, cuGraphLaunch, graph->instance, stream->handle));
   TRY(profile_end(stream));
-  *history_add(&graph->context->history, label) = *site;
+  *history_add(&graph->context->history, label) = *caller;
   return recording_end_replay(graph->recording, stream);
 }
 

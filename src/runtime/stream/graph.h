@@ -17,7 +17,7 @@ Status graph_begin(Graph *graph, Context *context);
 Status graph_end(Graph *graph);
 
 /* `stream` belongs to the graph's context. */
-Status graph_replay(const Graph *graph, Stream *stream, const Site *site);
+Status graph_replay(const Graph *graph, Stream *stream, const CallerLine *caller);
 
 /* May be called at any stage, even while replays are queued. */
 void graph_close(Graph *graph);

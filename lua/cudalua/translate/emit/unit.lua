@@ -66,9 +66,10 @@ function Unit:report(check)
   if not self.messages[message] then
     self.messages[message], self.messages[#self.messages + 1] = #self.messages, message
   end
-  local mailbox = self:parameter(self.inputs:supplied("mailbox", "mailbox", math.maxinteger))
+  local error_buffer =
+    self:parameter(self.inputs:supplied("error_buffer", "error_buffer", math.maxinteger))
   local first = self:parameter(self.inputs:supplied("messages", "errors", values.INT_HIGH))
-  local arguments = { mailbox, ("%s + %d"):format(first, self.messages[message]) }
+  local arguments = { error_buffer, ("%s + %d"):format(first, self.messages[message]) }
   for i = 2, #check do
     local form = check[i].type == "integer" and "%s" or "__double_as_longlong(%s)"
     arguments[i + 1] = form:format(expressions.use(self, check[i]))

@@ -25,7 +25,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field state { slots: table, heap: table } the registers of every frame, and the local tables
 ---@field place { source: string?, line: integer? }
 ---@field inputs cudalua.translate.Inputs
----@field options { bounds: boolean, wide: boolean, flat: boolean, fused: boolean }
+---@field options { bounds: boolean, wide: boolean, flat: boolean, is_map: boolean }
 ---@field traits table what the launch must know: `rank`, `cooperates`, `thread_axes`, `block_axes`
 ---@field generator table[]? the parameters of math.random, if it is used
 ---@field shared_bytes integer

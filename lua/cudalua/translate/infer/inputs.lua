@@ -20,7 +20,7 @@ local views = require "cudalua.translate.infer.views"
 ---@field source "function"|"argument"|"upvalue"|"field"|"length"
 ---@field index integer? of the function, the argument or the upvalue
 ---@field key any
----@field scrutiny "usual"|"lists"|"elements"
+---@field inspection "usual"|"lists"|"elements"
 ---@field pinned boolean? the translation holds for this value only
 ---@field upload string? the dtype in which this table is copied to the device
 ---@field written boolean?
@@ -59,7 +59,7 @@ local function parameter(input, role, type_name, name, low, high)
 end
 
 ---A parameter that the launch itself supplies.
----@param role "mailbox"|"messages"|"limit"|"seed"|"sequence"|"replay"
+---@param role "error buffer"|"messages"|"limit"|"seed"|"sequence"|"replay"
 function Inputs:supplied(role, name, high, axis)
   if not self.known[name] then
     self.known[name] = parameter(nil, role, "integer", name, 0, high)
@@ -134,7 +134,7 @@ function Inputs:interpret(input)
         and { kind = "host", input = input, name = input.name, library = builtin.name }
       or builtin
   end
-  local class = core.translated.classify(sample, input.scrutiny == "lists")
+  local class = core.translated.classify(sample, input.inspection == "lists")
   local kind = class.kind
   if kind == "integer" or kind == "float" or kind == "boolean" then
     return scalar(input, class)
@@ -195,7 +195,7 @@ function Inputs:read(b, input, origin)
   if not known then
     self:register(input, fetch(input, origin))
     input.pinned = input.source == "length" or self:decided(input, "pinned")
-    input.scrutiny = (input.source == "argument" or self:decided(input, "uploaded")) and "lists"
+    input.inspection = (input.source == "argument" or self:decided(input, "uploaded")) and "lists"
       or "usual"
     known = { input = input, value = self:interpret(input) }
     self.known[input.path] = known
@@ -217,7 +217,10 @@ end
 
 ---An operand of cuda.map: the array library passes it, and only its type is checked here.
 function Inputs:operand(position, sample)
-  self:register({ source = "argument", index = position, name = "", scrutiny = "elements" }, sample)
+  self:register(
+    { source = "argument", index = position, name = "", inspection = "elements" },
+    sample
+  )
 end
 
 function Inputs:upvalue(b, upvalue)

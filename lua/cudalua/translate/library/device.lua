@@ -16,7 +16,7 @@ local MAX_SHARED_BYTES = 48 * 1024
 local device = { functions = {}, warp = {}, registers = {} }
 
 local function require_kernel(b, name)
-  if b.options.fused then
+  if b.options.is_map then
     refuse("cuda.%s has no meaning in a function of elements; use cuda.kernel", name)
   end
 end
