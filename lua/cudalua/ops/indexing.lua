@@ -47,7 +47,8 @@ local function take(a, list, ...)
     local message, wait = call.deferred_error(a, out, "take" .. BAD_INDEX)
     -- stylua: ignore
     kernels_for(word, indices.dtype).take(call.cover(total, THREADS * UNROLL), THREADS,
-      target, input, indices, total, shape[axis], indices.size, inner, base, ops.error_buffer, message)
+      target, input, indices, total, shape[axis], indices.size, inner, base,
+      ops.error_buffer, message)
     wait(target)
   end
   return call.copy_to_out(target, out)

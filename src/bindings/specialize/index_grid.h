@@ -8,7 +8,6 @@
 /* Sets the limits among the arguments. Where cuda.index decides the launch it also makes the choice
    and sets `explain`; else it sets the extents. It adds to `form` what the launch needs of the
    translation. */
-void choose_threads(lua_State *L, const Specialization *specialization, BoundLaunch *bound,
-                    unsigned *form);
+void choose_threads(lua_State *L, const Specialization *self, BoundLaunch *bound, unsigned *form);
 
 #endif

@@ -59,7 +59,7 @@ local function parameter(input, role, type_name, name, low, high)
 end
 
 ---A parameter that the launch itself supplies.
----@param role "error buffer"|"messages"|"limit"|"seed"|"sequence"|"replay"
+---@param role "error_buffer"|"messages"|"limit"|"seed"|"sequence"|"replay"
 function Inputs:supplied(role, name, high, axis)
   if not self.known[name] then
     self.known[name] = parameter(nil, role, "integer", name, 0, high)
