@@ -114,3 +114,17 @@ describe("what device code lacks of namespace std", function()
     assert.equal(3, result(kernel))
   end)
 end)
+
+describe("a file whose macro calls overlap", function()
+  it("gets a compile error, not an endless loop", function()
+    local source = [[
+#define CAT(a, b) a##b
+#define ALL(...) __VA_ARGS__
+#define BOTH(t) template <int N> __global__ void CAT(k_, t)() {} void run_##t() { CAT(k_
+A)LL(BOTH(int) BOTH(float)t)
+int main() { puts("host"); }
+]]
+    local script = ("print((pcall(cuda.compile, %q)))"):format(source)
+    assert.equal("false\n", support.output(script, { timeout = 20 }))
+  end)
+end)

@@ -4,7 +4,7 @@ enum { NONE = -1, DEEPEST = 64 };
 
 /* Limits on the tokens that expansion may produce, which keep time and memory linear in the
    source. */
-enum { AT_FIRST = 1 << 18, FOR_EACH_TOKEN = 16, AT_MOST = 1 << 22 };
+enum { AT_FIRST = 1 << 18, FOR_EACH_TOKEN = 64, AT_MOST = 1 << 22 };
 
 /* A token of a macro's body, other than # and ##. Its place covers those and their operands. */
 typedef struct MacroPart {

@@ -153,7 +153,7 @@ static void keep_words(Stripper *stripper, WordRange words) {
     mark_needed(stripper, word);
     reach(stripper, word->token, word > words.start ? word[-1].token : (Token){0});
     if (place == before || place == after || place == previous) continue;
-    bool follows = previous && previous->owner == place->owner && previous->end < place->end;
+    bool follows = previous && previous->owner == place->owner && previous->end <= place->start;
     if (follows) reach_text(stripper, (Lexer){.at = previous->end, .end = place->start});
     if (word->call) reach_text(stripper, (Lexer){.at = place->start, .end = place->end});
     previous = place;

@@ -268,6 +268,8 @@ Status ptx_summarize(const PtxModule *module, const PtxFunction *kernel, Arena *
   Status status =
       reader.values && reader.callees && builder.summary ? reader.terms.status : ERR_HOST_MEMORY;
   for (uint32_t i = 0; status == OK && i < kernel->register_count; i++) reader.values[i] = NO_TERM;
+  if (status == OK)
+    status = mem_reserve(&reader.actions, &reader.action_capacity, 1, sizeof(Action));
   if (status == OK) status = build(&builder);
   *out = status == OK ? builder.summary : NULL;
   terms_close(&reader.terms);
