@@ -59,7 +59,7 @@ static Spacing spacing_in(Probe *probe, TermId id, int variable) {
   int64_t firm = UNBOUNDED; /* the spacing from only the indices that vary in this call */
   bool has_own_block = variable == axis && slope(probe, id, BLOCK_INDEX + axis) >= step.size;
   int64_t own_thread = step.index == axis ? 0 : slope(probe, id, axis);
-  bool is_split = false;
+  bool is_doubtful = false;
   uint32_t bends = summary->terms[id].bends & USES_INDEX;
   if (bends & (has_own_block ? axis_uses(axis) : USES_INDEX)) return (Spacing){UNBOUNDED, false};
   for (int other = 0; other < BLOCK_SIZE; other++) {
@@ -73,10 +73,12 @@ static Spacing spacing_in(Probe *probe, TermId id, int variable) {
       continue;
     int64_t gap = slope(probe, id, other), threads = threads_within(step, gap);
     /* A coefficient between those of this axis's threadIdx and blockIdx is unusual, so doubt it. */
-    is_split |= !same_axis && own_thread && gap > own_thread && gap < step.size;
+    is_doubtful |= !same_axis && own_thread && gap > own_thread && gap < step.size;
     bool is_guarded = !same_axis && summary->terms[summary->acts].uses >> other & 1;
     bool is_idle = is_guarded && threads < UNBOUNDED && !varies(probe, id, other);
     bool is_tie = gap == step.size;
+    /* With equal multiples, the guard of the other index may be hiding that it is the outer one. */
+    is_doubtful |= is_tie && is_idle && variable >= BLOCK_INDEX;
     if (is_tie && (is_guarded ? is_idle : same_axis ? other < step.index : other % 3 < axis))
       continue;
     if (!is_idle && threads < firm) firm = threads;
@@ -84,7 +86,7 @@ static Spacing spacing_in(Probe *probe, TermId id, int variable) {
     spacing.threads = threads;
     spacing.sure = !continues && (!is_tie || same_axis || !summary->axes_apart);
   }
-  spacing.sure &= !is_split;
+  spacing.sure &= !is_doubtful;
   /* An index that is always 0 in this call may really be the inner one, so the arrays' sizes must
      confirm a spacing that comes from it. */
   if (spacing.threads < firm)
