@@ -28,7 +28,7 @@ static inline Stream *stream_of(lua_State *L, const KernelObject *self) {
   return current->recording ? current : given;
 }
 
-/* Field by field, since zeroing the whole would be a tenth of the time of a call. */
+/* Field by field, to keep the zeroing of some 350 bytes off the path of a launch. */
 static inline void begin(BoundLaunch *bound, const Compiled *compiled, const KernelObject *self,
                          Stream *stream) {
   bound->state = self->object.state;

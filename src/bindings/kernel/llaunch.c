@@ -22,7 +22,7 @@ static void explain(lua_State *L, const BoundLaunch *bound, bool warns) {
 
 bool warn_of_guess(lua_State *L, const BoundLaunch *bound) {
   const char *name = bound->launch.kernel->info->name;
-  if (bound->choice.proved || !warning_is_due(L, bound->state, name)) return false;
+  if (!warning_is_due(L, bound->state, name)) return false;
   explain(L, bound, true);
   give_warning(L, bound->state, name);
   return true;

@@ -18,7 +18,7 @@ typedef struct BoundLaunch {
   const void *data;
 } BoundLaunch;
 
-/* True if it warned that the choice is a guess. The call must then start again. */
+/* For a choice that is not proved. True if it warned. The call must then start again. */
 bool warn_of_guess(lua_State *L, const BoundLaunch *bound);
 
 /* Checks the bounds and launches, unless the choice is empty. */

@@ -2,10 +2,9 @@
 
 #include "bindings/array/element.h"
 #include "bindings/device/ltexture.h"
-
 #include "runtime/launch/device_errors.h"
-#include <stdio.h>
 
+#include <stdio.h>
 #include <string.h>
 
 static int null_tostring(lua_State *L) {

@@ -93,12 +93,11 @@ static int program_new(lua_State *L) {
   return 1;
 }
 
-/* These kernels have no types, so the value says what it is. A Lua integer goes to an integer of
-   any size, a float to a double, and nil is a null pointer. */
+/* These kernels have no types, so a value that is no array says what it is. A Lua integer goes to
+   an integer of any size, a float to a double, and nil is a null pointer. */
 static BindingKind kind_of(lua_State *L, int index) {
-  if (lua_touserdata(L, index) == &error_buffer_mark) return BIND_ERROR_BUFFER;
   if (lua_isnumber(L, index)) return lua_isinteger(L, index) ? BIND_INT64 : BIND_FLOAT64;
-  return test_array(L, index) ? BIND_VIEW : BIND_CONSTANT;
+  return lua_touserdata(L, index) == &error_buffer_mark ? BIND_ERROR_BUFFER : BIND_CONSTANT;
 }
 
 enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_VALUE };
@@ -112,8 +111,9 @@ static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
                          job.accesses, .access_count = 0};
   for (int i = 0, index = FIRST_VALUE; i < info->param_count; i++, index++) {
     const Param *param = &info->params[i];
-    if (test_array(L, index)) TRY(array_check_live(test_array(L, index)));
-    Binding binding = {kind_of(L, index), param->offset,
+    const Array *array = test_array(L, index);
+    if (array) TRY(array_check_live(array));
+    Binding binding = {array ? BIND_VIEW : kind_of(L, index), param->offset,
                        .writes = !param->type || !param->type->points_to_const,
                        .name = param->name};
     if (binding.kind == BIND_INT64) binding.low = INT64_MIN, binding.high = INT64_MAX;

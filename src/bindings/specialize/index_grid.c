@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-static const char *const extent_examples[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
-
 static bool has_sources(const Specialization *self) {
   const Input *last = self->sources[0].input;
   return last && self->sources[0].axis < last->type.ndim;
@@ -21,7 +19,7 @@ static Status fail_without_extent(const Specialization *self) {
                 first->type.ndim == 1 ? "is" : "es");
   else
     failure_set("no array argument says how many threads to run");
-  failure_append("; write k:with{ extent = %s }", extent_examples[self->rank - 1]);
+  failure_append("; write k:with{ extent = %s }", extent_placeholder(self->rank));
   return ERR_USAGE;
 }
 
@@ -41,7 +39,7 @@ static Status check_axes(const Specialization *self, const Geometry *geometry) {
 
 static Status explain_index(const BoundLaunch *bound, Text *reason, Text *advice) {
   const Specialization *self = bound->data;
-  text_format(advice, "extent = %s", extent_examples[self->rank - 1]);
+  text_format(advice, "extent = %s", extent_placeholder(self->rank));
   if (bound->settings->has_grid || bound->settings->extent.ndim) {
     text_format(reason, "its %s was given", bound->settings->has_grid ? "grid" : "extent");
     return OK;

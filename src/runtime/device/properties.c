@@ -68,11 +68,7 @@ static Status read_multiprocessor(const Context *context, Multiprocessor *out) {
 /* The counts are the driver's own; only the name of the limit is worked out here. */
 Status function_occupancy(Function *function, int block, int shared, Occupancy *out) {
   Context *context = function->context;
-  if (shared > function->dynamic_shared) {
-    TRY(DRIVER_CALL(context, cuFuncSetAttribute, function->handle,
-                    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared));
-    function->dynamic_shared = shared;
-  }
+  TRY(function_allow_shared(function, shared));
   int grid = 0;
   if (!block)
     TRY(DRIVER_CALL(context, cuOccupancyMaxPotentialBlockSize, &grid, &block, function->handle,

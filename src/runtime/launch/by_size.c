@@ -38,13 +38,17 @@ static bool may_lack_guard(const KernelInfo *info) {
   return true;
 }
 
+const char *extent_placeholder(int rank) {
+  static const char *const names[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
+  return names[rank - 1];
+}
+
 typedef struct Example {
   char text[96];
 } Example;
 
 /* An `extent` for an error message: numbers, or placeholder names where they are not known. */
 static Example extent_example(int rank, const ArrayExtents *extents) {
-  static const char *const names[] = {"n", "{rows, columns}", "{planes, rows, columns}"};
   const int64_t *threads = extents->threads;
   Example example;
   if (rank == 1 && extents->arrays)
@@ -53,7 +57,7 @@ static Example extent_example(int rank, const ArrayExtents *extents) {
     snprintf(example.text, sizeof example.text, "{%" PRId64 ", %" PRId64 "}", threads[1],
              threads[0]);
   else
-    snprintf(example.text, sizeof example.text, "%s", names[rank - 1]);
+    snprintf(example.text, sizeof example.text, "%s", extent_placeholder(rank));
   return example;
 }
 

@@ -17,6 +17,9 @@ typedef struct ArrayExtents {
 /* 1, 2 or 3: the highest axis that the kernel reads an index of. */
 int kernel_rank(const KernelInfo *info);
 
+/* How a message writes an `extent` of unknown sizes: "n", "{rows, columns}". */
+const char *extent_placeholder(int rank);
+
 /* Adds an array argument. Each element of the parameter's type is `lanes` of the array's
    elements. */
 void extents_add_shaped(ArrayExtents *extents, int rank, const Array *array, int lanes);

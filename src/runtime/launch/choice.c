@@ -60,8 +60,7 @@ static inline bool choose_simply(const Launch *launch, const LaunchSettings *set
   if (UNLIKELY(settings->has_block || settings->has_shared ||
                launch->function->max_threads < USUAL_BLOCK))
     return fit_count(launch->function, settings, count, &out->geometry);
-  out->geometry =
-      (Geometry){{(unsigned)(count + USUAL_BLOCK - 1) / USUAL_BLOCK, 1, 1}, {USUAL_BLOCK, 1, 1}, 0};
+  out->geometry = usual_geometry(count);
   return true;
 }
 

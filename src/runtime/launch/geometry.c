@@ -86,8 +86,7 @@ HOT Status geometry_fit(const Function *function, const Demand *demand, Geometry
       !demand->grid;
   if (is_free && demand->rank == 1 && demand->threads[0] <= INT32_MAX && demand->threads[1] == 1 &&
       demand->threads[2] == 1 && function->max_threads >= USUAL_BLOCK) {
-    *out = (Geometry){
-        {(unsigned)blocks_for(demand->threads[0], USUAL_BLOCK), 1, 1}, {USUAL_BLOCK, 1, 1}, 0};
+    *out = usual_geometry(demand->threads[0]);
     return OK;
   }
   int64_t grid[3], block[3];

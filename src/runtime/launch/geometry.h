@@ -23,6 +23,12 @@ typedef struct LaunchSettings {
   char name[KERNEL_LABEL_SIZE]; /* empty for the kernel's own */
 } LaunchSettings;
 
+/* Blocks of the usual size along x, for 0 to INT32_MAX threads. */
+static inline Geometry usual_geometry(int64_t threads) {
+  return (Geometry){
+      {(unsigned)((threads + USUAL_BLOCK - 1) / USUAL_BLOCK), 1, 1}, {USUAL_BLOCK, 1, 1}, 0};
+}
+
 static inline bool geometry_is_empty(const Geometry *geometry) {
   return !geometry->grid[0] || !geometry->grid[1] || !geometry->grid[2];
 }

@@ -29,13 +29,6 @@ static CUlaunchConfig config_of(const Launch *launch) {
                           0};
 }
 
-static Status allow_shared(Function *function, unsigned shared) {
-  TRY(DRIVER_CALL(function->context, cuFuncSetAttribute, function->handle,
-                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, (int)shared));
-  function->dynamic_shared = (int)shared;
-  return OK;
-}
-
 static Status queue_cooperative(const Launch *launch, const Function *function, void **pointers) {
   const unsigned *grid = launch->geometry.grid, *block = launch->geometry.block;
   Context *context = function->context;
@@ -84,8 +77,7 @@ static Status queue_watched(const Launch *launch, const Function *function,
 }
 
 Status launch_queue(const Launch *launch, Function *function, const AllowedRanges *watch) {
-  if ((int)launch->geometry.shared > function->dynamic_shared)
-    TRY(allow_shared(function, launch->geometry.shared));
+  TRY(function_allow_shared(function, (int)launch->geometry.shared));
   if (!function->context->runtime->profiler) return queue_watched(launch, function, watch);
   TRY(profile_begin(launch->stream, launch->kernel->info->name));
   TRY(queue_watched(launch, function, watch));

@@ -224,10 +224,12 @@ static Spacing spacing_of_walks(Probe *probe, const Group *group, int variable, 
 
 /* repeat_in_accesses, including the offsets that may or may not be used: those of loops of unknown
    length and, for an index with no guard, those that the guards of other axes hide from the first
-   threads. */
+   threads. UNBOUNDED where there are none of either. */
 static int64_t doubtful_repeat(Probe *probe, Group group, int variable, int64_t spaced) {
+  bool lacks_guard = spaced && variable >= BLOCK_INDEX;
+  if (!lacks_guard && !probe->summary->iteration_count) return UNBOUNDED;
   group.takes_doubtful = true;
-  if (spaced && variable >= BLOCK_INDEX) probe->ignored = USES_INDEX & ~uses_of(variable);
+  if (lacks_guard) probe->ignored = USES_INDEX & ~uses_of(variable);
   int64_t threads = repeat_in_accesses(probe, &group, variable, least_distance(&group, spaced));
   probe->ignored = 0;
   return threads;

@@ -162,3 +162,11 @@ void module_unload(Module *module) {
     image_release(image);
   }
 }
+
+Status function_allow_shared(Function *function, int bytes) {
+  if (bytes <= function->dynamic_shared) return OK;
+  TRY(DRIVER_CALL(function->context, cuFuncSetAttribute, function->handle,
+                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, bytes));
+  function->dynamic_shared = bytes;
+  return OK;
+}

@@ -73,6 +73,9 @@ Status builtin_kernel(Runtime *runtime, const char *source, const char *name, Ke
 /* Loads the kernel in `context` on first need. */
 Status kernel_function(Kernel *kernel, Context *context, Function **out);
 
+/* Raises the function's limit on dynamic shared memory, if it is below `bytes`. */
+Status function_allow_shared(Function *function, int bytes);
+
 /* Sets `function->limited` to a copy of the kernel in which threads past a limit end at once. It
    has three more parameters: the limits along x, y and z, of 64 bits each. */
 Status function_limited(const Kernel *kernel, Function *function);
