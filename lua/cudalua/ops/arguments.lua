@@ -114,6 +114,117 @@ function call.options(function_name, keys, most, ...)
     table.unpack(given, 1, most)
 end
 
+---A call's optional arguments by name. The first `most` of `keys` may be given in that order, and
+---any of them in a last table of options. A list is never taken for that table.
+---@param function_name string
+---@param keys string[]
+---@param most integer
+---@param ... any
+---@return table<string, any>
+function call.named(function_name, keys, most, ...)
+  local given, named = table.pack(...), {}
+  local count = given.n
+  while count > 0 and given[count] == nil do
+    count = count - 1
+  end
+  local last = given[count]
+  if type(last) == "table" and (count > most or rawlen(last) == 0) then
+    for key, value in next, core.check_options(function_name, last, keys) do
+      named[key] = value
+    end
+    count = count - 1
+  end
+  for place = 1, count do
+    local key, value = keys[place], given[place]
+    if value ~= nil and place > most then
+      local got = core.describe(value)
+      call.fail(function_name, "expected an options table or nothing, got %s", got)
+    elseif value ~= nil and named[key] ~= nil then
+      call.fail(function_name, "%s is given twice, by position and by name", key)
+    elseif value ~= nil then
+      named[key] = value
+    end
+  end
+  return named
+end
+
+---An option that is true or false, or `usual` where it is absent.
+---@param function_name string
+---@param options table
+---@param key string
+---@param usual? boolean False by default.
+---@return boolean
+function call.flag(function_name, options, key, usual)
+  local value = options[key]
+  if value ~= nil and type(value) ~= "boolean" then
+    call.fail(function_name, "%s needs true or false, got %s", key, core.describe(value))
+  end
+  return value or value == nil and usual == true
+end
+
+---An option that is one of some words, and the first of them where it is absent.
+---@param function_name string
+---@param options table
+---@param key string
+---@param words string[]
+---@return string word, integer place
+function call.choice(function_name, options, key, words)
+  for place, word in ipairs(words) do
+    if options[key] == word or options[key] == nil then
+      return word, place
+    end
+  end
+  local others, got = table.concat(words, '", "', 1, #words - 1), core.describe(options[key])
+  call.fail(function_name, '%s needs "%s" or "%s", got %s', key, others, words[#words], got)
+  return "", 0
+end
+
+---The option `base`: the first index.
+---@param function_name string
+---@param options table
+---@param usual? integer 1 by default.
+---@return integer
+function call.base(function_name, options, usual)
+  return options.base == nil and (usual or 1)
+    or ops.integer(function_name, "base", options.base, 0, 1)
+end
+
+---A list's items, or a list of one for any other value. Raises for a table that is not a list.
+---@param function_name string
+---@param name string
+---@param value any
+---@return any[]
+function call.list(function_name, name, value)
+  if type(value) ~= "table" then
+    return value == nil and call.fail(function_name, "%s is missing", name) or { value }
+  end
+  local list = {}
+  for _ in next, value do
+    local item = rawget(value, #list + 1)
+    list[#list + 1] = item == nil
+        and call.fail(function_name, "%s needs a list, got a table with names or gaps", name)
+      or item
+  end
+  return list
+end
+
+---One axis or a list of different ones, as a list counted from 1, and as a set. Nil gives all.
+---@param function_name string
+---@param value any
+---@param ndim integer
+---@return integer[] list, table<integer, boolean> set
+function call.axes(function_name, value, ndim)
+  local list, set = value == nil and {} or call.list(function_name, "the axes", value), {}
+  for place = 1, value == nil and ndim or #list do
+    local axis = value == nil and place or ops.axis(function_name, list[place], ndim)
+    if set[axis] then
+      call.fail(function_name, "axis %d is given twice", axis)
+    end
+    list[place], set[axis] = axis, true
+  end
+  return list, set
+end
+
 ---The dtype of an argument. Raises unless it is an array of numbers or booleans, on the same device
 ---as `like` if that is given.
 ---@param function_name string
