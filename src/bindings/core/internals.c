@@ -7,12 +7,21 @@
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
 #include "bindings/core/scope.h"
+#include "bindings/core/warning.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 /* core.raise(message) raises at the user's line */
 static int support_raise(lua_State *L) { raise_error(L, "%s", luaL_checkstring(L, 1)); }
+
+/* core.warn(subject, message) warns at the user's line, once for each line and subject */
+static int support_warn(lua_State *L) {
+  const char *subject = luaL_checkstring(L, 1);
+  failure_set("%s", luaL_checkstring(L, 2));
+  give_warning(L, get_state(L), subject);
+  return 0;
+}
 
 /* core.check_options(what, options, keys) -> options, or an empty table for nil */
 static int support_check_options(lua_State *L) {
@@ -103,6 +112,7 @@ static int support_hint(lua_State *L) {
 
 void open_support(lua_State *L) {
   static const luaL_Reg functions[] = {{"raise", support_raise},
+                                       {"warn", support_warn},
                                        {"check_options", support_check_options},
                                        {"describe", support_describe},
                                        {"hint", support_hint},
