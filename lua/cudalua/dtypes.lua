@@ -4,12 +4,13 @@ local core = require "cudalua.core"
 ---@class cudalua.Scalar
 ---@field name string
 ---@field number integer Its DtypeKind, which can be passed to a kernel.
----@field kind "bool"|"unsigned"|"signed"|"float"
+---@field kind "bool"|"unsigned"|"signed"|"float"|"complex"
 ---@field size integer
 ---@field c string The C type that arithmetic uses.
 ---@field stored string The C type in memory.
 ---@field loaded string The C type as which an element of an array is read.
 ---@field is_half boolean A float of 16 bits, which arithmetic widens to `float32`.
+---@field part? cudalua.Scalar Of a complex dtype, the float of which it has two. It has its limits.
 ---@field low integer The dtype holds every Lua integer from `low` to `high` exactly.
 ---@field high integer
 ---@field precision integer A float's significant bits, with the leading one.
@@ -20,8 +21,9 @@ local core = require "cudalua.core"
 local half_structs = { float16 = "ops::Half", bfloat16 = "ops::BFloat" }
 
 local function add_limits(dtype)
-  local bits, precision = 8 * dtype.size, dtype.precision
-  if dtype.kind == "float" then
+  local real = dtype.part or dtype
+  local bits, precision = 8 * real.size, real.precision
+  if real.kind == "float" then
     local top = 2.0 ^ ((1 << bits - precision - 1) - 1)
     dtype.low, dtype.high = -1 << precision, 1 << precision
     dtype.greatest = top * (2 - 2.0 ^ (1 - precision))
@@ -42,6 +44,10 @@ for number = 0, math.maxinteger do
     break
   end
   local dtype = { name = name, number = number, kind = kind, size = size, precision = precision }
+  if kind == "complex" then
+    dtype.part = dtypes["float" .. 4 * size]
+    c = ("ops::Complex<%s>"):format(dtype.part.c)
+  end
   dtype.is_half = kind == "float" and size == 2
   dtype.c, dtype.stored = dtype.is_half and "float" or c, half_structs[name] or c
   dtype.loaded = kind == "bool" and "ops::Truth" or dtype.stored

@@ -74,7 +74,7 @@ describe("a dtype", function()
       assert.equal(name, cuda.empty(1, alias).dtype)
     end
     refuses(cuda.empty, { 1, "flaot32" }, 'did you mean "float32"')
-    refuses(cuda.empty, { 1, "complex64" }, "there are bool, int8")
+    refuses(cuda.empty, { 1, "quaternion" }, "there are bool, int8")
     refuses(cuda.empty, { 1, "int\0" }, "unknown dtype")
     refuses(cuda.empty, { 1, print }, "expected a dtype", "a function")
   end)

@@ -17,6 +17,13 @@
             .digits = (DIGITS),                                                                    \
             .greatest = (GREATEST)}
 #define SCALAR(KIND, NAME, C_NAME, SIZE) FLOAT(KIND, NAME, C_NAME, SIZE, 0, 0, NULL)
+#define COMPLEX(KIND, NAME, C_NAME, SIZE, PART)                                                    \
+  [KIND] = {.kind = (KIND),                                                                        \
+            .name = (NAME),                                                                        \
+            .c_name = (C_NAME),                                                                    \
+            .size = (SIZE),                                                                        \
+            .alignment = (SIZE),                                                                   \
+            .element = &scalars[PART]}
 
 /* The one list of scalar types. lua/cudalua/dtypes.lua gives it to the code generators. */
 static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
@@ -33,6 +40,8 @@ static const Dtype scalars[DTYPE_SCALAR_KINDS] = {
     FLOAT(DTYPE_BFLOAT16, "bfloat16", "__nv_bfloat16", 2, 8, 3, "3.39e38"),
     FLOAT(DTYPE_FLOAT32, "float32", "float", 4, 24, 7, "3.4e38"),
     FLOAT(DTYPE_FLOAT64, "float64", "double", 8, 53, 14, "1.8e308"),
+    COMPLEX(DTYPE_COMPLEX64, "complex64", "cuFloatComplex", 8, DTYPE_FLOAT32),
+    COMPLEX(DTYPE_COMPLEX128, "complex128", "cuDoubleComplex", 16, DTYPE_FLOAT64),
 };
 
 /* CUDA aligns a vector to its size, up to 16 bytes; one of three lanes, to its element. */
@@ -119,7 +128,7 @@ static bool has_name(const Dtype *dtype, const char *name) {
 }
 
 const Dtype *dtype_named(const char *name) {
-  for (size_t i = COUNT_OF(scalars); i-- > 0;) /* floats first: they are asked for most */
+  for (size_t i = COUNT_OF(scalars); i-- > 0;) /* floats are asked for most, and come late */
     if (has_name(&scalars[i], name)) return &scalars[i];
   for (size_t i = 0; i < COUNT_OF(vectors); i++)
     if (has_name(&vectors[i], name)) return &vectors[i];
@@ -138,6 +147,12 @@ const char *dtype_nearest_name(const char *name) {
   for (size_t i = 0; i < COUNT_OF(vectors); i++) names[count++] = vectors[i].name;
   names[count] = NULL;
   return nearest_word(name, names);
+}
+
+Status dtype_check_parts(const Dtype *to, const Dtype *from) {
+  if (!dtype_is_complex(from) || !(dtype_is_float(to) || dtype_is_integer(to))) return OK;
+  return fail(ERR_USAGE, "converting %s to %s would drop the imaginary part; use :real() or :abs()",
+              from->name, to->name);
 }
 
 int dtype_member_count(const Dtype *dtype) {

@@ -23,6 +23,8 @@ typedef enum DtypeKind {
   DTYPE_BFLOAT16,
   DTYPE_FLOAT32,
   DTYPE_FLOAT64,
+  DTYPE_COMPLEX64, /* two of `element` */
+  DTYPE_COMPLEX128,
   DTYPE_VECTOR,  /* `lanes` of `element`: float3, uchar4 */
   DTYPE_STRUCT,  /* `fields` */
   DTYPE_POINTER, /* to `element`, which is NULL for void; stored as a uint64 address */
@@ -33,7 +35,8 @@ typedef enum DtypeKind {
 #define DTYPE_OF_CHAR (CHAR_MIN < 0 ? DTYPE_INT8 : DTYPE_UINT8)
 #define DTYPE_OF_WCHAR (WCHAR_MIN < 0 ? DTYPE_INT32 : DTYPE_UINT32)
 
-enum { DTYPE_SCALAR_KINDS = DTYPE_FLOAT64 + 1, FIELD_MAX_AXES = 4, DTYPE_MAX_DEPTH = 32 };
+enum { DTYPE_SCALAR_KINDS = DTYPE_VECTOR, LARGEST_SCALAR = 16 };
+enum { FIELD_MAX_AXES = 4, DTYPE_MAX_DEPTH = 32 };
 
 typedef struct Dtype Dtype;
 
@@ -67,7 +70,7 @@ const Dtype *dtype_vector(DtypeKind element, int lanes); /* NULL where CUDA has 
 const Dtype *dtype_named(const char *name);              /* aliases too; NULL if unknown */
 const char *dtype_nearest_name(const char *name);        /* NULL if none is close */
 
-static inline bool dtype_is_scalar(const Dtype *dtype) { return dtype->kind <= DTYPE_FLOAT64; }
+static inline bool dtype_is_scalar(const Dtype *dtype) { return dtype->kind < DTYPE_VECTOR; }
 static inline bool dtype_is_integer(const Dtype *dtype) {
   return dtype->kind >= DTYPE_INT8 && dtype->kind <= DTYPE_UINT64;
 }
@@ -75,6 +78,9 @@ static inline bool dtype_is_signed(const Dtype *dtype) {
   return dtype->kind >= DTYPE_INT8 && dtype->kind <= DTYPE_INT64;
 }
 static inline bool dtype_is_float(const Dtype *dtype) { return dtype->precision > 0; }
+static inline bool dtype_is_complex(const Dtype *dtype) {
+  return dtype->kind == DTYPE_COMPLEX64 || dtype->kind == DTYPE_COMPLEX128;
+}
 /* A float of 16 bits. It is only stored: arithmetic widens it to float32. */
 static inline bool dtype_is_half(const Dtype *dtype) {
   return dtype->precision && dtype->size == 2;
@@ -104,6 +110,9 @@ const Dtype *dtype_as_numbers(const Dtype *dtype);
 static inline bool dtype_wraps_float(const Dtype *dtype) {
   return dtype->kind == DTYPE_STRUCT && dtype_is_float(dtype_as_numbers(dtype));
 }
+
+/* Fails if converting would drop an imaginary part. */
+Status dtype_check_parts(const Dtype *to, const Dtype *from);
 
 /* OK if memory that holds `given` can be read as `wanted`; else the message names both types or,
    for structs, the first field that differs. */

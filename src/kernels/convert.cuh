@@ -14,6 +14,8 @@ typedef ops::Half float16;
 typedef ops::BFloat bfloat16;
 typedef float float32;
 typedef double float64;
+typedef ops::Complex<float> complex64;
+typedef ops::Complex<double> complex128;
 
 namespace ops {
 

@@ -15,6 +15,42 @@ struct BFloat {
   unsigned short bits;
 };
 
+// complex64 and complex128, laid out as cuFloatComplex is. Their functions are in complex.cuh.
+template <typename T> struct Complex {
+  alignas(2 * sizeof(T)) T re;
+  T im;
+  using Z = Complex;
+  Complex() = default;
+  OPS_INLINE Complex(T re, T im = 0) : re(re), im(im) {}
+  template <typename U> OPS_INLINE explicit Complex(Complex<U> z) : re(z.re), im(z.im) {}
+  OPS_INLINE explicit operator bool() const { return re != 0 || im != 0; }
+  friend OPS_INLINE bool operator==(Z x, Z y) { return x.re == y.re && x.im == y.im; }
+  friend OPS_INLINE bool operator!=(Z x, Z y) { return !(x == y); }
+  friend OPS_INLINE Z operator+(Z x) { return x; }
+  friend OPS_INLINE Z operator-(Z x) { return {-x.re, -x.im}; }
+  friend OPS_INLINE Z operator+(Z x, Z y) { return {x.re + y.re, x.im + y.im}; }
+  friend OPS_INLINE Z operator-(Z x, Z y) { return {x.re - y.re, x.im - y.im}; }
+  friend OPS_INLINE Z operator*(Z x, Z y) {
+    return {x.re * y.re - x.im * y.im, x.re * y.im + x.im * y.re};
+  }
+  // Smith's method, which squares nothing. Parts near either end of the range are scaled first.
+  friend OPS_INLINE Z operator/(Z x, Z y) {
+    if (y == 0) return {x.re / fabs(y.re), x.im / fabs(y.re)};
+    if (fabs(y.re) < fabs(y.im)) x = {x.im, -x.re}, y = {y.im, -y.re};
+    const T ratio = y.im / y.re, up = factor(fmax(fabs(x.re), fabs(x.im))), down = factor(y.re);
+    x = {x.re * up, x.im * up};
+    const T below = y.re * down + y.im * down * ratio, rest = down / up;
+    return {(x.re + x.im * ratio) / below * rest, (x.im - x.re * ratio) / below * rest};
+  }
+  static OPS_INLINE T factor(T part) {
+    constexpr T HIGH = sizeof(T) == 8 ? 0x1p1022 : 0x1p126;
+    return fabs(part) > HIGH ? (T)0.5 : fabs(part) < (T)0x1p20 / HIGH ? (T)0x1p60 : 1;
+  }
+  OPS_INLINE Z &operator+=(Z y) { return *this = *this + y; }
+  OPS_INLINE Z &operator-=(Z y) { return *this = *this - y; }
+  OPS_INLINE Z &operator*=(Z y) { return *this = *this * y; }
+};
+
 template <typename T> OPS_INLINE T widen(T x) { return x; }
 
 OPS_INLINE float widen(Half x) {
@@ -97,8 +133,10 @@ template <typename V> OPS_INLINE void narrow(Truth &to, V x) { to.byte = x != 0;
 
 // What `astype` does.
 template <typename To, typename V> OPS_INLINE void cast(To &to, V x) {
-  if constexpr (__is_class(To) || V(0.5) == 0)
+  if constexpr (__is_class(To) || __is_class(V))
     narrow(to, x);
+  else if constexpr (V(0.5) == 0)
+    to = (To)x;
   else if constexpr (To(0.5) == 0)
     to = saturate<To>(x);
   else

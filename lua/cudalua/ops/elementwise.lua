@@ -44,8 +44,8 @@ end
 -- rounded to a float array's dtype. It is nil for uint64 with a signed integer, as none holds both.
 local function comparison_type(a, b)
   local x, y = dtypes[a.dtype], dtypes[b.dtype]
-  if a.scalar ~= b.scalar and (a.scalar and y or x).kind == "float" then
-    return a.scalar and y or x
+  if a.scalar ~= b.scalar and promotion.is_inexact(a.scalar and y or x) then
+    return promotion.promote { a, b }
   end
   local type = promotion.common(x, y)
   return (type.kind ~= "float" or x.kind == "float" or y.kind == "float") and type or nil
@@ -71,6 +71,13 @@ end
 ---The type that a function's arguments are converted to; nil to compare uint64 with signed.
 local function argument_type(function_name, entry, list)
   local rule = entry.rule
+  for _, operand in ipairs(list) do
+    if dtypes[operand.dtype].part and not entry.complex then
+      core.raise(
+        ("%s: is not defined for complex numbers; use :real() or :abs()"):format(function_name)
+      )
+    end
+  end
   if rule == "compare" then
     return comparison_type(list[1], list[2])
   elseif rule == "select" then
@@ -100,8 +107,11 @@ local function call_as(name, type, list)
       or rule == "shift" and i == 2 and dtypes.int64
       or type
     local is_number = operand.scalar and operand.dtype ~= "bool"
-    if is_number and own.kind == "float" then
-      operand.fits = rule ~= "compare" and own.name or nil
+    if is_number and operand.dtype == "complex128" then
+      operand.fits = rule ~= "compare" and own.part and own.name or nil
+      operand.dtype = operand.fits or "complex128"
+    elseif is_number and promotion.is_inexact(own) then
+      operand.fits = rule ~= "compare" and (own.part or own).name or nil
       operand.dtype = operand.fits == "float32" and "float32" or "float64"
     elseif is_number and own ~= dtypes.bool then
       operand.dtype, operand.fits = own == dtypes.uint64 and "uint64" or "int64", own.name
@@ -128,15 +138,17 @@ local function define(function_name, name, out, list)
     return compare_across_signs(name, list), dtypes.bool, 1
   end
   local text, body = call_as(name == "div" and list[2].scalar and "div_number" or name, type, list)
-  local result = (entry.rule == "compare" or entry.rule == "test") and dtypes.bool or type
+  local result = templates.result(name, type)
   local is_costly = entry.rule == "float" or name == "idiv" or name == "mod"
-  return text .. operands.code(list, result, body), result, is_costly and COSTLY or 1
+  local cost = (is_costly and COSTLY or 1) * (type.part and 4 or 1)
+  return text .. operands.code(list, result, body), result, cost
 end
 
-local lua_values = { integer = "int64", float = "float64", boolean = "bool" }
+local lua_values =
+  { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
 
 ---Compiles a built-in function. src/bindings/ops/operators.c calls this, and caches the result.
----Each operand is a dtype, or "integer", "float" or "boolean" for a Lua value.
+---Each operand is a dtype, or "integer", "float", "complex" or "boolean" for a Lua value.
 ---@param function_name string
 ---@param name string
 ---@param out? string

@@ -1,6 +1,8 @@
 -- The elementwise functions. An entry with a `host` becomes a `cuda.` function and an array method,
 -- and can be called in Lua kernels.
-local libm = require("cudalua.core").ops.libm
+local core = require "cudalua.core"
+
+local libm = core.ops.libm
 
 ---@class cudalua.ops.Function
 ---@field arity integer The arguments are `x`, `y` and `z`.
@@ -10,6 +12,9 @@ local libm = require("cudalua.core").ops.libm
 ---@field integer? string The code for integers and booleans, where it differs.
 ---@field unsigned? string The code for unsigned integers, where that differs again.
 ---@field booleans? string|false The dtype that booleans become, or false if they are an error.
+---@field half? string The code for 16-bit floats, where it differs; `%s` is their type in memory.
+---@field complex? string The code for complex numbers. Without it, they are an error.
+---@field gives? "real"|"complex" Where the result is of another kind than the arguments.
 
 ---@return cudalua.ops.Function
 local function define(arity, rule, code, host, more)
@@ -18,11 +23,24 @@ local function define(arity, rule, code, host, more)
   return entry
 end
 
-local function rounding(name)
+-- A function that CUDA, complex.cuh and `host` all have.
+local function analytic(name, host)
+  return define(1, "float", name .. "(x)", host, { complex = ("ops::complex_%s(x)"):format(name) })
+end
+
+local function logarithm(base, per_log)
+  local function host(x)
+    return math.log(x, base)
+  end
+  local complex = ("ops::complex_scaled(ops::complex_log(x), (decltype(x.re))%s)"):format(per_log)
+  return define(1, "float", ("log%d(x)"):format(base), host, { complex = complex })
+end
+
+local function rounding(name, complex)
   local function host(x)
     return math.type(x) == "integer" and x or libm[name](x)
   end
-  return define(1, "same", name .. "(x)", host, { integer = "x" })
+  return define(1, "same", name .. "(x)", host, { integer = "x", complex = complex })
 end
 
 local function minimum(x, y)
@@ -37,6 +55,21 @@ local function sign(x)
   local one = math.type(x) == "integer" and 1 or 1.0
   return x > 0 and one or x < 0 and -one or x
 end
+
+local function logaddexp(x, y)
+  return x == y and x + math.log(2) or maximum(x, y) + libm.log1p(math.exp(-math.abs(x - y)))
+end
+
+local log_of_sum = [[
+if (x == y) return x + (T)0.6931471805599453;
+  return (x > y ? x : y) + log1p(exp(-fabs(x - y)));]]
+
+local next_half = [[
+if (!(x < y || x > y)) return x == y ? y : x + y;
+  %s next;
+  ops::narrow(next, x == 0 ? copysign(x, y) : x);
+  next.bits += x == 0 || (x < y) == (x > 0) ? 1 : -1;
+  return ops::widen(next);]]
 
 local function where(condition, x, y)
   if condition and condition ~= 0 then
@@ -100,16 +133,19 @@ end
 -- stylua: ignore
 ---@type table<string, cudalua.ops.Function>
 return {
-  add = define(2, "same", "x + y", function(x, y) return x + y end, { integer = "(U)x + (U)y" }),
+  add = define(2, "same", "x + y", function(x, y) return x + y end,
+    { integer = "(U)x + (U)y", complex = "x + y" }),
   sub = define(2, "same", "x - y", function(x, y) return x - y end,
-    { integer = "(U)x - (U)y", booleans = false }),
-  mul = define(2, "same", "x * y", function(x, y) return x * y end, { integer = "(U)x * (U)y" }),
-  div = define(2, "float", "x / y", function(x, y) return x / y end),
-  div_number = define(2, "float", division_by_number),
-  pow = define(2, "float", power, function(x, y) return x ^ y end),
+    { integer = "(U)x - (U)y", complex = "x - y", booleans = false }),
+  mul = define(2, "same", "x * y", function(x, y) return x * y end,
+    { integer = "(U)x * (U)y", complex = "x * y" }),
+  div = define(2, "float", "x / y", function(x, y) return x / y end, { complex = "x / y" }),
+  div_number = define(2, "float", division_by_number, nil, { complex = "x / y" }),
+  pow = define(2, "float", power, function(x, y) return x ^ y end,
+    { complex = "ops::complex_pow(x, y)" }),
   idiv = define(2, "same", "floor(x / y)", nil, floor_division),
   mod = define(2, "same", "T rest = fmod(x, y);\n  " .. adjusted, nil, modulo),
-  unm = define(1, "same", "-x", nil, { integer = "0 - (U)x", booleans = false }),
+  unm = define(1, "same", "-x", nil, { integer = "0 - (U)x", complex = "-x", booleans = false }),
   band = define(2, "bits", "x & y"),
   bor = define(2, "bits", "x | y"),
   bxor = define(2, "bits", "x ^ y"),
@@ -118,41 +154,69 @@ return {
   shr = shift(">>", "<<"),
 
   abs = define(1, "same", "fabs(x)", math.abs,
-    { integer = "x < 0 ? 0 - (U)x : x", unsigned = "x" }),
-  sqrt = define(1, "float", "sqrt(x)", math.sqrt),
-  exp = define(1, "float", "exp(x)", math.exp),
-  log = define(1, "float", "log(x)", math.log),
-  log2 = define(1, "float", "log2(x)", function(x) return math.log(x, 2) end),
-  log10 = define(1, "float", "log10(x)", function(x) return math.log(x, 10) end),
-  sin = define(1, "float", "sin(x)", math.sin),
-  cos = define(1, "float", "cos(x)", math.cos),
-  tan = define(1, "float", "tan(x)", math.tan),
-  asin = define(1, "float", "asin(x)", math.asin),
-  acos = define(1, "float", "acos(x)", math.acos),
-  atan = define(1, "float", "atan(x)", math.atan),
+    { integer = "x < 0 ? 0 - (U)x : x", unsigned = "x", complex = "hypot(x.re, x.im)",
+      gives = "real" }),
+  square = define(1, "same", "x * x", function(x) return x * x end,
+    { integer = "(U)x * (U)x", complex = "x * x", booleans = "int8" }),
+  reciprocal = define(1, "float", "1 / x", function(x) return 1 / x end, { complex = "1 / x" }),
+  rsqrt = define(1, "float", "rsqrt(x)", function(x) return 1 / math.sqrt(x) end,
+    { complex = "1 / ops::complex_sqrt(x)" }),
+  hypot = define(2, "float", "hypot(x, y)", libm.hypot),
+  expm1 = analytic("expm1", libm.expm1),
+  log1p = analytic("log1p", libm.log1p),
+  logaddexp = define(2, "float", log_of_sum, logaddexp),
+  sqrt = analytic("sqrt", math.sqrt),
+  exp = analytic("exp", math.exp),
+  log = analytic("log", math.log),
+  log2 = logarithm(2, "1.4426950408889634"),
+  log10 = logarithm(10, "0.4342944819032518"),
+  sin = analytic("sin", math.sin),
+  cos = analytic("cos", math.cos),
+  tan = analytic("tan", math.tan),
+  asin = analytic("asin", math.asin),
+  acos = analytic("acos", math.acos),
+  atan = analytic("atan", math.atan),
   atan2 = define(2, "float", "atan2(x, y)", math.atan),
-  sinh = define(1, "float", "sinh(x)", libm.sinh),
-  cosh = define(1, "float", "cosh(x)", libm.cosh),
-  tanh = define(1, "float", "tanh(x)", libm.tanh),
+  sinh = analytic("sinh", libm.sinh),
+  cosh = analytic("cosh", libm.cosh),
+  tanh = analytic("tanh", libm.tanh),
+  asinh = analytic("asinh", libm.asinh),
+  acosh = analytic("acosh", libm.acosh),
+  atanh = analytic("atanh", libm.atanh),
   erf = define(1, "float", "erf(x)", libm.erf),
   floor = rounding "floor",
   ceil = rounding "ceil",
-  round = rounding "rint",
+  round = rounding("rint", "T(rint(x.re), rint(x.im))"),
   trunc = rounding "trunc",
-  sign = define(1, "same", "x > 0 ? 1 : x < 0 ? -1 : x", sign, { unsigned = "x != 0" }),
-  isnan = define(1, "test", "x != x", function(x) return x ~= x end),
+  sign = define(1, "same", "x > 0 ? 1 : x < 0 ? -1 : x", sign,
+    { unsigned = "x != 0", complex = "ops::complex_sign(x)" }),
+  signbit = define(1, "test", "signbit(x)", function(x) return libm.copysign(1, x) < 0 end,
+    { integer = "x < 0", unsigned = "false" }),
+  copysign = define(2, "float", "copysign(x, y)", libm.copysign),
+  nextafter = define(2, "float", "nextafter(x, y)", libm.nextafter, { half = next_half }),
+  isnan = define(1, "test", "x != x", function(x) return x ~= x end, { complex = "x != x" }),
   isinf = define(1, "test", "isinf(x)", function(x) return math.abs(x) == math.huge end,
-    { integer = "false" }),
+    { integer = "false", complex = "isinf(x.re) || isinf(x.im)" }),
+  isfinite = define(1, "test", "isfinite(x)", function(x) return x - x == 0 end,
+    { integer = "true", complex = "isfinite(x.re) && isfinite(x.im)" }),
   minimum = define(2, "same", "x < y || x != x ? x : y", minimum),
   maximum = define(2, "same", "x > y || x != x ? x : y", maximum),
   clamp = define(3, "same", "x = x > y || x != x ? x : y;\n  return x < z || x != x ? x : z;",
     function(x, low, high) return minimum(maximum(x, low), high) end),
 
-  eq = define(2, "compare", "x == y", function(x, y) return x == y end),
-  ne = define(2, "compare", "x != y", function(x, y) return x ~= y end),
+  complex = define(2, "float", "{x, y}", core.complex.new, { gives = "complex" }),
+  real = define(1, "same", "x", function(x) return x end, { complex = "x.re", gives = "real" }),
+  imag = define(1, "same", "0", function(x) return math.type(x) == "integer" and 0 or 0.0 end,
+    { complex = "x.im", gives = "real" }),
+  conj = define(1, "same", "x", function(x) return x end, { complex = "T(x.re, -x.im)" }),
+  angle = define(1, "float", "atan2((T)0, x)", function(x) return math.atan(0, x) end,
+    { complex = "atan2(x.im, x.re)", gives = "real" }),
+
+  eq = define(2, "compare", "x == y", function(x, y) return x == y end, { complex = "x == y" }),
+  ne = define(2, "compare", "x != y", function(x, y) return x ~= y end, { complex = "x != y" }),
   lt = define(2, "compare", "x < y", function(x, y) return x < y end),
   le = define(2, "compare", "x <= y", function(x, y) return x <= y end),
   gt = define(2, "compare", "x > y", function(x, y) return x > y end),
   ge = define(2, "compare", "x >= y", function(x, y) return x >= y end),
-  where = define(3, "select", "x ? y : z", where),
+  where = define(3, "select", "x ? y : z", where, { complex = "x ? y : z" }),
 }

@@ -1,6 +1,7 @@
 -- Writes a fused kernel from the pieces in src/kernels/fused.cuh. The code of each step is that of
 -- its own program, and its value is rounded to its dtype, so the bits are those of unfused work.
 local dtypes = require "cudalua.dtypes"
+local operands = require "cudalua.ops.operands"
 local templates = require "cudalua.ops.templates"
 
 ---@class cudalua.ops.Step A Step of src/runtime/fusion/form.h, and what is derived from it.
@@ -35,7 +36,7 @@ local function add(format, ...)
 end
 
 local function add_program(program, space)
-  add("namespace %s {\n%s", space, program.kernel.code)
+  add("%snamespace %s {\n%s", templates.headers(program.kernel.code), space, program.kernel.code)
   if program.kernel.reduction then
     local macros = program.macros
     add "namespace ops { using namespace ::ops; }"
@@ -62,7 +63,7 @@ local function add_definitions(form)
       local input = step.inputs[k]
       step.operands[k] = operand.scalar and "in.s" .. input or form[input + 1]
       if operand.scalar then
-        scalars[input + 1] = dtypes[operand.dtype].stored
+        scalars[input + 1] = operands.passed(operand).stored
       end
     end
     if step.base ~= NONE then

@@ -18,6 +18,36 @@ local templates = require "cudalua.ops.templates"
 
 local operands = {}
 
+-- A slot has 8 bytes, so a complex128 scalar's imaginary part comes in a further one, at the end.
+-- This adds those operands, and an `apply` that joins the parts.
+local function add_imaginary_parts(kernel)
+  local list, parameters, arguments = { table.unpack(kernel.operands) }, {}, {}
+  for i, operand in ipairs(list) do
+    local type = operands.passed(operand)
+    parameters[i] = ("%s x%d"):format(type.c, i)
+    if type.name ~= operand.dtype then
+      list[#list + 1] = { dtype = "float64", scalar = true }
+      arguments[i] = ("{x%d, x%d}"):format(i, #list)
+    elseif i <= #kernel.operands then
+      arguments[i] = "x" .. i
+    end
+  end
+  if #list > #kernel.operands then
+    local text = "%s\nOPS_INLINE auto apply(const Extra &extra, long long index, %s) {\n"
+      .. "  return apply(extra, index, %s);\n}"
+    kernel.code =
+      text:format(kernel.code, table.concat(parameters, ", "), table.concat(arguments, ", "))
+    kernel.operands = list
+  end
+end
+
+---The type of what is in an operand's slot.
+---@param operand cudalua.ops.Operand
+---@return cudalua.Scalar
+function operands.passed(operand)
+  return dtypes[operand.scalar and operand.dtype == "complex128" and "float64" or operand.dtype]
+end
+
 ---Compiles the kernel's own code, then the code that loads its operands, then `file`.
 ---@param kernel cudalua.ops.Kernel
 ---@param out cudalua.Scalar
@@ -26,9 +56,10 @@ local operands = {}
 ---@param fields table The program's other fields; see src/runtime/ops/program.h.
 ---@return userdata program
 function operands.program(kernel, out, file, macros, fields)
+  add_imaginary_parts(kernel)
   local list = {}
   for i, operand in ipairs(kernel.operands) do
-    local type = dtypes[operand.dtype]
+    local type = operands.passed(operand)
     list[i] = operand.scalar and ("SCALAR(%d, %s)"):format(i, type.stored)
       or ("ARRAY(%d, %s)"):format(i, type.loaded)
   end
@@ -38,7 +69,7 @@ function operands.program(kernel, out, file, macros, fields)
     ["OPERANDS(ARRAY, SCALAR)"] = table.concat(list, " "),
     READ = kernel.reads_once and "read_once" or "read",
   })
-  local start = templates.include("dtypes", {}) .. kernel.code .. "\n"
+  local start = templates.headers(kernel.code) .. kernel.code .. "\n"
   fields.source = start .. loading .. templates.include(file, macros)
   fields.operands, fields.out = kernel.operands, out.name
   fields.threads, fields.blocks_per_sm = macros.THREADS, macros.BLOCKS_PER_SM

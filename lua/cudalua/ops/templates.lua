@@ -2,6 +2,7 @@
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local functions = require "cudalua.ops.functions"
+local promotion = require "cudalua.ops.promotion"
 
 local templates = {}
 
@@ -19,6 +20,27 @@ function templates.include(file, macros)
   return ('%s#include "kernels/%s.cuh"\n'):format(table.concat(lines), file)
 end
 
+---The includes that an operation's code needs. Only complex functions pay for their header.
+---@param code string
+---@return string
+function templates.headers(code)
+  return templates.include(code:find "ops::complex_" and "complex" or "dtypes", {})
+end
+
+---The type that an entry of functions.lua gives for arguments of `type`.
+---@param name string
+---@param type cudalua.Scalar
+---@return cudalua.Scalar
+function templates.result(name, type)
+  local entry = functions[name]
+  if entry.rule == "compare" or entry.rule == "test" then
+    return dtypes.bool
+  end
+  return entry.gives == "complex" and promotion.complex(type)
+    or entry.gives == "real" and type.part
+    or type
+end
+
 local definition = [=[
 __device__ __forceinline__ %s %s(%s) {
   using T [[maybe_unused]] = %s;
@@ -27,13 +49,15 @@ __device__ __forceinline__ %s %s(%s) {
 }
 ]=]
 
----An entry of functions.lua for one dtype, as a device function that needs no header.
+---An entry of functions.lua for one dtype, as a device function.
 ---@param name string
 ---@param dtype string
 ---@return string c_name, string text
 function templates.define(name, dtype)
   local entry, type = functions[name], dtypes[dtype]
-  local code = (type.kind == "unsigned" or type.kind == "bool") and entry.unsigned
+  local code = type.part and assert(entry.complex)
+    or type.is_half and entry.half and entry.half:format(type.stored)
+    or (type.kind == "unsigned" or type.kind == "bool") and entry.unsigned
     or type.kind ~= "float" and entry.integer
     or entry.code
   local parameters = {
@@ -42,7 +66,7 @@ function templates.define(name, dtype)
     type.c .. " z",
   }
   local c_name = ("ops_%s_%s"):format(name, dtype)
-  local result = (entry.rule == "compare" or entry.rule == "test") and "bool" or type.c
+  local result = templates.result(name, type).c
   local unsigned = type.size == 8 and "unsigned long long" or "unsigned"
   local body = code:find("return", 1, true) and code or ("return %s;"):format(code)
   local list = table.concat(parameters, ", ", 1, entry.arity)

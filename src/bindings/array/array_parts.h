@@ -40,6 +40,7 @@ int array_totable_method(lua_State *L);
 
 /* tostring.c */
 int array_tostring_metamethod(lua_State *L);
+void push_complex_text(lua_State *L, double re, double im, int digits); /* "1.5-2i" */
 
 /* ldtype.c */
 void open_structs(lua_State *L);

@@ -123,12 +123,12 @@ static int new_ones(lua_State *L) {
   const Dtype *lane = array->dtype->kind == DTYPE_VECTOR ? array->dtype->element : array->dtype;
   if (!dtype_is_scalar(lane))
     raise_error(L, "cuda.ones: %s is no number; give its fields to cuda.full", lane->name);
-  uint64_t one;
+  char one[LARGEST_SCALAR];
   lua_pushinteger(L, 1);
   const Dtype *number = lane->kind == DTYPE_BOOL ? dtype_scalar(DTYPE_UINT8) : lane;
-  check_status(L, element_store(L, -1, number, &one, NULL));
+  check_status(L, element_store(L, -1, number, one, NULL));
   lua_pop(L, 1);
-  fill_memory(L, array, lane, &one, request.placement.stream);
+  fill_memory(L, array, lane, one, request.placement.stream);
   return 1;
 }
 

@@ -19,7 +19,7 @@ Status element_store(lua_State *L, int index, const Dtype *dtype, void *out,
 /* Writes the number at `index` as a float dtype. False if it overflowed to an infinity. */
 bool element_round(lua_State *L, int index, const Dtype *dtype, void *out);
 
-/* Pushes a number, a boolean, or a table for a vector or a struct. */
+/* Pushes a number, a complex number, a boolean, or a table for a vector or a struct. */
 void element_push(lua_State *L, const Dtype *dtype, const void *bytes);
 
 /* Like element_push, but if the value at `index` is a table, it is updated in place and pushed, and
@@ -27,7 +27,8 @@ void element_push(lua_State *L, const Dtype *dtype, const void *bytes);
    0.1 survives a trip through float32. */
 void element_update(lua_State *L, int index, const Dtype *dtype, const void *bytes);
 
-/* Whether a table stands for one vector or struct, rather than for a list of them. */
+/* Whether a table stands for one complex number, vector or struct, rather than for a list of them.
+ */
 bool element_is_table(lua_State *L, int index, const Dtype *dtype);
 
 /* The range of an integer dtype, limited to Lua's integers. */
@@ -39,8 +40,8 @@ static inline lua_Integer integer_low(const Dtype *dtype) {
   return dtype_is_signed(dtype) ? -integer_high(dtype) - 1 : 0;
 }
 
-/* The dtype for the value at `index` when the user names none: bool or float32. The check fails for
-   an integer that float32 would round, with a message like element_store's. */
+/* The dtype for the value at `index` when the user names none: bool, float32 or complex64. The
+   check fails for an integer that float32 would round, with a message like element_store's. */
 const Dtype *default_dtype(lua_State *L, int index);
 Status check_default_holds(lua_State *L, int index);
 

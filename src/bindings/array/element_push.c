@@ -1,10 +1,11 @@
 /* Converts the bytes of an element to a Lua value. */
 #include "base/half.h"
 #include "bindings/array/element.h"
+#include "bindings/array/lcomplex.h"
 
 #define LOAD(type, bytes) (*(type *)memcpy(&(type){0}, (bytes), sizeof(type)))
 
-static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
+static void push_plain(lua_State *L, const Dtype *dtype, const char *bytes) {
   switch (dtype->kind) {
   case DTYPE_BOOL: lua_pushboolean(L, LOAD(uint8_t, bytes)); break;
   case DTYPE_INT8: lua_pushinteger(L, LOAD(int8_t, bytes)); break;
@@ -22,6 +23,8 @@ static void push_plain(lua_State *L, const Dtype *dtype, const void *bytes) {
     break;
   case DTYPE_FLOAT32: lua_pushnumber(L, LOAD(float, bytes)); break;
   case DTYPE_FLOAT64: lua_pushnumber(L, LOAD(double, bytes)); break;
+  case DTYPE_COMPLEX64: push_complex(L, LOAD(float, bytes), LOAD(float, bytes + 4)); break;
+  case DTYPE_COMPLEX128: push_complex(L, LOAD(double, bytes), LOAD(double, bytes + 8)); break;
   default: lua_pushlstring(L, bytes, dtype->size);
   }
 }

@@ -2,9 +2,11 @@
 #include "base/half.h"
 #include "bindings/array/element.h"
 #include "bindings/array/larray.h"
+#include "bindings/array/lcomplex.h"
 
 static Status refuse(lua_State *L, int index, const char *wanted) {
-  return fail(ERR_USAGE, "needs %s, got %s", wanted, describe_value(L, index).text);
+  return fail(ERR_USAGE, "needs %s, got %s%s", wanted, describe_value(L, index).text,
+              test_complex(L, index) ? "; take its .re, or use a complex dtype" : "");
 }
 
 static Status store_bool(lua_State *L, int index, void *out) {
@@ -79,6 +81,51 @@ static lua_Integer count_keys(lua_State *L, int table) {
   lua_Integer count = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) count++;
   return count;
+}
+
+/* Pushes the parts of `{re, im}` or `{re = , im = }`. It pushes nothing for any other value. */
+static bool push_pair(lua_State *L, int table) {
+  if (!lua_istable(L, table) || !lua_checkstack(L, 6)) return false;
+  table = lua_absindex(L, table);
+  int top = lua_gettop(L), found = 0;
+  lua_settop(L, top + 2);
+  for (lua_pushnil(L); found < 4 && lua_next(L, table); lua_pop(L, 1)) {
+    const char *name = lua_type(L, -2) == LUA_TSTRING ? lua_tostring(L, -2) : "";
+    lua_Integer part = lua_isinteger(L, -2)  ? lua_tointeger(L, -2)
+                       : !strcmp(name, "re") ? 1
+                       : !strcmp(name, "im") ? 2
+                                             : 0;
+    bool is_part = (part == 1 || part == 2) && !(found & part) && lua_type(L, -1) == LUA_TNUMBER;
+    found |= is_part ? (int)part : 4;
+    if (is_part) lua_copy(L, -1, top + (int)part);
+  }
+  lua_settop(L, found == 3 ? top + 2 : top);
+  return found == 3;
+}
+
+static bool is_pair(lua_State *L, int index) {
+  bool pushed = push_pair(L, index);
+  if (pushed) lua_pop(L, 2);
+  return pushed;
+}
+
+static Status store_complex(lua_State *L, int index, const Dtype *dtype, char *out) {
+  const Dtype *part = dtype->element;
+  if (lua_type(L, index) == LUA_TNUMBER) {
+    memset(out, 0, dtype->size);
+    return store_float(L, index, part, out);
+  }
+  const ComplexObject *z = test_complex(L, index);
+  if (z) {
+    lua_pushnumber(L, z->re);
+    lua_pushnumber(L, z->im);
+  } else if (!push_pair(L, index)) {
+    return refuse(L, index, "a number, a cuda.complex or {re, im}");
+  }
+  Status status = store_float(L, -2, part, out);
+  if (status == OK) status = store_float(L, -1, part, out + part->size);
+  lua_pop(L, 2);
+  return status;
 }
 
 static Status store_field(lua_State *L, const DtypeField *field, int axis, char *out,
@@ -197,6 +244,7 @@ Status element_store(lua_State *L, int index, const Dtype *dtype, void *out,
   if (dtype_is_float(dtype)) return store_float(L, index, dtype, out);
   if (dtype_is_integer(dtype)) return store_integer(L, index, dtype, out);
   if (dtype->kind == DTYPE_BOOL) return store_bool(L, index, out);
+  if (dtype_is_complex(dtype)) return store_complex(L, index, dtype, out);
   if (dtype->kind == DTYPE_OPAQUE) return store_opaque(L, index, dtype, out);
   if (dtype->kind != DTYPE_POINTER) return store_compound(L, index, dtype, out, pointers);
   if (pointers) return pointers->read(pointers, L, index, dtype, out);
@@ -222,7 +270,9 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
       could = lua_istable(L, -1) && lua_rawgeti(L, -1, 1) != LUA_TNIL;
     if (lua_type(L, -1) == LUA_TNUMBER) first.type = dtype_as_numbers(first.type);
     bool nested = dtype_member_count(first.type) > 0;
-    could = could && nested == (lua_istable(L, -1) || test_array(L, -1)) && could_be(L, first.type);
+    if (!dtype_is_complex(first.type) || !is_pair(L, -1))
+      could =
+          could && nested == (lua_istable(L, -1) || test_array(L, -1)) && could_be(L, first.type);
     /* For __nv_bfloat16, a list of one 16-bit integer is the struct with its raw bits. Any other
        list is a list of elements. */
     if (could && dtype_wraps_float(dtype))
@@ -233,7 +283,7 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
 }
 
 bool element_is_table(lua_State *L, int index, const Dtype *dtype) {
-  if (dtype_member_count(dtype) == 0) return false;
+  if (dtype_member_count(dtype) == 0) return dtype_is_complex(dtype) && is_pair(L, index);
   lua_pushvalue(L, index);
   bool is_element = lua_rawlen(L, -1) ? could_be(L, dtype) : count_keys(L, lua_gettop(L)) > 0;
   lua_pop(L, 1);
@@ -241,6 +291,7 @@ bool element_is_table(lua_State *L, int index, const Dtype *dtype) {
 }
 
 const Dtype *default_dtype(lua_State *L, int index) {
+  if (test_complex(L, index)) return dtype_scalar(DTYPE_COMPLEX64);
   return dtype_scalar(lua_isboolean(L, index) ? DTYPE_BOOL : DTYPE_FLOAT32);
 }
 

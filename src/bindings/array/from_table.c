@@ -1,6 +1,7 @@
 /* Converts nested tables to arrays. Tables are read without metamethods, and nothing is allocated
    meanwhile, so no Lua code can change a table between its first element and its last. */
 #include "bindings/array/element.h"
+#include "bindings/array/lcomplex.h"
 #include "bindings/array/table.h"
 
 #include <math.h>
@@ -17,6 +18,7 @@ typedef struct Reader {
   const Array *array;
   Stream *stream;
   bool default_dtype;
+  bool met_complex; /* with the default dtype of real numbers, so the table must be read again */
   char *chunk;
   int64_t capacity, held, sent; /* in elements */
   lua_Integer place[ARRAY_MAX_AXES];
@@ -89,8 +91,13 @@ static void read_element(Reader *reader, lua_Integer position, char *out) {
   if (element_store(L, -1, array->dtype, out, NULL) == OK &&
       (!reader->default_dtype || check_default_holds(L, -1) == OK))
     return;
+  if (reader->default_dtype && array->dtype->kind == DTYPE_FLOAT32 && test_complex(L, -1)) {
+    reader->met_complex = true;
+    return;
+  }
   const char *hint = "";
-  if (type == LUA_TTABLE && dtype_is_scalar(array->dtype)) hint = ": the table is ragged";
+  if (type == LUA_TTABLE && dtype_is_scalar(array->dtype) && !dtype_is_complex(array->dtype))
+    hint = ": the table is ragged";
   if (test_array(L, -1)) hint = "; cuda.concat joins arrays";
   raise_error(L, "%s: %s %s%s", reader->error_prefix, place_text(reader, array->ndim).text,
               failure_text(), hint);
@@ -181,10 +188,32 @@ static void read_rows(Reader *reader, int depth) {
   }
 }
 
+/* Whether the value on top has a complex number exactly `depth` tables down. */
+static bool holds_complex(lua_State *L, int depth) {
+  if (depth == 0 || !lua_istable(L, -1)) return depth == 0 && test_complex(L, -1);
+  bool found = false;
+  for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > 0 && !found; i--, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, i);
+    found = holds_complex(L, depth - 1);
+  }
+  return found;
+}
+
+/* Whether the table on top, `depth` tables down in the whole, is one element. Two numbers are a
+   complex one, unless they are the whole table, or a row beside theirs has a complex number. */
+static bool is_element(lua_State *L, const Dtype *dtype, int depth) {
+  if (!dtype || !element_is_table(L, -1, dtype)) return false;
+  if (!dtype_is_complex(dtype) || lua_rawlen(L, -1) == 0) return true;
+  lua_pushvalue(L, -1 - depth);
+  bool is_row = depth == 0 || holds_complex(L, depth + 1);
+  lua_pop(L, 1);
+  return !is_row;
+}
+
 /* Finds the shape from t, t[1], t[1][1] and so on, and leaves the innermost value on top. */
 static int find_shape(lua_State *L, const char *error_prefix, const Dtype *dtype, int64_t *shape) {
   int ndim = 0;
-  while (lua_istable(L, -1) && !(dtype && element_is_table(L, -1, dtype))) {
+  while (lua_istable(L, -1) && !is_element(L, dtype, ndim)) {
     if (ndim == ARRAY_MAX_AXES)
       raise_error(L,
                   "%s: the table nests more than %d deep, the most axes that an array has; "
@@ -239,6 +268,12 @@ Array *push_placed_array_from_table(lua_State *L, State *state, const Placement 
     if (element_store(L, -1, array->dtype, reader.chunk, NULL) != OK)
       raise_error(L, "%s: the table %s", error_prefix, failure_text());
     reader.held = 1;
+  }
+  if (reader.met_complex) {
+    array_release(array);
+    lua_settop(L, top);
+    return push_placed_array_from_table(L, state, placement, index, dtype_scalar(DTYPE_COMPLEX64),
+                                        error_prefix);
   }
   if (reader.held) send_chunk(&reader);
   lua_settop(L, top + 1);

@@ -1,6 +1,7 @@
 /* Dtypes as Lua sees them: names, and objects for structs. */
 #include "base/text.h"
 #include "bindings/array/array_parts.h"
+#include "bindings/array/lcomplex.h"
 #include "bindings/core/options.h"
 #include "runtime/array/dtype_intern.h"
 
@@ -40,7 +41,7 @@ const Dtype *check_dtype(lua_State *L, int index) {
   if (nearest) raise_error(L, "unknown dtype \"%.64s\"; did you mean \"%s\"?", name, nearest);
   raise_error(L,
               "unknown dtype \"%.64s\"; there are bool, int8 to int64, uint8 to uint64, float16 to "
-              "float64, bfloat16, vectors such as float3, and structs",
+              "float64, bfloat16, complex64, complex128, vectors such as float3, and structs",
               name);
 }
 
@@ -239,7 +240,8 @@ static int scalar_dtype(lua_State *L) {
   const Dtype *dtype = dtype_scalar((DtypeKind)number);
   const char *integer = dtype_is_signed(dtype) ? "signed" : "unsigned";
   lua_pushstring(L, dtype->name);
-  lua_pushstring(L, dtype_is_float(dtype) ? "float" : dtype_is_integer(dtype) ? integer : "bool");
+  const char *other = dtype_is_complex(dtype) ? "complex" : "bool";
+  lua_pushstring(L, dtype_is_float(dtype) ? "float" : dtype_is_integer(dtype) ? integer : other);
   lua_pushinteger(L, (lua_Integer)dtype->size);
   lua_pushstring(L, dtype->c_name);
   lua_pushinteger(L, dtype->precision);
@@ -267,5 +269,6 @@ void open_structs(lua_State *L) {
                                        {"vector_names", vector_names},
                                        {NULL, NULL}};
   define_class(L, &struct_class);
+  open_complex(L);
   luaL_setfuncs(L, functions, 0);
 }

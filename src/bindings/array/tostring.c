@@ -1,6 +1,7 @@
 /* Prints an array: a line for its dtype and shape, then its values. */
 #include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
+#include "bindings/array/lcomplex.h"
 #include "bindings/core/gc_pacing.h"
 #include "runtime/array/view.h"
 
@@ -41,10 +42,23 @@ static void format_float(char text[NUMBER_SIZE], double value, int digits) {
   *text = '\0';
 }
 
+void push_complex_text(lua_State *L, double re, double im, int digits) {
+  char real[NUMBER_SIZE], imaginary[NUMBER_SIZE];
+  format_float(real, re, digits);
+  format_float(imaginary, im, digits);
+  lua_pushfstring(L, "%s%s%si", real, imaginary[0] == '-' ? "" : "+", imaginary);
+}
+
 static void add_plain(luaL_Buffer *out, const Dtype *dtype, const char *bytes) {
   lua_State *L = out->L;
   char text[NUMBER_SIZE];
   element_push(L, dtype, bytes);
+  if (dtype_is_complex(dtype)) {
+    push_complex_text(L, test_complex(L, -1)->re, test_complex(L, -1)->im, dtype->element->digits);
+    lua_remove(L, -2);
+    luaL_addvalue(out);
+    return;
+  }
   if (dtype_is_float(dtype))
     format_float(text, lua_tonumber(L, -1), dtype->digits);
   else if (dtype->kind == DTYPE_BOOL)

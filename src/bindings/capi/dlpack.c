@@ -9,7 +9,7 @@
 static uint8_t type_code(const Dtype *scalar) {
   if (dtype_is_float(scalar)) return scalar->kind == DTYPE_BFLOAT16 ? DLPACK_BFLOAT : DLPACK_FLOAT;
   if (dtype_is_integer(scalar)) return dtype_is_signed(scalar) ? DLPACK_INT : DLPACK_UINT;
-  return DLPACK_BOOL;
+  return dtype_is_complex(scalar) ? DLPACK_COMPLEX : DLPACK_BOOL;
 }
 
 static const int32_t device_types[MEMORY_KINDS] = {

@@ -56,6 +56,8 @@ Description describe_value(lua_State *L, int index) {
   default:
     if (object && object->closed_by_scope)
       snprintf(text, size, "an array that has been freed by cuda.scope (cuda.keep prevents that)");
+    else if (strcmp(noun, "complex") == 0)
+      snprintf(text, size, "a complex number");
     else
       snprintf(text, size, "%s %s", object && object->closed ? "a freed" : article_for(noun), noun);
   }

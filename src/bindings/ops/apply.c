@@ -80,9 +80,9 @@ static inline void run(lua_State *L, State *state, const ApplyCall *call, Frame 
 static void run_to_host(lua_State *L, const ApplyCall *call, Frame *frame,
                         const Reduction *reduction) {
   ready_operands(L, call, &frame->work, reduction);
-  uint64_t value = 0;
-  CHECK_WITH_MEMORY(L, fusion_run_to_host(completed(L, call, frame), reduction, &value));
-  element_push(L, frame->work.program->out, &value);
+  char value[LARGEST_SCALAR] = {0};
+  CHECK_WITH_MEMORY(L, fusion_run_to_host(completed(L, call, frame), reduction, value));
+  element_push(L, frame->work.program->out, value);
 }
 
 _Noreturn static void raise_out_shape(lua_State *L, const char *function_name, const Array *out,

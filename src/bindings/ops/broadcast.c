@@ -65,16 +65,14 @@ static void broadcast(lua_State *L, const char *function_name, Work *work, const
   for (int axis = 0; axis < ndim; axis++) work->shape[axis] = shape[axis];
 }
 
-static uint64_t read_scalar(lua_State *L, const ApplyCall *call, int slot) {
+static void read_scalar(lua_State *L, const ApplyCall *call, int slot, uint64_t words[2]) {
   const ProgramOperand *operand = &call->program->operands[slot - 1];
   int index = call->first + slot - 1;
-  uint64_t bits = 0;
-  if (operand->fits && element_store(L, index, operand->fits, &bits, NULL) != OK)
+  if (operand->fits && element_store(L, index, operand->fits, words, NULL) != OK)
     raise_error(L, "%s: argument %d %s; a Lua number takes the array's dtype, so use :astype first",
                 call->function_name, slot, failure_text());
-  if (operand->fits != operand->dtype && element_store(L, index, operand->dtype, &bits, NULL) != OK)
+  if (operand->fits != operand->dtype && element_store(L, index, operand->dtype, words, NULL) != OK)
     raise_error(L, "%s: argument %d %s", call->function_name, slot, failure_text());
-  return bits;
 }
 
 static inline const Array *read_array(lua_State *L, const ApplyCall *call, int slot,
@@ -93,15 +91,21 @@ static inline const Array *read_array(lua_State *L, const ApplyCall *call, int s
 void read_work(lua_State *L, State *state, const ApplyCall *call, Work *work) {
   Program *program = work->program = call->program;
   const Array *like = NULL;
-  if (call->count != program->operand_count)
-    raise_error(L, "%s: needs %d arguments, got %d", call->function_name, program->operand_count,
-                call->count);
+  int last = program->argument_count;
+  if (call->count != last)
+    raise_error(L, "%s: needs %d arguments, got %d", call->function_name, last, call->count);
   work->ndim = 0;
   work->extra = NULL;
   for (int slot = 1; slot <= call->count; slot++) {
     work->arrays[slot] = NULL;
     if (program->operands[slot - 1].scalar) {
-      work->scalars[slot] = read_scalar(L, call, slot);
+      uint64_t words[2] = {0};
+      read_scalar(L, call, slot, words);
+      work->scalars[slot] = words[0];
+      if (UNLIKELY(program->operands[slot - 1].dtype->kind == DTYPE_COMPLEX128)) {
+        work->arrays[++last] = NULL;
+        work->scalars[last] = words[1];
+      }
     } else {
       const Array *array = work->arrays[slot] = read_array(L, call, slot, like);
       if (!like) {

@@ -1,5 +1,6 @@
 /* `core.ops`, and the hook that loads lua/cudalua/ops when an array's method is first looked up. */
 #include "base/embedded.h"
+#include "bindings/array/lcomplex.h"
 #include "bindings/core/open.h"
 #include "bindings/ops/ops.h"
 
@@ -20,19 +21,23 @@ bool can_load_library(lua_State *L) {
   return has_require;
 }
 
-/* The `__index` of the table of methods. Loading the library fills that table. */
+/* The `__index` of the table of methods. Looking a name up in the library adds it to that table. */
 static int find_method(lua_State *L) {
   lua_settop(L, 2);
   push_library_module(L, "cudalua.ops");
-  lua_pop(L, 1);
-  lua_rawget(L, 1);
-  return 1;
+  lua_pushvalue(L, 2);
+  lua_gettable(L, 3);
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, 1) != LUA_TNIL) return 1;
+  luaL_callmeta(L, 3, "__pairs"); /* loads every method, for the hint of the error that follows */
+  return 0;
 }
 
-/* ops.define_method(name, function) */
+/* ops.define_method(name, function [, of_complex_numbers]) */
 static int define_method(lua_State *L) {
+  const Class *class = lua_toboolean(L, 3) ? &complex_class : &array_class;
   lua_settop(L, 2);
-  push_methods(L, &array_class);
+  push_methods(L, class);
   lua_insert(L, 1);
   lua_rawset(L, 1);
   return 0;
@@ -47,12 +52,18 @@ static int get_kernel_file(lua_State *L) {
 /* Functions of plain numbers that Lua's math library lacks, or for which it gives an integer. */
 static const struct {
   const char *name;
-  double (*function)(double);
-} libm[] = {{"sinh", sinh},   {"cosh", cosh}, {"tanh", tanh}, {"erf", erf},
-            {"floor", floor}, {"ceil", ceil}, {"rint", rint}, {"trunc", trunc}};
+  double (*of_one)(double), (*of_two)(double, double);
+} libm[] = {{"sinh", sinh, NULL},          {"cosh", cosh, NULL},   {"tanh", tanh, NULL},
+            {"asinh", asinh, NULL},        {"acosh", acosh, NULL}, {"atanh", atanh, NULL},
+            {"expm1", expm1, NULL},        {"log1p", log1p, NULL}, {"erf", erf, NULL},
+            {"floor", floor, NULL},        {"ceil", ceil, NULL},   {"rint", rint, NULL},
+            {"trunc", trunc, NULL},        {"hypot", NULL, hypot}, {"copysign", NULL, copysign},
+            {"nextafter", NULL, nextafter}};
 
 static int call_libm(lua_State *L) {
-  lua_pushnumber(L, libm[lua_tointeger(L, lua_upvalueindex(1))].function(luaL_checknumber(L, 1)));
+  lua_Integer i = lua_tointeger(L, lua_upvalueindex(1));
+  double x = luaL_checknumber(L, 1);
+  lua_pushnumber(L, libm[i].of_one ? libm[i].of_one(x) : libm[i].of_two(x, luaL_checknumber(L, 2)));
   return 1;
 }
 
@@ -65,8 +76,8 @@ static void push_libm(lua_State *L) {
   }
 }
 
-static void hook_methods(lua_State *L) {
-  push_methods(L, &array_class);
+static void hook_methods(lua_State *L, const Class *class) {
+  push_methods(L, class);
   lua_createtable(L, 0, 1);
   lua_pushcfunction(L, find_method);
   lua_setfield(L, -2, "__index");
@@ -77,7 +88,8 @@ static void hook_methods(lua_State *L) {
 void open_operations(lua_State *L) {
   lua_getglobal(L, "require"); /* a host may clear it once it has loaded its libraries */
   lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);
-  hook_methods(L);
+  hook_methods(L, &array_class);
+  hook_methods(L, &complex_class);
   open_fused_source(L);
   lua_newtable(L);
   open_programs(L);

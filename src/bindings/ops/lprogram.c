@@ -4,6 +4,7 @@
 #include "bindings/core/options.h"
 #include "bindings/kernel/parameters.h"
 #include "bindings/ops/ops.h"
+#include "runtime/fusion/recipe.h"
 #include "runtime/launch/device_errors.h"
 
 #include <string.h>
@@ -48,11 +49,13 @@ static void read_operands(lua_State *L, Program *program) {
   if (count > PROGRAM_MAX_OPERANDS)
     raise_error(L, "one kernel takes at most %d operands, got %llu", PROGRAM_MAX_OPERANDS,
                 (unsigned long long)count);
+  program->argument_count = (int)count;
   for (program->operand_count = 0; program->operand_count < (int)count; lua_pop(L, 1)) {
     lua_rawgeti(L, -1, program->operand_count + 1);
-    program->operands[program->operand_count++] =
-        (ProgramOperand){dtype_field(L, "dtype"), dtype_field(L, "fits"),
-                         option_boolean(L, -1, "program", "scalar", false)};
+    ProgramOperand *operand = &program->operands[program->operand_count++];
+    *operand = (ProgramOperand){dtype_field(L, "dtype"), dtype_field(L, "fits"),
+                                option_boolean(L, -1, "program", "scalar", false)};
+    if (operand->scalar && operand->dtype->kind == DTYPE_COMPLEX128) program->argument_count--;
   }
   lua_pop(L, 1);
 }
@@ -97,7 +100,7 @@ static int program_new(lua_State *L) {
   read_operands(L, program);
   bool is_step = push_option(L, 1, "step");
   compile(L, state, program, is_step);
-  if (is_step) program->step = keep_step(L);
+  if (is_step && program->operand_count <= RECIPE_MAX_OPERANDS) program->step = keep_step(L);
   return 1;
 }
 

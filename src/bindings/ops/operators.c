@@ -1,5 +1,7 @@
 /* Operators, elementwise functions and reductions. Each is a closure with a cache from the types of
    its arguments to a program, and it runs Lua code only to generate one that is missing. */
+#include "bindings/array/element.h"
+#include "bindings/array/lcomplex.h"
 #include "bindings/core/memoize.h"
 #include "bindings/core/options.h"
 #include "bindings/ops/ops.h"
@@ -8,7 +10,14 @@
 enum { DISPATCHER = 1, PROGRAMS, NAME, WHAT, ARITY, HOST, HAS_BASE = WHAT };
 
 /* An argument's kind is its DtypeKind or one of these. */
-enum { INTEGER_VALUE = DTYPE_SCALAR_KINDS, FLOAT_VALUE, BOOLEAN_VALUE, ABSENT, KINDS };
+enum {
+  INTEGER_VALUE = DTYPE_SCALAR_KINDS,
+  FLOAT_VALUE,
+  COMPLEX_VALUE,
+  BOOLEAN_VALUE,
+  ABSENT,
+  KINDS
+};
 enum { MAX_ARITY = 3 };
 
 /* The programs that were last taken from the cache, which keeps them alive. */
@@ -34,7 +43,7 @@ static const char *upvalue_text(lua_State *L, int upvalue) {
 }
 
 static void push_kind(lua_State *L, int kind) {
-  static const char *const values[] = {"integer", "float", "boolean", NULL};
+  static const char *const values[] = {"integer", "float", "complex", "boolean", NULL};
   lua_pushstring(L, kind < INTEGER_VALUE ? dtype_scalar((DtypeKind)kind)->name
                                          : values[kind - INTEGER_VALUE]);
 }
@@ -43,6 +52,16 @@ static int array_kind(lua_State *L, int index, Argument argument, State **state)
   const Array *array = check_operand(L, index, argument, NULL, true);
   *state = array_state(array);
   return (int)array->dtype->kind;
+}
+
+/* Beside a complex array, {re, im} is a complex number. */
+static bool is_complex_pair(lua_State *L, int index) {
+  for (int other = 1; lua_istable(L, index) && other <= lua_gettop(L); other++) {
+    const Array *array = test_array(L, other);
+    if (array && dtype_is_complex(check_shaped(L, other)->dtype))
+      return element_is_table(L, index, array->dtype);
+  }
+  return false;
 }
 
 static int operand_kind(lua_State *L, int index, const Array *array, const char *function_name,
@@ -54,6 +73,7 @@ static int operand_kind(lua_State *L, int index, const Array *array, const char 
   int type = lua_type(L, index);
   if (type == LUA_TNUMBER) return lua_isinteger(L, index) ? INTEGER_VALUE : FLOAT_VALUE;
   if (type == LUA_TBOOLEAN) return BOOLEAN_VALUE;
+  if (test_complex(L, index) || is_complex_pair(L, index)) return COMPLEX_VALUE;
   if (type != LUA_TTABLE && !array)
     raise_error(L, "%s: argument %d needs an array or a number, got %s", function_name, index,
                 describe_value(L, index).text);
@@ -173,6 +193,7 @@ static bool converts_numbers(lua_State *L, const Array *array) {
       lua_type(L, 2) != LUA_TSTRING || !dtype_is_scalar(array->dtype))
     return false;
   const Dtype *to = check_dtype(L, 2);
+  if (dtype_check_parts(to, array->dtype) != OK) raise_error(L, "astype: %s", failure_text());
   return dtype_is_scalar(to) && (to != array->dtype || array_is_deferred(array)) && array->size &&
          array->buffer->kind == MEMORY_DEVICE;
 }

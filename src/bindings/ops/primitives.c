@@ -12,10 +12,14 @@ static const Array *optional_array(lua_State *L, int index) {
   return lua_isnoneornil(L, index) ? NULL : check_shaped(L, index);
 }
 
-/* ops.inspect(what, name, value, like, numeric) -> the dtype's name; see check_operand */
+/* ops.inspect(what, name, value, like, numeric) -> the dtype's name; see check_operand. `numeric`
+   is true for booleans and real numbers, or "complex" for complex numbers too. */
 static int step_inspect(lua_State *L) {
   Argument argument = {luaL_checkstring(L, 1), luaL_checkstring(L, 2), 0};
   const Array *array = check_operand(L, 3, argument, optional_array(L, 4), lua_toboolean(L, 5));
+  if (dtype_is_complex(array->dtype) && lua_isboolean(L, 5) && lua_toboolean(L, 5))
+    raise_error(L, "%s: %s needs real numbers, got an array of %s; use :real() or :abs()",
+                argument.function_name, argument.name, array->dtype->name);
   lua_pushstring(L, array->dtype->name);
   return 1;
 }
@@ -67,7 +71,7 @@ static int step_clear(lua_State *L) {
   const Array *array = check_array(L, 1);
   luaL_argcheck(L, dtype_is_scalar(array->dtype), 1, "needs numbers");
   Stream *stream = array_stream(L, array);
-  CHECK_WITH_MEMORY(L, array_fill(array, &(uint64_t){0}, stream));
+  CHECK_WITH_MEMORY(L, array_fill(array, (char[LARGEST_SCALAR]){0}, stream));
   lua_settop(L, 1);
   return 1;
 }

@@ -97,6 +97,7 @@ static bool same_places(const Array *a, const Array *b) {
 }
 
 static Status find_conversion(const Dtype *to, const Dtype *from, bool *converts) {
+  TRY(dtype_check_parts(to, from));
   bool vectors = to->kind == DTYPE_VECTOR && from->kind == DTYPE_VECTOR && to->lanes == from->lanes;
   *converts = to != from && (vectors || (dtype_is_scalar(to) && dtype_is_scalar(from)));
   if (*converts || dtype_check_layout(to, from) == OK) return OK;

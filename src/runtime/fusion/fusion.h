@@ -35,7 +35,7 @@ Status fusion_run(const Work *work, const Reduction *reduction);
 Status fusion_copy(const Array *to, const Array *from, Stream *stream);
 
 /* Reduces all the elements and waits. The work needs no result array: `value` gets the bytes. */
-Status fusion_run_to_host(const Work *work, const Reduction *reduction, uint64_t *value);
+Status fusion_run_to_host(const Work *work, const Reduction *reduction, void *value);
 
 /* Queues the work for an array, if it is deferred. After a failure it is still deferred. */
 Status fusion_compute(const Array *array, Stream *stream);

@@ -83,7 +83,7 @@ Status fusion_copy(const Array *to, const Array *from, Stream *stream) {
 }
 
 /* The kernel writes to host memory, which saves a copy and its latency. */
-Status fusion_run_to_host(const Work *work, const Reduction *reduction, uint64_t *value) {
+Status fusion_run_to_host(const Work *work, const Reduction *reduction, void *value) {
   TRY(stream_refuse_recording(work->stream, "a reduction to a Lua value (give it `out`)"));
   Array result;
   TRY(array_create(&result, work->stream, work->program->out, 0, NULL, MEMORY_PINNED));

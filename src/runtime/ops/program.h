@@ -26,7 +26,9 @@ typedef struct Program {
   int kernel_count;
   Kernel *kernels[PROGRAM_MAX_KERNELS];
   Function *functions[PROGRAM_MAX_KERNELS]; /* in the context of the last launch */
-  int operand_count;
+  /* A slot has 8 bytes. So the imaginary part of each complex128 scalar among a call's arguments is
+     one more operand, after them all. */
+  int argument_count, operand_count;
   ProgramOperand operands[PROGRAM_MAX_OPERANDS];
   const Dtype *out;
   int threads, vector, across_vector, unroll, strided_unroll;
