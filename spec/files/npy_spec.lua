@@ -113,7 +113,7 @@ np.save("swapped", np.array(rows, np.dtype(fields).newbyteorder(">")))
     for name, kind in pairs(kinds) do
       refuses(support.read(("%s/%s.npy"):format(folder, name)), kind)
     end
-    refuses(support.read(folder .. "/archive.npz"), ".npz", "unzip")
+    refuses(support.read(folder .. "/archive.npz"), "cuda.npz.load")
   end)
 end)
 

@@ -13,11 +13,6 @@
 
 enum { MOST_LINKS = 40, MOST_NAMES_TRIED = 100 };
 
-static Status fail_with(int number) {
-  char text[128];
-  return fail(ERR_IO, "%s", strerror_r(number, text, sizeof text));
-}
-
 /* The length of "a/b/" for "a/b/c". */
 static int folder_length(const char *path) {
   const char *slash = strrchr(path, '/');
@@ -27,15 +22,15 @@ static int folder_length(const char *path) {
 /* Unlike realpath, this also follows a link to a file that does not exist yet. */
 static Status find_target(const char *path, char target[PATH_MAX]) {
   char next[PATH_MAX];
-  if (snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX) return fail_with(ENAMETOOLONG);
+  if (snprintf(target, PATH_MAX, "%s", path) >= PATH_MAX) return file_failure(ENAMETOOLONG);
   for (int links = 0; links < MOST_LINKS; links++) {
     ssize_t length = readlink(target, next, sizeof next);
     if (length <= 0) return OK;
     int kept = next[0] == '/' ? 0 : folder_length(target);
-    if (kept + length >= PATH_MAX) return fail_with(ENAMETOOLONG);
+    if (kept + length >= PATH_MAX) return file_failure(ENAMETOOLONG);
     *(char *)mempcpy(target + kept, next, (size_t)length) = '\0';
   }
-  return fail_with(ELOOP);
+  return file_failure(ELOOP);
 }
 
 typedef struct DescriptorPath {
@@ -73,7 +68,7 @@ static Status name_beside_target(AtomicFile *file, mode_t mode) {
   for (int tried = 0; tried < MOST_NAMES_TRIED; tried++) {
     if (snprintf(name, PATH_MAX, "%.*s.cudalua-%ld-%u", folder_length(file->target), file->target,
                  (long)getpid(), atomic_fetch_add(&serial, 1)) >= PATH_MAX)
-      return fail_with(ENAMETOOLONG);
+      return file_failure(ENAMETOOLONG);
     if (file->open
             ? !linkat(AT_FDCWD, path_of(file->descriptor).text, AT_FDCWD, name, AT_SYMLINK_FOLLOW)
             : create_named(file, name, mode)) {
@@ -82,7 +77,7 @@ static Status name_beside_target(AtomicFile *file, mode_t mode) {
     }
     if (errno != EEXIST) break;
   }
-  return fail_with(errno);
+  return file_failure(errno);
 }
 
 Status atomic_file_open(AtomicFile *file, const char *path) {
@@ -91,10 +86,10 @@ Status atomic_file_open(AtomicFile *file, const char *path) {
   if (exists && !S_ISREG(old.st_mode)) {
     file->descriptor = open(path, O_WRONLY | O_CLOEXEC);
     file->open = file->descriptor >= 0;
-    return file->open ? OK : fail_with(errno);
+    return file->open ? OK : file_failure(errno);
   }
   /* A rename would replace even a read-only file. */
-  if (exists && access(path, W_OK) != 0) return fail_with(errno);
+  if (exists && access(path, W_OK) != 0) return file_failure(errno);
   TRY(find_target(path, file->target));
   mode_t mode = exists ? 0600 : 0666;
   if (!create_unnamed(file, mode)) TRY(name_beside_target(file, mode));
@@ -105,7 +100,7 @@ Status atomic_file_open(AtomicFile *file, const char *path) {
 Status atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
   for (size_t done = 0; done < size;) {
     ssize_t written = write(file->descriptor, (const char *)bytes + done, size - done);
-    if (written < 0 && errno != EINTR) return fail_with(errno);
+    if (written < 0 && errno != EINTR) return file_failure(errno);
     if (written > 0) done += (size_t)written;
   }
   return OK;
@@ -114,7 +109,7 @@ Status atomic_file_write(AtomicFile *file, const void *bytes, size_t size) {
 /* A link cannot replace a file, so an unnamed one has a hidden name for a moment. */
 static Status replace_target(AtomicFile *file) {
   if (!file->temporary[0]) TRY(name_beside_target(file, 0));
-  if (rename(file->temporary, file->target) != 0) return fail_with(errno);
+  if (rename(file->temporary, file->target) != 0) return file_failure(errno);
   file->temporary[0] = '\0';
   return OK;
 }
@@ -122,7 +117,7 @@ static Status replace_target(AtomicFile *file) {
 /* Without the fsync, a full disk or a crash might lose the data after the old file is gone. */
 Status atomic_file_commit(AtomicFile *file) {
   if (!file->target[0]) return OK;
-  if (fsync(file->descriptor) != 0 && errno != EINVAL) return fail_with(errno);
+  if (fsync(file->descriptor) != 0 && errno != EINVAL) return file_failure(errno);
   sigset_t all, old;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &old);

@@ -44,6 +44,22 @@ Status file_read(const char *path, size_t limit, Text *contents) {
   return status;
 }
 
+ssize_t file_read_at(int file, void *to, size_t size, off_t offset) {
+  size_t done = 0;
+  while (done < size) {
+    ssize_t count = pread(file, (char *)to + done, size - done, offset + (off_t)done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return -1;
+    if (count > 0) done += (size_t)count;
+  }
+  return (ssize_t)done;
+}
+
+Status file_failure(int number) {
+  char text[128];
+  return fail(ERR_IO, "%s", strerror_r(number, text, sizeof text));
+}
+
 bool file_exists(const char *path) {
   struct stat facts;
   return !stat(path, &facts) && S_ISREG(facts.st_mode);

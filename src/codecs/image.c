@@ -6,7 +6,7 @@
 
 #include <lauxlib.h>
 
-enum { LONGEST_SIDE = 1000000 };
+enum { LONGEST_SIDE = 1000000, USUAL_QUALITY = 95 };
 
 static const char *const samples[] = {"uint8", "uint16", "float32", "float64", NULL};
 static const char *const formats[] = {"png", "jpeg", NULL};
@@ -98,13 +98,14 @@ static int push_bytes(lua_State *L) {
   return 1;
 }
 
-/* codecs.encode(picture, "png" | "jpeg") -> bytes */
+/* codecs.encode(picture, "png" | "jpeg" [, quality]) -> bytes */
 static int encode(lua_State *L) {
   int jpeg = luaL_checkoption(L, 2, NULL, formats);
+  int quality = (int)luaL_optinteger(L, 3, USUAL_QUALITY);
   Image image = check_image(L);
   luaL_argcheck(L, image.sample <= (jpeg ? SAMPLE_UINT8 : SAMPLE_UINT16), 1, "dtype");
   Bytes file = {0};
-  if ((jpeg ? encode_jpeg : encode_png)(&image, &file) != OK) {
+  if ((jpeg ? encode_jpeg(&image, quality, &file) : encode_png(&image, &file)) != OK) {
     mem_free(file.data);
     return push_failure(L);
   }

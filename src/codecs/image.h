@@ -36,7 +36,7 @@ Status decode_jpeg(const unsigned char *file, size_t size, Image *image);
 
 /* PNG takes either kind of integer; JPEG takes uint8, without alpha. */
 Status encode_png(const Image *image, Bytes *file);
-Status encode_jpeg(const Image *image, Bytes *file);
+Status encode_jpeg(const Image *image, int quality, Bytes *file);
 
 #define TRUNCATED "the file is truncated"
 #define OVERSTATED                                                                                 \

@@ -10,7 +10,6 @@
 #include <jpeglib.h>
 
 enum {
-  QUALITY = 95,
   MOST_SCANS = 500,         /* each is a pass over the picture, and can be a few bytes long */
   TRUSTED_BLOCKS = 1 << 18, /* arithmetic coding can spend less than a bit on a block */
   OUTPUT_STEP = 1 << 16
@@ -132,7 +131,7 @@ static void end_output(j_compress_ptr jpeg) {
 }
 
 static Status write_image(j_compress_ptr jpeg, struct jpeg_destination_mgr *output,
-                          const Image *image) {
+                          const Image *image, int quality) {
   if (setjmp(((Errors *)jpeg->err)->escape)) return ERR_IO;
   jpeg_create_compress(jpeg);
   jpeg->dest = output;
@@ -141,7 +140,7 @@ static Status write_image(j_compress_ptr jpeg, struct jpeg_destination_mgr *outp
   jpeg->input_components = image->channels;
   jpeg->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
   jpeg_set_defaults(jpeg);
-  jpeg_set_quality(jpeg, QUALITY, TRUE);
+  jpeg_set_quality(jpeg, quality, TRUE);
   jpeg->comp_info[0].h_samp_factor = jpeg->comp_info[0].v_samp_factor = 1; /* full colour detail */
   jpeg_start_compress(jpeg, TRUE);
   for (size_t y = 0; y < image->height; y++)
@@ -150,13 +149,13 @@ static Status write_image(j_compress_ptr jpeg, struct jpeg_destination_mgr *outp
   return OK;
 }
 
-Status encode_jpeg(const Image *image, Bytes *file) {
+Status encode_jpeg(const Image *image, int quality, Bytes *file) {
   Errors errors;
   struct jpeg_destination_mgr output = {.init_destination = start_output,
                                         .empty_output_buffer = make_room,
                                         .term_destination = end_output};
   struct jpeg_compress_struct jpeg = {.err = start_errors(&errors, "libjpeg"), .client_data = file};
-  Status status = write_image(&jpeg, &output, image);
+  Status status = write_image(&jpeg, &output, image, quality);
   jpeg_destroy_compress(&jpeg);
   return status;
 }

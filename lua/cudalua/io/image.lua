@@ -40,12 +40,11 @@ local carrier_of = {
 local longest_side = { png = 1000000, jpeg = 65500 }
 
 ---@param job cudalua.io.Job
----@return string bytes
----@return "png"|"jpeg" format
-local function read_file(job)
-  local file <close> = job:open()
-  local start, format = job:read(file, 12), nil
+---@param start string A file's first bytes, or all of it.
+---@return "png"|"jpeg"
+local function recognise(job, start)
   job:check(start ~= "", "the file is empty")
+  local format
   for name, pattern in pairs(signatures) do
     format = start:find(pattern) and name or format
   end
@@ -53,16 +52,16 @@ local function read_file(job)
   if not longest_side[format] then
     job:refuse("it is a %s file, and only PNG and JPEG can be read", format)
   end
-  return start .. job:read(file, "a"), format
+  return format
 end
 
----@param function_name string
----@param options any
+---@param job cudalua.io.Job
+---@param ... any The options, and any surplus arguments.
 ---@return integer? channels
 ---@return string? dtype
 ---@return string? scalar The dtype, or a vector's lane.
-local function read_options(function_name, options)
-  options = core.check_options(function_name, options, { "channels", "dtype" })
+local function read_options(job, ...)
+  local function_name, options = job.function_name, job:options({ "channels", "dtype" }, ...)
   local channels = math.type(options.channels) and math.tointeger(options.channels)
   if options.channels ~= nil and not (channels and channels >= 1 and channels <= 4) then
     local message = "%s: channels needs an integer from 1 to 4, got %s"
@@ -81,14 +80,14 @@ local function read_options(function_name, options)
   return lanes or channels, dtype, lane or dtype
 end
 
----@param path string
----@param options? cudalua.ImageOptions
+---@param job cudalua.io.Job
+---@param bytes string
+---@param channels integer?
+---@param dtype string?
+---@param scalar string?
 ---@return cudalua.Array
-function image.load(path, options)
-  local job = files.job("cuda.image.load", path)
-  local channels, dtype, scalar = read_options(job.function_name, options)
-  local codecs = job:codecs()
-  local bytes, format = read_file(job)
+local function decode(job, bytes, channels, dtype, scalar)
+  local codecs, format = job:codecs(), recognise(job, bytes)
   local picture = job:check(codecs.decode(bytes, format))
   picture =
     codecs.convert(picture, channels or picture.channels, carrier_of[scalar] or picture.dtype)
@@ -105,6 +104,35 @@ function image.load(path, options)
     a = core.frombytes(picture.pixels, dtype or picture.dtype, shape)
   end
   return format == "jpeg" and turn_upright(a, bytes) or a
+end
+
+---@param path string
+---@param ... cudalua.ImageOptions
+---@return cudalua.Array
+function image.load(path, ...)
+  local job = files.job("cuda.image.load", path)
+  local channels, dtype, scalar = read_options(job, ...)
+  local file <close> = job:open()
+  local start = job:read(file, 12)
+  recognise(job, start) -- before reading all of what may be some other, huge file
+  return decode(job, start .. job:read(file, "a"), channels, dtype, scalar)
+end
+
+---@param bytes string
+---@param ... cudalua.ImageOptions
+---@return cudalua.Array
+function image.decode(bytes, ...)
+  local job = files.memory_job "cuda.image.decode"
+  if type(bytes) ~= "string" then
+    job:refuse("expected the bytes of a file as a string, got %s", core.describe(bytes))
+  elseif
+    #bytes < 4096
+    and not bytes:find "%c"
+    and format_of_extension[bytes:lower():match "%.(%a+)$"]
+  then
+    job:refuse "expected the bytes of a file, got its name; use cuda.image.load"
+  end
+  return decode(job, bytes, read_options(job, ...))
 end
 
 ---@param job cudalua.io.Job
@@ -132,13 +160,24 @@ local function fetch_picture(job, a)
   return picture
 end
 
----@param path string
+---@param job cudalua.io.Job
+---@param format "png"|"jpeg"
+---@param quality any
+---@return integer?
+local function read_quality(job, format, quality)
+  if quality ~= nil and format == "png" then
+    return job:cannot_use "quality is for JPEG, and a PNG loses nothing"
+  end
+  return quality ~= nil and core.ops.integer(job.function_name, "quality", quality, 1, 100) or nil
+end
+
+---@param job cudalua.io.Job
 ---@param a cudalua.Array
-function image.save(path, a)
-  local job = files.job("cuda.image.save", path)
-  files.check_array(job.function_name, a)
-  local format = format_of_extension[job:extension()]
-  job:check(format, "the name must end in .png, .jpg or .jpeg")
+---@param format "png"|"jpeg"
+---@param options cudalua.EncodeOptions
+---@return string
+local function encode(job, a, format, options)
+  local quality = read_quality(job, format, options.quality)
   local codecs = job:codecs()
   local picture = fetch_picture(job, files.lanes_as_axis(a))
   if math.max(picture.height, picture.width) > longest_side[format] then
@@ -149,7 +188,32 @@ function image.save(path, a)
   end
   local dtype = format == "png" and picture.dtype == "uint16" and "uint16" or "uint8"
   picture = job:check(codecs.convert(picture, picture.channels, dtype))
-  job:save((job:check(codecs.encode(picture, format))))
+  return (job:check(codecs.encode(picture, format, quality)))
+end
+
+---@param path string
+---@param a cudalua.Array
+---@param ... cudalua.EncodeOptions
+function image.save(path, a, ...)
+  local job = files.job("cuda.image.save", path)
+  files.check_array(job.function_name, a)
+  local format = format_of_extension[job:extension()]
+  job:check(format, "the name must end in .png, .jpg or .jpeg")
+  job:save { encode(job, a, format, job:lenient_options({ "quality" }, ...)) }
+end
+
+---@param a cudalua.Array
+---@param name string
+---@param ... cudalua.EncodeOptions
+---@return string
+function image.encode(a, name, ...)
+  local job = files.memory_job "cuda.image.encode"
+  files.check_array(job.function_name, a)
+  local format = type(name) == "string" and format_of_extension[name:lower():match "^%.?(.*)"]
+  if not format then
+    job:refuse('the format needs "png" or "jpeg", got %s', core.describe(name))
+  end
+  return encode(job, a, format, job:options({ "quality" }, ...))
 end
 
 return image

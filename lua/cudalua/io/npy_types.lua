@@ -3,7 +3,7 @@ local core = require "cudalua.core"
 
 local npy_types = {}
 
-local letters = { bool = "b", signed = "i", unsigned = "u", float = "f" }
+local letters = { bool = "b", signed = "i", unsigned = "u", float = "f", complex = "c" }
 
 local dtype_of, code_of = {}, {}
 for name, dtype in pairs(require "cudalua.dtypes") do
@@ -19,7 +19,7 @@ local foreign = {
   a = "strings",
   U = "strings",
   V = "raw bytes",
-  c = "complex numbers",
+  c = "extended complex numbers",
   f = "extended floats",
   m = "time spans",
   M = "dates",
@@ -42,26 +42,15 @@ local function read_scalar(job, descr)
   local dtype = dtype_of[code]
   if not dtype then
     local kind = foreign[code:sub(1, 1)] or "an unknown type"
-    job:refuse("it holds %s ('%s'), which no dtype can hold", kind, descr:sub(1, 40))
+    job:refuse(
+      "it holds %s ('%s'), which no dtype can hold%s",
+      kind,
+      descr:sub(1, 40),
+      job.advice or ""
+    )
   end
   local size = tonumber(code:sub(2))
   return { dtype = dtype, size = size, native = order ~= ">" or size == 1 }
-end
-
----The product of a list of extents, as a float, so that it cannot wrap.
----@param job cudalua.io.Job
----@param shape any
----@return number
-function npy_types.count(job, shape)
-  job:check(type(shape) == "table", "its header is damaged: a shape is no tuple")
-  local count = 1.0
-  for _, extent in ipairs(shape) do
-    if math.type(extent) ~= "integer" or extent < 0 then
-      job:refuse("its header is damaged: a shape has %s as an extent", core.describe(extent))
-    end
-    count = extent == 0 and 0.0 or count * extent
-  end
-  return count
 end
 
 ---@param job cudalua.io.Job
@@ -74,7 +63,7 @@ local function read_struct(job, descr)
     local name, inner, shape = entry[1], entry[2], entry[3]
     local padding = name == "" and type(inner) == "string" and tonumber(inner:match "^|V(%d+)$")
     local layout = padding and { size = padding } or npy_types.read(job, inner)
-    local count = npy_types.count(job, shape or {})
+    local count = job:bytes_in(shape or {}, 1)
     job:check(size + count * layout.size <= MOST_STRUCT_BYTES, "its struct is over 16 MiB")
     count = math.tointeger(count) or 0
     if not padding then

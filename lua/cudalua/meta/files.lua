@@ -6,15 +6,64 @@ local cuda = {}
 ---NumPy's `.npy` files.
 cuda.npy = {}
 
+---How to load a `.npy` file.
+---@class cudalua.NpyOptions
+---@field dtype? cudalua.Dtype Converts the array, as `astype` does.
+
 ---Reads a `.npy` file into a new array. A structured type becomes a struct.
 ---@param path string
+---@param options? cudalua.NpyOptions
 ---@return cudalua.Array
-function cuda.npy.load(path) end
+function cuda.npy.load(path, options) end
 
 ---Writes an array to a `.npy` file. If this fails, the old file is unchanged.
 ---@param path string
 ---@param a cudalua.Array A vector's lanes become a last axis.
 function cuda.npy.save(path, a) end
+
+---NumPy's `.npz` files of named arrays. They need libzip.
+cuda.npz = {}
+
+---How to load a file of named arrays.
+---@class cudalua.NamedOptions
+---@field names? string[] Loads only these arrays.
+---@field dtype? cudalua.Dtype Converts each array, as `astype` does.
+
+---Reads an `.npz` file, compressed or not, into a table from name to array.
+---@param path string
+---@param options? cudalua.NamedOptions
+---@return table<string, cudalua.Array>
+function cuda.npz.load(path, options) end
+
+---How to save an `.npz` file.
+---@class cudalua.NpzOptions
+---@field compress? boolean Deflates the arrays, as `savez_compressed` does.
+
+---Writes a table from name to array as an `.npz` file. If this fails, the old file is unchanged.
+---@param path string
+---@param arrays table<string, cudalua.Array>
+---@param options? cudalua.NpzOptions
+function cuda.npz.save(path, arrays, options) end
+
+---Safetensors files of named arrays. They need the Lua module dkjson.
+cuda.safetensors = {}
+
+---Reads a safetensors file into a table from name to array.
+---@param path string
+---@param options? cudalua.NamedOptions
+---@return table<string, cudalua.Array> arrays
+---@return table<string, string>? metadata If the file has any.
+function cuda.safetensors.load(path, options) end
+
+---How to save a safetensors file.
+---@class cudalua.SafetensorsOptions
+---@field metadata? table<string, string> Text to keep in the header.
+
+---Writes a table from name to array as a safetensors file. If this fails, the old file is unchanged.
+---@param path string
+---@param arrays table<string, cudalua.Array> A vector's lanes become a last axis.
+---@param options? cudalua.SafetensorsOptions
+function cuda.safetensors.save(path, arrays, options) end
 
 ---PNG and JPEG files, as arrays of height × width (× channels). Floats run from 0 to 1.
 cuda.image = {}
@@ -30,10 +79,28 @@ cuda.image = {}
 ---@return cudalua.Array
 function cuda.image.load(path, options) end
 
+---Decodes the bytes of a PNG or JPEG file, as `cuda.image.load` would the file.
+---@param bytes string
+---@param options? cudalua.ImageOptions
+---@return cudalua.Array
+function cuda.image.decode(bytes, options) end
+
+---How to encode a picture.
+---@class cudalua.EncodeOptions
+---@field quality? integer Of a JPEG, from 1 to 100. The default is 95.
+
 ---Writes a PNG or JPEG file, as the extension says. If this fails, the old file is unchanged.
 ---@param path string
 ---@param a cudalua.Array Of `uint8`, `uint16`, `bool` or floats, or vectors of them.
-function cuda.image.save(path, a) end
+---@param options? cudalua.EncodeOptions
+function cuda.image.save(path, a, options) end
+
+---Gives the bytes that `cuda.image.save` would write.
+---@param a cudalua.Array
+---@param format "png"|"jpeg"|"jpg"
+---@param options? cudalua.EncodeOptions
+---@return string
+function cuda.image.encode(a, format, options) end
 
 ---How to draw a line plot.
 ---@class cudalua.PlotOptions

@@ -110,7 +110,7 @@ return function(first, second, options)
   local graph = measure(x, y)
   graph.title = options.title
   if job then
-    job:save(draw_svg(graph))
+    job:save { draw_svg(graph) }
   else
     io.write(draw_text(graph))
   end

@@ -121,7 +121,7 @@ return function(value, options)
   end
   local scene = Scene.new(values, options.colormap)
   if job then
-    job:save((job:check(job:codecs().encode(draw_figure(scene), "png"))))
+    job:save { (job:check(job:codecs().encode(draw_figure(scene), "png"))) }
     return
   end
   local painter = colour_painter()

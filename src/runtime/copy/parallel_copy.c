@@ -1,9 +1,10 @@
 /* The transfer is cut into chunks, which go round a ring of pinned slots. Workers copy between the
-   host's memory and the slots; only the calling thread talks to the driver. */
+   slots and the host's memory or a file; only the calling thread talks to the driver. */
 #include "runtime/copy/parallel_copy.h"
 
+#include "base/file.h"
 #include "base/thread.h"
-#include "runtime/memory/buffer.h"
+#include "runtime/stream/profile.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -18,6 +19,9 @@ enum {
 
 typedef struct Ring {
   Transfer transfer;
+  FileUpload file; /* the source and the targets, if the transfer has no `host` */
+  size_t filled;   /* bytes of the first of `file.arrays` that are queued */
+  bool ran;        /* false if the transfer is still to be made in another way */
   char *slots;
   CUevent events[SLOTS]; /* recorded after each slot's last copy by the device */
   size_t chunks;
@@ -26,6 +30,7 @@ typedef struct Ring {
   size_t offered, taken; /* workers may take the chunks before `offered` */
   size_t done[SLOTS];    /* one past the last chunk that a worker finished in each slot */
   bool stopping;
+  bool read_failed;
 } Ring;
 
 static Status transfer_queue(const Transfer *transfer) {
@@ -47,6 +52,18 @@ static Transfer chunk_transfer(const Ring *ring, size_t chunk) {
   return part;
 }
 
+/* The host's half. False if the file cannot be read. */
+static bool copy_chunk(const Ring *ring, size_t chunk) {
+  Transfer part = chunk_transfer(ring, chunk);
+  if (ring->transfer.host) {
+    char *host = ring->transfer.host + chunk * CHUNK_SIZE;
+    memcpy(part.uploads ? part.host : host, part.uploads ? host : part.host, part.size);
+    return true;
+  }
+  off_t offset = ring->file.offset + (off_t)(chunk * CHUNK_SIZE);
+  return file_read_at(ring->file.descriptor, part.host, part.size, offset) == (ssize_t)part.size;
+}
+
 static void *work(void *data) {
   Ring *ring = data;
   pthread_mutex_lock(&ring->lock);
@@ -57,10 +74,9 @@ static void *work(void *data) {
     }
     size_t chunk = ring->taken++;
     pthread_mutex_unlock(&ring->lock);
-    Transfer part = chunk_transfer(ring, chunk);
-    char *host = ring->transfer.host + chunk * CHUNK_SIZE;
-    memcpy(part.uploads ? part.host : host, part.uploads ? host : part.host, part.size);
+    bool copied = copy_chunk(ring, chunk);
     pthread_mutex_lock(&ring->lock);
+    if (!copied) ring->read_failed = true;
     ring->done[chunk % SLOTS] = chunk + 1;
     pthread_cond_signal(&ring->work_done);
   }
@@ -81,9 +97,22 @@ static void await_worker(Ring *ring, size_t chunk) {
   pthread_mutex_unlock(&ring->lock);
 }
 
+/* A chunk of a file may end one array and start others. */
+static Status queue_into_arrays(Ring *ring, Transfer part) {
+  for (size_t left = part.size; left > 0; left -= part.size, part.host += part.size) {
+    while (ring->filled == array_bytes(*ring->file.arrays)) ring->file.arrays++, ring->filled = 0;
+    size_t room = array_bytes(*ring->file.arrays) - ring->filled;
+    part.device = (*ring->file.arrays)->address + ring->filled;
+    part.size = room < left ? room : left;
+    ring->filled += part.size;
+    TRY(transfer_queue(&part));
+  }
+  return OK;
+}
+
 static Status queue_chunk(Ring *ring, size_t chunk) {
   Transfer part = chunk_transfer(ring, chunk);
-  TRY(transfer_queue(&part));
+  TRY(ring->transfer.host ? transfer_queue(&part) : queue_into_arrays(ring, part));
   return DRIVER_CALL(part.stream->context, cuEventRecord, ring->events[chunk % SLOTS],
                      part.stream->handle);
 }
@@ -114,7 +143,8 @@ static Status run_workers(Ring *ring) {
   int started = 0;
   while (started < wanted && started < MOST_WORKERS && thread_start(&workers[started], work, ring))
     started++;
-  Status status = started ? drive(ring) : transfer_queue(&ring->transfer);
+  ring->ran = started > 0;
+  Status status = ring->ran ? drive(ring) : OK;
   pthread_mutex_lock(&ring->lock);
   ring->stopping = true;
   pthread_mutex_unlock(&ring->lock);
@@ -123,36 +153,67 @@ static Status run_workers(Ring *ring) {
   return status;
 }
 
-static Status run_ring(const Transfer *transfer, const Access *slots) {
-  Context *context = transfer->stream->context;
-  Ring ring = {.transfer = *transfer,
-               .slots = (char *)slots->address,
-               .chunks = (transfer->size + CHUNK_SIZE - 1) / CHUNK_SIZE,
-               .lock = PTHREAD_MUTEX_INITIALIZER,
-               .work_offered = PTHREAD_COND_INITIALIZER,
-               .work_done = PTHREAD_COND_INITIALIZER};
+static Status run_ring(Ring *ring, const Access *slots) {
+  Context *context = ring->transfer.stream->context;
+  ring->slots = (char *)slots->address;
+  ring->chunks = (ring->transfer.size + CHUNK_SIZE - 1) / CHUNK_SIZE;
   TRY(buffer_wait(slots));
-  TRY(buffer_order(slots, transfer->stream));
+  TRY(buffer_order(slots, ring->transfer.stream));
   Status status = OK;
   int made = 0;
   while (made < SLOTS && status == OK) {
-    status = DRIVER_CALL(context, cuEventCreate, &ring.events[made], CU_EVENT_DISABLE_TIMING);
+    status = DRIVER_CALL(context, cuEventCreate, &ring->events[made], CU_EVENT_DISABLE_TIMING);
     if (status == OK) made++;
   }
-  if (status == OK) status = run_workers(&ring);
-  while (made > 0) (void)DRIVER_CALL(context, cuEventDestroy, ring.events[--made]);
+  if (status == OK) status = run_workers(ring);
+  while (made > 0) (void)DRIVER_CALL(context, cuEventDestroy, ring->events[--made]);
+  return status;
+}
+
+static bool is_worth_threads(const Transfer *transfer) {
+  return transfer->size >= SMALLEST_PARALLEL &&
+         transfer->stream->context->runtime->settings.copy_threads > 1;
+}
+
+/* Sets `ran` only if threads and pinned memory could be had, and any file could be read. */
+static Status try_ring(const Transfer *transfer, FileUpload file, bool *ran) {
+  Ring ring = {.transfer = *transfer,
+               .file = file,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .work_offered = PTHREAD_COND_INITIALIZER,
+               .work_done = PTHREAD_COND_INITIALIZER};
+  Buffer *slots = NULL;
+  if (buffer_create(transfer->stream->context, MEMORY_PINNED, (size_t)SLOTS * CHUNK_SIZE,
+                    transfer->stream, &slots) != OK)
+    return OK;
+  Access access = buffer_access(slots, true);
+  Status status = run_ring(&ring, &access);
+  buffer_release(slots);
+  *ran = ring.ran && !ring.read_failed;
   return status;
 }
 
 Status transfer_run(const Transfer *transfer) {
-  Context *context = transfer->stream->context;
-  Buffer *slots = NULL;
-  if (transfer->size < SMALLEST_PARALLEL || context->runtime->settings.copy_threads < 2 ||
-      buffer_create(context, MEMORY_PINNED, (size_t)SLOTS * CHUNK_SIZE, transfer->stream, &slots) !=
-          OK)
-    return transfer_queue(transfer);
-  Access access = buffer_access(slots, true);
-  Status status = run_ring(transfer, &access);
-  buffer_release(slots);
-  return status;
+  bool ran = false;
+  if (is_worth_threads(transfer)) TRY(try_ring(transfer, (FileUpload){0}, &ran));
+  return ran ? OK : transfer_queue(transfer);
+}
+
+static Status order_arrays(const FileUpload *file, Stream *stream) {
+  for (size_t i = 0; i < file->count; i++) TRY(array_order(file->arrays[i], true, stream));
+  return OK;
+}
+
+Status transfer_file(const FileUpload *file, Stream *stream, bool *ran) {
+  Transfer transfer = {.uploads = true, .stream = stream};
+  for (size_t i = 0; i < file->count; i++) transfer.size += array_bytes(file->arrays[i]);
+  *ran = false;
+  if (!is_worth_threads(&transfer)) return OK;
+  TRY(stream_refuse_recording(stream, "loading a file"));
+  TRY(order_arrays(file, stream));
+  TRY(profile_begin(stream, "copy to device"));
+  Status status = try_ring(&transfer, *file, ran);
+  if (status == OK) status = profile_end(stream);
+  Status waited = stream_drain(stream); /* the ring may have undone the ordering above */
+  return status != OK ? status : waited;
 }
