@@ -50,8 +50,8 @@ for _, count in ipairs { 1, 256 } do
   end)
 end
 
--- Nothing is collected meanwhile, and the pool keeps the pinned memory, so all that the load took is
--- still resident. `write` has emptied the pool. On the emulator the arrays count too.
+-- Nothing is collected meanwhile, and the pool keeps the pinned memory, so all that the load took
+-- is still resident. `write` has emptied the pool. On the emulator the arrays count too.
 bench.row("loading 1 GiB of safetensors: host memory", function()
   write(256)
   collectgarbage()

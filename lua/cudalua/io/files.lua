@@ -71,7 +71,7 @@ function Job:cannot_use(problem)
   if not forgives[self.function_name] then
     core.raise(message)
   end
-  core.warn(message, message .. " (it is ignored)")
+  core.warn(message, message:gsub("%.$", "") .. "; it is ignored")
 end
 
 ---Checks the table of options, and that no argument follows it.
@@ -282,7 +282,7 @@ end
 ---@param a cudalua.Array
 ---@return cudalua.Array
 function files.contiguous(a)
-  return files.is_contiguous(a) and a or a:copy { memory = "device" }
+  return files.is_contiguous(a) and a or a:copy { memory = "device", pitched = false }
 end
 
 ---A view of an array. If its dtype is a vector such as `uchar4`, the lanes become a last axis.

@@ -112,6 +112,7 @@ end
 function image.load(path, ...)
   local job = files.job("cuda.image.load", path)
   local channels, dtype, scalar = read_options(job, ...)
+  job:codecs()
   local file <close> = job:open()
   local start = job:read(file, 12)
   recognise(job, start) -- before reading all of what may be some other, huge file

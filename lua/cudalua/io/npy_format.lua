@@ -58,7 +58,13 @@ local function rearrange(to, from, layout)
     return bytes:transpose():slice(range):transpose()
   end
   if layout.native or not layout.fields then
-    to:assign(layout.native and from or part(from, { -1, 1, -1 }))
+    local word = layout.word or layout.size
+    for last = word, layout.size, word do
+      local first = last - word + 1
+      part(to, { first, last }):assign(
+        part(from, layout.native and { first, last } or { last, first, -1 })
+      )
+    end
     return
   end
   local function items(bytes, offset, count, size)

@@ -31,6 +31,7 @@ local MOST_STRUCT_BYTES = 1 << 24
 ---@class cudalua.io.Layout
 ---@field dtype cudalua.Dtype
 ---@field size integer Bytes in the file.
+---@field word? integer The bytes that big-endian order reverses: a number, or half a complex one.
 ---@field native boolean Whether its byte order and field offsets are the same as in memory.
 ---@field fields? { layout: cudalua.io.Layout, offset: integer, count: integer }[]
 
@@ -50,7 +51,8 @@ local function read_scalar(job, descr)
     )
   end
   local size = tonumber(code:sub(2))
-  return { dtype = dtype, size = size, native = order ~= ">" or size == 1 }
+  local word = code:find "^c" and size // 2 or size
+  return { dtype = dtype, size = size, word = word, native = order ~= ">" or size == 1 }
 end
 
 ---@param job cudalua.io.Job

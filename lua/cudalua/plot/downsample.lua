@@ -13,7 +13,9 @@ local kernels = templates.kernels("plot", function()
   local cases = {}
   for name, dtype in pairs(dtypes) do
     local stored = name == "bool" and "unsigned char" or dtype.stored
-    cases[dtype.number + 1] = ("CASE(%d, %s)"):format(dtype.number, stored)
+    if dtype.kind ~= "complex" then
+      cases[dtype.number + 1] = ("CASE(%d, %s)"):format(dtype.number, stored)
+    end
   end
   local macros = { FLOAT32 = dtypes.float32.number, FLOAT64 = dtypes.float64.number }
   macros["DTYPES(CASE)"] = table.concat(cases, " ")
@@ -32,6 +34,8 @@ end
 function downsample.prepare(function_name, a, shape)
   if not dtypes[a.dtype] then
     core.raise(("%s: expected numbers, got %s; :field picks one"):format(function_name, a.dtype))
+  elseif dtypes[a.dtype].kind == "complex" then
+    core.raise(function_name .. ": complex numbers cannot be drawn; use :abs() or :real()")
   end
   local shaped = a:reshape(shape)
   local is_usable = a.device == core.device().id and files.is_contiguous(shaped)
