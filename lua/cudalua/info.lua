@@ -61,6 +61,9 @@ local function report(info)
   add("NVRTC", library_text(info.nvrtc))
   add("headers", info.nvrtc.headers or "not found; only cuda_fp16.h, CUB and the like need them")
   add("cuBLAS", info.cublas.path or "not found; matmul uses a kernel of its own")
+  add("cuFFT", info.cufft.path or "not found; cuda.fft needs it on a GPU")
+  add("cuSOLVER", info.cusolver.path or "not found; cuda.linalg needs it on a GPU")
+  add("LAPACK", info.lapack.path or "not found; cuda.linalg needs it on the emulator")
   add("nvJitLink", info.nvjitlink.path or "not found; only PTX newer than the driver needs it")
   for _, device in ipairs(info.devices) do
     add("device " .. device.id, device_text(device))
@@ -74,6 +77,10 @@ local printable = { __name = "cudalua.Info", __tostring = report }
 ---@return cudalua.Info
 return function()
   local info = core.libraries()
+  for name in ("cublas cufft cusolver lapack"):gmatch "%S+" do
+    local path, failure = require("cudalua.vendor." .. name).library:find()
+    info[name] = { path = path, error = failure }
+  end
   info.version, info.lua, info.cache = core._VERSION, _VERSION, core.cache_usage()
   local started, backend = pcall(core.backend)
   if started then

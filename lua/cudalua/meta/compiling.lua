@@ -108,6 +108,9 @@ function Module:free() end
 ---@field driver cudalua.LibraryInfo NVIDIA's driver.
 ---@field nvrtc cudalua.LibraryInfo The compiler.
 ---@field cublas cudalua.LibraryInfo The library that `matmul` prefers.
+---@field cufft cudalua.LibraryInfo The library of `cuda.fft` on a GPU.
+---@field cusolver cudalua.LibraryInfo The library of `cuda.linalg` on a GPU.
+---@field lapack cudalua.LibraryInfo The library of `cuda.linalg` on the emulator.
 ---@field nvjitlink cudalua.LibraryInfo The assembler for PTX that is newer than the driver.
 ---@field devices cudalua.Device[] The backend's devices.
 ---@field cache? cudalua.CacheInfo The disk cache; nil where it is off.

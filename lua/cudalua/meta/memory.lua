@@ -10,13 +10,14 @@ local cuda = {}
 ---@field peak integer The most that `used` has been.
 ---@field free integer What the device has left, for all processes.
 ---@field total integer What the device has.
+---@field plans integer What cuFFT, cuSOLVER and cuBLAS hold for their cached plans and handles.
 ---@field limit? integer The `memory_limit`, if one is set.
 
 ---Reports on the current device's memory.
 ---@return cudalua.MemoryReport
 function cuda.memory() end
 
----Hands the pool's cached memory back to the driver, on every device.
+---Hands the pool's cached memory back to the driver, and destroys cached plans, on every device.
 function cuda.trim() end
 
 ---Calls `fn`, and then frees every array made in it, except those that it returns, in tables too, or

@@ -1,6 +1,7 @@
 -- Matrix products: by cuBLAS where possible, and otherwise by a tiled kernel or a reduction.
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local cublas = require "cudalua.vendor.cublas"
 local dtypes = require "cudalua.dtypes"
 local pairwise = require "cudalua.ops.pairwise"
 local promotion = require "cudalua.ops.promotion"
@@ -17,7 +18,9 @@ local kernels_for = templates.kernels("matmul", function(dtype)
   local type = dtypes[dtype]
   local macros = {
     ELEMENT = type.stored,
-    SUM = type.kind == "float" and type.c or type.size == 8 and "u64" or "u32",
+    SUM = (type.kind == "float" or type.kind == "complex") and type.c
+      or type.size == 8 and "u64"
+      or "u32",
     TILE = TILE,
     THREADS = THREADS,
   }
@@ -107,7 +110,7 @@ local function multiply(target, left, right, batch, type)
     batches, rows = 1, batches * rows
   end
   -- stylua: ignore
-  if core.backend() == matmul.cublas_backend and ops.blas(target, a, a_batch, a_row, a_term,
+  if core.backend() == matmul.cublas_backend and cublas.multiply(target, a, a_batch, a_row, a_term,
     b, b_batch, b_term, b_column, batches, rows, columns, depth) then
     return
   end

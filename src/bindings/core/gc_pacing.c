@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "runtime/fusion/fusion.h"
+#include "runtime/vendor/handles.h"
 
 /* A scope is about to free its arrays anyway, so only a long one is worth a collection: one that
    has made many bytes or many arrays. */
@@ -99,7 +100,10 @@ bool reclaim_memory(lua_State *L, int attempt) {
   State *state = get_state(L);
   if (attempt == 1) fusion_let_go(&state->runtime);
   collect(L, state, LUA_GCCOLLECT);
-  for (Context *context = state->runtime.contexts; attempt == 1 && context; context = context->next)
+  for (Context *context = state->runtime.contexts; attempt == 1 && context;
+       context = context->next) {
+    handles_trim(context);
     (void)pool_trim(context);
+  }
   return true;
 }

@@ -1,10 +1,11 @@
 #include "bindings/device/linfo.h"
 
 #include "bindings/core/error.h"
+#include "bindings/device/lvendor.h"
 #include "compiler/cache/cache.h"
+#include "compiler/nvrtc/toolkit.h"
 #include "driver/driver.h"
 #include "runtime/module/module.h"
-#include "runtime/ops/cublas.h"
 
 static void set_string(lua_State *L, const char *key, const char *value) {
   lua_pushstring(L, value);
@@ -45,13 +46,7 @@ static int describe_nvrtc(lua_State *L, Runtime *runtime) {
   return version;
 }
 
-static void add_optional(lua_State *L, const char *key, Status found, const LibraryPath *path) {
-  lua_newtable(L);
-  describe(L, found, path->text, 0);
-  lua_setfield(L, -2, key);
-}
-
-/* core.libraries() -> { driver, nvrtc, cublas, nvjitlink }, each { path, version } or { error } */
+/* core.libraries() -> { driver, nvrtc, nvjitlink }, each { path, version } or { error } */
 static int libraries(lua_State *L) {
   Runtime *runtime = &get_state(L)->runtime;
   lua_newtable(L);
@@ -62,8 +57,9 @@ static int libraries(lua_State *L) {
   int major = describe_nvrtc(L, runtime) / 1000;
   lua_setfield(L, -2, "nvrtc");
   LibraryPath path;
-  add_optional(L, "cublas", blas_find(runtime, &path), &path);
-  add_optional(L, "nvjitlink", library_find("nvJitLink", major, &path), &path);
+  lua_newtable(L);
+  describe(L, library_find("nvJitLink", major, &path), path.text, 0);
+  lua_setfield(L, -2, "nvjitlink");
   return 1;
 }
 
@@ -85,4 +81,5 @@ void open_info(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"libraries", libraries}, {"cache_usage", cache_usage}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
+  open_vendor(L);
 }

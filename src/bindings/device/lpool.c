@@ -2,8 +2,11 @@
 #include "base/text.h"
 #include "bindings/core/deferred.h"
 #include "bindings/core/open.h"
+#include "runtime/vendor/handles.h"
 
-static const char *const figures[] = {"used", "cached", "peak", "free", "total", "limit"};
+#include <string.h>
+
+static const char *const figures[] = {"used", "cached", "peak", "free", "total", "plans", "limit"};
 
 static int report_tostring(lua_State *L) {
   luaL_checktype(L, 1, LUA_TTABLE);
@@ -13,7 +16,7 @@ static int report_tostring(lua_State *L) {
     bool present = lua_getfield(L, 1, figures[i]) == LUA_TNUMBER;
     size_t bytes = (size_t)lua_tointeger(L, -1);
     lua_pop(L, 1);
-    if (!present) continue;
+    if (!present || (!bytes && !strcmp(figures[i], "plans"))) continue;
     lua_pushfstring(L, "%s%s %s", i ? ", " : "", figures[i], size_text(bytes).text);
     luaL_addvalue(&text);
   }
@@ -21,16 +24,21 @@ static int report_tostring(lua_State *L) {
   return 1;
 }
 
-/* cuda.memory() -> {used, cached, peak, free, total, limit} */
+/* cuda.memory() -> {used, cached, peak, free, total, plans, limit} */
 static int memory(lua_State *L) {
   State *state = get_state(L);
   Context *context = check_context(L, state);
   queue_deferred(L, state);
   const Pool *pool = &context->pool;
-  size_t values[] = {
-      pool->used, pool->cached, pool->peak, 0, 0, state->runtime.settings.memory_limit};
+  size_t values[] = {pool->used,
+                     pool->cached,
+                     pool->peak,
+                     0,
+                     0,
+                     handles_bytes(context),
+                     state->runtime.settings.memory_limit};
   check_status(L, DRIVER_CALL(context, cuMemGetInfo, &values[3], &values[4]));
-  size_t count = COUNT_OF(figures) - !values[5];
+  size_t count = COUNT_OF(figures) - !values[6];
   lua_createtable(L, 0, (int)count);
   for (size_t i = 0; i < count; i++) {
     lua_pushinteger(L, (lua_Integer)values[i]);
@@ -47,8 +55,10 @@ static int memory(lua_State *L) {
 static int trim(lua_State *L) {
   State *state = get_state(L);
   queue_deferred(L, state);
-  for (Context *context = state->runtime.contexts; context; context = context->next)
+  for (Context *context = state->runtime.contexts; context; context = context->next) {
+    handles_trim(context);
     check_status(L, pool_trim(context));
+  }
   return 0;
 }
 

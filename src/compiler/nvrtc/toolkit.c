@@ -204,7 +204,8 @@ static void want(Search *search, const char *name, int major) {
            major);
 }
 
-Status library_find(const char *name, int major, LibraryPath *path) {
+Status library_find_version(const char *name, int newest, int oldest, int major,
+                            LibraryPath *path) {
   Search search = {.path = path};
   bool found = false;
   if (major) {
@@ -213,13 +214,14 @@ Status library_find(const char *name, int major, LibraryPath *path) {
   }
   if (!found) {
     search.file_count = 0;
-    want(&search, name, 13);
-    want(&search, name, 12);
+    want(&search, name, newest);
+    if (oldest != newest) want(&search, name, oldest);
     found = anywhere(&search);
   }
   Status status = text_status(&search.tried);
   if (status == OK && !found)
-    status = fail(ERR_UNAVAILABLE, "cannot find lib%s.so.13 or lib%s.so.12; tried%s", name, name,
+    status = fail(ERR_UNAVAILABLE, "cannot find %s%s%s; tried%s", search.files[0],
+                  oldest != newest ? " or " : "", oldest != newest ? search.files[1] : "",
                   text_string(&search.tried));
   text_free(&search.tried);
   return status;
