@@ -105,23 +105,28 @@ static int program_new(lua_State *L) {
 }
 
 /* These kernels have no types, so a value that is no array says what it is. A Lua integer goes to
-   an integer of any size, a float to a double, and nil is a null pointer. */
+   an integer of any size, a float to a double, and nil is all zeros. */
 static BindingKind kind_of(lua_State *L, int index) {
   if (lua_isnumber(L, index)) return lua_isinteger(L, index) ? BIND_INT64 : BIND_FLOAT64;
   return lua_touserdata(L, index) == &error_buffer_mark ? BIND_ERROR_BUFFER : BIND_CONSTANT;
 }
 
-enum { PROGRAM = 1, KERNEL, BLOCKS, THREADS, FIRST_VALUE };
+/* Counted from a launch's first place on the stack. */
+enum { PROGRAM, KERNEL, BLOCKS, THREADS, FIRST_VALUE };
 
-static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
-                     const CallerLine *caller) {
+static Status launch(lua_State *L, int base, Program *program, int kernel, Stream *stream,
+                     const CallerLine *caller, const ApplyCall *call) {
   Job job;
   TRY(job_begin(&job, program, kernel, stream, caller));
   const KernelInfo *info = job.launch.kernel->info;
   Arguments arguments = {&(ParamLayout){.title = info->name}, stream, (char *)job.parameters,
                          job.accesses, .access_count = 0};
-  for (int i = 0, index = FIRST_VALUE; i < info->param_count; i++, index++) {
+  for (int i = 0, index = base + FIRST_VALUE; i < info->param_count; i++, index++) {
     const Param *param = &info->params[i];
+    if (lua_isnil(L, index)) {
+      memset(job_parameter(&job, i), 0, param->size);
+      continue;
+    }
     const Array *array = test_array(L, index);
     if (array) TRY(array_check_live(array));
     Binding binding = {array ? BIND_VIEW : kind_of(L, index), param->offset,
@@ -134,23 +139,33 @@ static Status launch(lua_State *L, Program *program, int kernel, Stream *stream,
     memcpy(job_parameter(&job, i), &arguments.random, sizeof arguments.random);
   }
   job.launch.access_count = arguments.access_count;
-  return job_run(&job, lua_tointeger(L, BLOCKS), (int)lua_tointeger(L, THREADS));
+  if (call) {
+    Extra extra;
+    call->fill(L, call, stream, &extra);
+    TRY(job_extra(&job, info->param_count - 1, &extra));
+  }
+  return job_run(&job, lua_tointeger(L, base + BLOCKS), (int)lua_tointeger(L, base + THREADS));
 }
 
-/* ops.launch(program, kernel, blocks, threads, ...) runs on the device of the first array */
-static int program_launch(lua_State *L) {
-  Program *program = check_program(L, PROGRAM);
-  int kernel = (int)check_integer(L, KERNEL, "launch", "the kernel", 1, program->kernel_count) - 1;
-  int count = lua_gettop(L) - THREADS, first = FIRST_VALUE;
+void launch_program(lua_State *L, int base, const ApplyCall *call) {
+  Program *program = check_program(L, base + PROGRAM);
+  int kernel =
+      (int)check_integer(L, base + KERNEL, "launch", "the kernel", 1, program->kernel_count) - 1;
+  int first = base + FIRST_VALUE, count = lua_gettop(L) + 1 - first;
   luaL_argcheck(L, count == program->kernels[kernel]->info->param_count && count <= MAX_SLOTS,
-                FIRST_VALUE, "wrong number of arguments");
+                first, "wrong number of arguments");
   compute_arrays(L, first, lua_gettop(L));
   while (first < lua_gettop(L) && !test_array(L, first)) first++;
   const Array *array = check_array(L, first);
   Stream *stream = array_stream(L, array);
   CallerLine caller;
   find_caller_line(L, array_state(array), &caller);
-  CHECK_WITH_MEMORY(L, launch(L, program, kernel, stream, &caller));
+  CHECK_WITH_MEMORY(L, launch(L, base, program, kernel, stream, &caller, call));
+}
+
+/* ops.launch(program, kernel, blocks, threads, ...) runs on the device of the first array */
+static int program_launch(lua_State *L) {
+  launch_program(L, 1, NULL);
   return 0;
 }
 

@@ -14,6 +14,9 @@ void open_steps(lua_State *L);
 /* lprogram.c */
 Program *check_program(lua_State *L, int index);
 
+/* ops.launch, with the arguments from `base` up. A `call` fills the last parameter, an Extra. */
+void launch_program(lua_State *L, int base, const ApplyCall *call);
+
 /* lops.c: pushes a module of the library, loading it on first need. */
 void push_library_module(lua_State *L, const char *name);
 bool can_load_library(lua_State *L);

@@ -26,17 +26,20 @@ Status job_begin_work(Job *job, const Work *work, int kernel) {
     words[slot] = array ? array->address : work->scalars[slot];
     if (array) job_access(job, array_access(array, slot == 0));
   }
-  const Extra *extra = work->extra;
-  size_t size = job->launch.kernel->info->params[1].size;
+  return job_extra(job, 1, work->extra);
+}
+
+Status job_extra(Job *job, int position, const Extra *extra) {
+  size_t size = job->launch.kernel->info->params[position].size;
   if (!extra) {
-    memset(job_parameter(job, 1), 0, size);
+    memset(job_parameter(job, position), 0, size);
     return OK;
   }
   job->launch.accesses_complete = false;
-  job->launch.checked = work->stream->context->runtime->settings.checked;
+  job->launch.checked = job->launch.stream->context->runtime->settings.checked;
   if (size > EXTRA_MAX_BYTES)
     return fail(ERR_USAGE, "the function captures more than %d bytes of values", EXTRA_MAX_BYTES);
-  memcpy(job_parameter(job, 1), extra->bytes, size);
+  memcpy(job_parameter(job, position), extra->bytes, size);
   for (int i = 0; i < extra->access_count; i++) job_access(job, extra->accesses[i]);
   return OK;
 }

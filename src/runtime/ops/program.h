@@ -72,6 +72,9 @@ Status job_begin(Job *job, Program *program, int kernel, Stream *stream, const C
 /* job_begin, then the first two parameters: the work's Operands and its Extra. */
 Status job_begin_work(Job *job, const Work *work, int kernel);
 
+/* Sets a parameter that is a `struct Extra`. `extra` may be NULL. */
+Status job_extra(Job *job, int position, const Extra *extra);
+
 static inline void *job_parameter(Job *job, int position) {
   return job->parameters + job->launch.kernel->info->params[position].offset;
 }

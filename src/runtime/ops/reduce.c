@@ -128,6 +128,7 @@ static Status launch_merge(const Work *work, Layout *layout, Access partials) {
   layout->kernel = REDUCE_PARTIALS;
   Work merge = {.program = work->program, .stream = work->stream, .caller = work->caller};
   merge.arrays[0] = work->arrays[0];
+  merge.extra = work->extra;
   return launch(&merge, layout, &partials, 1);
 }
 
