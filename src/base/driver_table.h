@@ -3,7 +3,7 @@
 #define CUDALUA_BASE_DRIVER_TABLE_H
 
 #include "base/cuda_abi.h"
-#include "base/fault.h"
+#include "base/hazard.h"
 
 /* Every driver since CUDA 12.0 has these, under the symbols that cuda_abi.h picks. */
 /* clang-format off */
@@ -44,6 +44,10 @@ typedef struct Driver {
   /* Only the emulator has this. It checks the calling thread's next launch against a copy of
      `watch`. A fault is then written to `watch->slot`, and the context stays usable. */
   CUresult (*watch_next_launch)(const AllowedRanges *watch);
+
+  /* Only the emulator has this too. Until it is called with NULL, the calling thread's launches run
+     at once, and add their hazards to the list. */
+  void (*collect_hazards)(HazardList *list);
 
   bool emulated;
 } Driver;

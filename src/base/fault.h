@@ -14,6 +14,7 @@ typedef struct Region {
   uint64_t address, size;
   uint32_t element_size;
   char name[REGION_NAME_SIZE]; /* the parameter or variable; empty for any other live array */
+  uint32_t parameter;          /* 1 + the offset, in pointers, of the one that it was passed for */
 } Region;
 
 typedef enum FaultKind {

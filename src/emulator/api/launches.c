@@ -30,6 +30,9 @@ typedef struct Run {
 } Run;
 
 static _Thread_local KeptWatch *next_watch;
+static _Thread_local HazardList *hazards;
+
+void emu_collect_hazards(HazardList *list) { hazards = list; }
 
 static char *keep_text(char **room, const char *text) {
   if (!text) return NULL;
@@ -179,7 +182,11 @@ static CUresult queue_launch(const char *name, CUfunction function, InterpLaunch
   kernel->launch.watch = kernel->kept ? &kernel->kept->watch : NULL;
   for (uint32_t i = 0; i < signature->param_count; i++)
     memcpy(kernel->parameters + signature->params[i]->offset, each[i], signature->params[i]->size);
-  return queue_add(stream, &kernel->work);
+  if (!hazards || stream->capturing) return queue_add(stream, &kernel->work);
+  kernel->launch.hazards = hazards;
+  CHECK(queue_add(stream, &kernel->work));
+  queue_run(stream, queue_last_serial(), true);
+  return CUDA_SUCCESS;
 }
 
 /* The pending AllowedRanges applies to one launch, so it is discarded even if that launch fails. */

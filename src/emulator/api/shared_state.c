@@ -16,6 +16,7 @@ static const Driver table = {.emulated = true,
                              .context_create = emu_cuCtxCreate,
                              .context_destroy = emu_cuCtxDestroy,
                              .watch_next_launch = emu_watch_next_launch,
+                             .collect_hazards = emu_collect_hazards,
                              DRIVER_FUNCTIONS(EMULATED)};
 
 void machine_lock(void) { pthread_mutex_lock(&lock); }

@@ -122,5 +122,6 @@ CUresult emu_cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUdevice devic
 CUresult emu_cuCtxCreate(CUcontext *out, unsigned flags, CUdevice device);
 CUresult emu_cuCtxDestroy(CUcontext context);
 CUresult emu_watch_next_launch(const AllowedRanges *watch);
+void emu_collect_hazards(HazardList *list);
 
 #endif

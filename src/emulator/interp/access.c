@@ -32,7 +32,7 @@ INLINE const Op *run_load(Warp *warp, const Op *op, Mask mask) {
   Places places;
   if (!locate(warp, op, mask, false, &places)) return NULL;
   order_accesses(warp, op);
-  if (places.shared && !race_check_reads(warp, op, &places)) return NULL;
+  if (!note_reads(warp, op, mask, &places)) return NULL;
   int size = op->mode;
   if (is_whole_register(op, &places, op->out[0]))
     copy_register(lanes_of(warp, op->out[0]), host_pointer(places.host[0]), size);
@@ -74,28 +74,39 @@ INLINE void store_element(const Warp *warp, Operand from, Mask mask, const Place
   }
 }
 
-static bool store_shared(Warp *warp, const Op *op, const Places *places) {
+bool store_each(Warp *warp, const Op *op, Mask mask, const Places *places, const void *bytes,
+                size_t stride) {
+  EACH_LANE(lane, warp->machine->history ? mask : mask & ~places->shared) {
+    Touch touch = {WRITES, host_pointer(places->host[lane]), op->size,
+                   (char *)bytes + lane * stride};
+    if (warp->machine->history && !history_add(warp, op, lane, touch)) return false;
+    if (!(places->shared & lane_bit(lane))) memcpy(touch.host, touch.bytes, op->size);
+  }
+  return race_store(warp, op, places, bytes, stride);
+}
+
+static bool store_operands(Warp *warp, const Op *op, Mask mask, const Places *places) {
   if (op->count == 1)
-    return race_store(warp, op, places, lanes_of(warp, op->in[1]), op->in[1].width);
+    return store_each(warp, op, mask, places, lanes_of(warp, op->in[1]), op->in[1].width);
   char bytes[LANES][4 * WIDE];
-  EACH_LANE(lane, places->shared) {
+  EACH_LANE(lane, mask) {
     for (int i = 0, at = 0; i < op->count; i++, at += op->mode)
       store_bytes(&bytes[lane][at], lane_of(warp, op->in[1 + i], lane), op->mode);
   }
-  return race_store(warp, op, places, bytes, sizeof bytes[0]);
+  return store_each(warp, op, mask, places, bytes, sizeof bytes[0]);
 }
 
 INLINE const Op *run_store(Warp *warp, const Op *op, Mask mask) {
   Places places;
   if (!locate(warp, op, mask, true, &places)) return NULL;
   order_accesses(warp, op);
-  if (places.shared && !store_shared(warp, op, &places)) return NULL;
-  mask &= ~places.shared;
+  if (places.shared || warp->machine->history)
+    return store_operands(warp, op, mask, &places) ? op + 1 : NULL;
   int size = op->mode;
-  if (mask && is_whole_register(op, &places, op->in[1]))
+  if (is_whole_register(op, &places, op->in[1]))
     copy_register(host_pointer(places.host[0]), lanes_of(warp, op->in[1]), size);
   else
-    for (int i = 0; mask && i < op->count; i++)
+    for (int i = 0; i < op->count; i++)
       store_element(warp, op->in[1 + i], mask, &places, i * size, size);
   return op + 1;
 }
@@ -154,7 +165,7 @@ static void decode_transfer(Decoder *decoder, bool stores) {
    that the thread is waiting for another. */
 static const Op *run_fence(Warp *warp, const Op *op, Mask mask) {
   (void)mask;
-  race_new_epoch(warp->block);
+  race_fence(warp->block);
   warp->suspicion++;
   return op + 1;
 }

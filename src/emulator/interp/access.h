@@ -3,6 +3,7 @@
 #define CUDALUA_EMULATOR_INTERP_ACCESS_H
 
 #include "emulator/interp/decode.h"
+#include "emulator/interp/history.h"
 #include "emulator/interp/race.h"
 
 #define ORDER_WORDS "weak volatile relaxed acquire release acq_rel cta gpu sys"
@@ -40,7 +41,18 @@ INLINE void store_bytes(void *to, uint64_t value, int size) {
 /* Starts a new epoch of the race detector if the op orders accesses. Call it before and after
    one. */
 static inline void order_accesses(Warp *warp, const Op *op) {
-  if (op->flags & FLAG_ORDERS) race_new_epoch(warp->block);
+  if (op->flags & FLAG_ORDERS) race_fence(warp->block);
 }
+
+/* These show an access to the searches for races and unwritten memory, and give false after a
+   fault. */
+INLINE bool note_reads(Warp *warp, const Op *op, Mask mask, const Places *places) {
+  if (UNLIKELY(warp->machine->history) && !history_add_reads(warp, op, mask, places)) return false;
+  return !places->shared || race_check_reads(warp, op, places);
+}
+
+/* It also stores the bytes. Each lane's are `stride` after the last's. */
+bool store_each(Warp *warp, const Op *op, Mask mask, const Places *places, const void *bytes,
+                size_t stride);
 
 #endif

@@ -19,11 +19,15 @@ static const Op *run_copy(Warp *warp, const Op *op, Mask mask) {
       report_misaligned(warp, op, lane, &(Access){PTX_GLOBAL, source, op->size, false});
       return NULL;
     }
-    if (length && !read_generic(warp, op, lane, source, bytes[lane], length)) return NULL;
+    if (!length) continue;
+    Touch touch = {READS, host_pointer(source), length, NULL};
+    if (!read_generic(warp, op, lane, source, bytes[lane], length) ||
+        (warp->machine->history && !history_add(warp, op, lane, touch)))
+      return NULL;
   }
   Places places;
   bool stored =
-      locate(warp, op, mask, true, &places) && race_store(warp, op, &places, bytes, MAX_COPY);
+      locate(warp, op, mask, true, &places) && store_each(warp, op, mask, &places, bytes, MAX_COPY);
   return stored ? op + 1 : NULL;
 }
 
@@ -42,6 +46,7 @@ static void decode_copy(Decoder *decoder) {
   decode_address(decoder, &operands[1], &source);
   require(decoder, (size == 4 || size == 8 || size == MAX_COPY) && op.space == PTX_SHARED);
   op.in[1] = source.in[0];
+  op.parameter = source.parameter;
   op.in[2] = decode_constant(decoder, source.offset, PTX_U64);
   op.in[3] = decode_input(decoder, &operands[count - 1], PTX_U32);
   emit(decoder, op);

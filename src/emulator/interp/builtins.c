@@ -1,6 +1,7 @@
 /* The functions that a device provides: printf, assert, malloc and free. */
 #include "base/text.h"
 #include "emulator/interp/decode.h"
+#include "emulator/interp/history.h"
 #include "emulator/interp/real.h"
 #include "emulator/interp/space.h"
 
@@ -179,6 +180,7 @@ static bool call_malloc(Warp *warp, const Op *op, int lane, const uint64_t *argu
   Machine *machine = warp->machine;
   uint64_t alignment = arguments[1] > MALLOC_ALIGNMENT ? arguments[1] : MALLOC_ALIGNMENT;
   machine->status = heap_allocate(&machine->module->heap, arguments[0], alignment, NULL, result);
+  if (machine->history && *result) history_forget(machine, host_pointer(*result), arguments[0]);
   return machine->status == OK;
 }
 

@@ -139,13 +139,13 @@ static Status decode_body(Decoder *decoder, uint32_t *starts) {
   return rank_ops(function);
 }
 
-static Status decode_function(InterpModule *module, Constants *constants, Function *function) {
+static Status decode_function(Decoder decoder, Function *function) {
   const PtxFunction *source = function->source;
   if (!source->defined) {
     function->builtin = find_builtin(source);
     return OK;
   }
-  Decoder decoder = {.module = module, .constants = constants, .function = function};
+  decoder.function = function;
   decoder.registers = mem_zalloc(source->register_count + 1, sizeof(Operand));
   decoder.variables = mem_zalloc(source->variable_count + 1, sizeof(uint32_t));
   uint32_t *starts = mem_zalloc(source->instruction_count + 1, sizeof(uint32_t));
@@ -167,9 +167,13 @@ static Status keep_constants(InterpModule *module, const Constants *constants) {
 
 Status decode_functions(InterpModule *module) {
   Constants constants = {0};
-  Status status = OK;
+  Origins origins;
+  Decoder decoder = {.module = module, .constants = &constants, .origins = &origins};
+  Status status = origins_find(&origins, module->ptx);
+  module->parameter_count = origins.slot_count;
   for (uint32_t i = 0; i < module->ptx->function_count && status == OK; i++)
-    status = decode_function(module, &constants, &module->functions[i]);
+    status = decode_function(decoder, &module->functions[i]);
+  origins_free(&origins);
   if (status == OK) status = keep_constants(module, &constants);
   mem_free(constants.bytes);
   mem_free(constants.offsets);

@@ -4,6 +4,7 @@
 
 #include "base/intern.h"
 #include "emulator/interp/lanes.h"
+#include "ptx/guard/origin.h"
 
 /* Each distinct immediate value, repeated for every lane. */
 typedef struct Constants {
@@ -18,6 +19,7 @@ typedef struct Constants {
 typedef struct Decoder {
   InterpModule *module;
   Constants *constants;
+  const Origins *origins;
   Function *function;
   Operand *registers; /* by PtxRegister index */
   uint32_t
@@ -66,7 +68,7 @@ void decode_output_pair(Decoder *decoder, const PtxOperand *operand, PtxType typ
 /* The `count` operands of {a, b}; one may come without braces. NULL if there are not as many. */
 const PtxOperand *decode_vector(Decoder *decoder, const PtxOperand *operand, uint32_t count);
 
-/* Sets in[0], `offset` and `space` from [base + offset] in the instruction's space. */
+/* Sets in[0], `offset`, `space` and `parameter` from [base + offset] in the instruction's space. */
 void decode_address(Decoder *decoder, const PtxOperand *operand, Op *op);
 
 /* Notes that the function uses a shared variable. */

@@ -105,7 +105,8 @@ struct Op {
   uint8_t mode; /* selects a variant of the instruction; each handler defines its meaning */
   Operand guard, out[4], in[5];
   uint8_t space, count, size; /* of an access: a PtxSpace, its elements, the bytes of them all */
-  int64_t offset;             /* added to an address; for a branch, in ops from this one */
+  uint16_t parameter; /* the only one that a global address can come from, as in Region; or 0 */
+  int64_t offset;     /* added to an address; for a branch, in ops from this one */
   union {
     Scalar *scalar;
     const CallSite *call;
@@ -178,6 +179,7 @@ struct InterpModule {
   bool *mentioned;          /* whether an instruction or an initialiser names each of them */
   uint32_t *first_segments; /* by function: the segment of its first shared variable */
   uint32_t constant_size;   /* of all .const variables */
+  uint32_t parameter_count; /* the largest Op.parameter */
   char *constants;          /* BANK_CONSTANTS */
   Heap heap;
   Arena arena;

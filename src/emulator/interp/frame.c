@@ -1,5 +1,5 @@
 /* Call frames. They are reused, so that successive warps work in memory that is already cached. */
-#include "emulator/interp/lanes.h"
+#include "emulator/interp/history.h"
 
 static void set_up(Warp *warp, const Frame *frame) {
   const Function *function = frame->function;
@@ -46,6 +46,8 @@ Frame *frame_open(Warp *warp, const Function *function, Frame *caller, Mask lane
   }
   uint32_t locals = function->area_size[AREA_LOCALS];
   if (locals) EACH_LANE(lane, lanes) memset(frame_area(frame, AREA_LOCALS, lane), POISON, locals);
+  if (locals && warp->machine->history) EACH_LANE(lane, lanes)
+  history_forget(warp->machine, frame_area(frame, AREA_LOCALS, lane), locals);
   return frame;
 }
 

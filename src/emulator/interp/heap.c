@@ -29,14 +29,14 @@ static Status add_block(Heap *heap, uint64_t size, uint64_t alignment, void *own
   if (size > heap->limit || alignment > heap->limit) return OK;
   uint64_t charge = size + alignment + BLOCK_OVERHEAD;
   if (heap->used + charge > heap->limit) return OK;
-  char *storage = mem_alloc(size + alignment);
+  char *storage = mem_alloc(size + alignment + sizeof(uint32_t));
   if (!storage ||
       mem_reserve(&heap->blocks, &heap->capacity, heap->count + 1, sizeof(HeapBlock)) != OK) {
     mem_free(storage);
     return ERR_HOST_MEMORY;
   }
   char *start = align_pointer(storage, alignment);
-  memset(start, POISON, size);
+  fill_unwritten(start, size + -size % sizeof(uint32_t));
   *address = (uintptr_t)start;
   size_t at = blocks_up_to(heap, *address);
   memmove(heap->blocks + at + 1, heap->blocks + at, (heap->count - at) * sizeof(HeapBlock));

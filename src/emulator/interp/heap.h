@@ -10,7 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The byte that fills fresh memory: a large negative number, as an integer and as a float. */
+/* The byte that fills fresh shared, local and texture memory: a large negative number, as an
+ * integer and as a float. */
 enum { POISON = 0xCD };
 
 /* A device address is the same number as the host address. */

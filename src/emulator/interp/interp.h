@@ -3,7 +3,7 @@
 #ifndef CUDALUA_EMULATOR_INTERP_INTERP_H
 #define CUDALUA_EMULATOR_INTERP_INTERP_H
 
-#include "base/fault.h"
+#include "base/hazard.h"
 #include "ptx/ptx.h"
 
 /* The device that the interpreter behaves as. */
@@ -75,6 +75,7 @@ typedef struct InterpLaunch {
   /* With a AllowedRanges, a kernel may touch its regions, as far as they lie in live allocations;
      with NULL, any live allocation. The module's variables and heap are allowed either way. */
   const AllowedRanges *watch;
+  HazardList *hazards; /* if set, they are looked for; a race in shared memory is then no fault */
   InterpHost host;
 } InterpLaunch;
 

@@ -60,6 +60,7 @@ struct Warp {
   Mask members[LANES];
   uint8_t collective[LANES];
   uint16_t syncs; /* how many collectives have completed */
+  uint32_t met;   /* when the last did */
 
   uint32_t suspicion; /* grows with each sign that a loop is waiting for another thread */
   Mask starved;       /* ready lanes that have not run for the last `refusals` yields */
@@ -83,8 +84,11 @@ struct Block {
   Barrier barriers[BARRIER_COUNT];
   uint16_t barriers_in_use; /* a bit for each barrier at which a thread has arrived */
   char *shared;
-  struct Shadow *shadow; /* who touched shared memory last */
-  uint32_t epoch;        /* accesses in different epochs are ordered */
+  struct Shadow *shadow;    /* who touched shared memory last */
+  uint32_t epoch;           /* accesses in different epochs are ordered */
+  uint32_t number;          /* in the order of starting */
+  uint32_t ordered, fenced; /* when its epoch began, and when a thread last ran a fence */
+  uint32_t acquired;        /* when the latest flag that it has read was written */
   Warp warps[];
 };
 
@@ -114,6 +118,10 @@ struct Machine {
 
   Span recent[RECENT_SPANS]; /* of global memory */
   uint32_t next_recent;
+  Span *arguments; /* by Op.parameter; empty where no array was passed */
+
+  struct History *history; /* NULL unless hazards are looked for */
+  uint32_t clock;          /* counts what synchronises threads */
 
   int64_t budget; /* ops until the clock is next read */
   double deadline;
@@ -137,6 +145,8 @@ static inline uint32_t thread_of(const Warp *warp, int lane) { return warp->inde
 
 /* run.c */
 
+void block_index(const Machine *machine, uint64_t number, uint32_t index[3]);
+
 /* Counts ops, and now and then checks the timeout and Ctrl-C. False if the launch must stop. */
 bool machine_poll(Warp *warp, const Op *op, Mask mask);
 static inline bool machine_spend(Warp *warp, const Op *op, Mask mask, int64_t ops) {
@@ -152,6 +162,8 @@ void report_other(Warp *warp, const Op *op, int lane, const char *format, ...) P
 typedef struct Phrase {
   char text[128];
 } Phrase;
+/* Without line information, the place is a line of the PTX. */
+void find_place(const Machine *machine, const Op *op, const char **file, int *line);
 Phrase place_phrase(const Machine *machine, const Op *op);     /* "blur.cu:7" */
 Phrase thread_phrase(const Machine *machine, uint32_t thread); /* "thread (3, 1)" */
 

@@ -1,39 +1,41 @@
 #include "emulator/interp/race.h"
 
+#include "emulator/interp/history.h"
+
 #include <stdio.h>
 
 static Phrase element_phrase(const Warp *warp, const Op *op, size_t offset) {
-  const Entry *entry = warp->machine->entry;
-  Phrase phrase = {"shared memory"};
-  for (uint32_t i = 0; i < entry->shared_count; i++) {
-    const SharedVariable *variable = &entry->shared[i];
-    bool dynamic = variable->segment == DYNAMIC_SHARED_SEGMENT;
-    uint64_t start = dynamic ? entry->dynamic_offset : variable->offset;
-    if (offset < start || (!dynamic && offset - start >= variable->source->size)) continue;
-    char name[REGION_NAME_SIZE];
-    ptx_plain_name(variable->source->name, name, sizeof name);
-    uint32_t element = op->size / op->count;
-    if (variable->source->size == element)
-      snprintf(phrase.text, sizeof phrase.text, "%s", name);
-    else
-      snprintf(phrase.text, sizeof phrase.text, "%s[%u]", name,
-               (unsigned)((offset - start) / element));
-  }
+  Phrase phrase;
+  Region region = region_holding(warp, op, warp->block->shared + offset);
+  if (region.element_size)
+    snprintf(phrase.text, sizeof phrase.text, "%s[%u]", region.name,
+             (unsigned)(((uintptr_t)warp->block->shared + offset - region.address) /
+                        region.element_size));
+  else
+    snprintf(phrase.text, sizeof phrase.text, "%s", region.name);
   return phrase;
 }
 
+/* True if the launch goes on. */
 static bool report_race(Warp *warp, const Op *op, int lane, bool writes, const Shadow *shadow,
                         bool after_write) {
   const Machine *machine = warp->machine;
   size_t offset = (size_t)(shadow - warp->block->shadow) << machine->shadow_shift;
   uint32_t other = after_write ? shadow->writer : shadow->reader;
+  const Op *other_op = after_write ? shadow->write : shadow->read;
+  if (machine->history) {
+    uint32_t block = warp->block->number;
+    history_report(warp, warp->block->shared + offset,
+                   (Accessor){op, block, thread_of(warp, lane), writes},
+                   (Accessor){other_op, block, other, after_write});
+    return true;
+  }
   report_other(warp, op, lane,
                "has a race on shared memory: %s %s %s, which %s %s at %s, with no "
                "__syncthreads()%s between them",
                thread_phrase(machine, thread_of(warp, lane)).text, writes ? "wrote" : "read",
                element_phrase(warp, op, offset).text, thread_phrase(machine, other).text,
-               after_write ? "wrote" : "read",
-               place_phrase(machine, after_write ? shadow->write : shadow->read).text,
+               after_write ? "wrote" : "read", place_phrase(machine, other_op).text,
                other / LANES == warp->index ? " or __syncwarp()" : "");
   return false;
 }
@@ -53,6 +55,7 @@ static inline bool races_with_read(const Warp *warp, const Op *op, const Shadow 
 }
 
 void race_new_epoch(Block *block) {
+  block->ordered = ++block->warps->machine->clock;
   if (++block->epoch) return;
   memset(block->shadow, 0, shadow_count(block->warps->machine) * sizeof(Shadow));
   block->epoch = 1;
@@ -68,8 +71,9 @@ INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shif
     Shadow *shadow = &shadows[(places->host[lane] - base) >> shift];
     for (uint32_t cell = 0; cell < size >> shift; cell++, shadow++) {
       if (shadow->write_epoch == epoch && !shadow->agreed &&
-          races_with_write(warp, op, lane, shadow))
-        return report_race(warp, op, lane, false, shadow, true);
+          races_with_write(warp, op, lane, shadow) &&
+          !report_race(warp, op, lane, false, shadow, true))
+        return false;
       if (shadow->read_epoch == epoch) continue;
       shadow->read_epoch = epoch;
       shadow->reader = first_thread + lane;
@@ -99,9 +103,10 @@ INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, co
       if (shadow->writer != thread && !(op->flags & FLAG_STRONG)) shadow->agreed = true;
       continue;
     }
-    if (races_with_write(warp, op, lane, shadow))
-      return report_race(warp, op, lane, true, shadow, true);
-    if (races_with_read(warp, op, shadow)) return report_race(warp, op, lane, true, shadow, false);
+    bool after_write = races_with_write(warp, op, lane, shadow);
+    if ((after_write || races_with_read(warp, op, shadow)) &&
+        !report_race(warp, op, lane, true, shadow, after_write))
+      return false;
     shadow->write_epoch = block->epoch;
     shadow->writer = thread;
     shadow->writer_syncs = warp->syncs;

@@ -26,8 +26,14 @@ static inline size_t shadow_count(const Machine *machine) {
 
 void race_new_epoch(Block *block);
 
+static inline void race_fence(Block *block) {
+  race_new_epoch(block);
+  block->fenced = block->ordered;
+}
+
 /* Records that lanes of the warp have synchronised, in a collective such as __syncwarp. */
 static inline void race_warp_met(Warp *warp) {
+  warp->met = ++warp->machine->clock;
   if (++warp->syncs == 0) race_new_epoch(warp->block);
 }
 

@@ -5,8 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Without line information, the place is a line of the PTX. */
-static void find_place(const Machine *machine, const Op *op, const char **file, int *line) {
+void find_place(const Machine *machine, const Op *op, const char **file, int *line) {
   const PtxModule *ptx = machine->module->ptx;
   *file = "";
   *line = 0;

@@ -1,6 +1,7 @@
 /* Runs a grid, one block at a time. If a block seems to be waiting for another, more are started,
    up to as many as the device could hold. */
 #include "base/clock.h"
+#include "emulator/interp/history.h"
 #include "emulator/interp/race.h"
 
 #include <fenv.h>
@@ -44,6 +45,15 @@ static Block *allocate_block(Machine *machine) {
   return block;
 }
 
+void block_index(const Machine *machine, uint64_t number, uint32_t index[3]) {
+  const uint32_t *grid = machine->launch->grid;
+  for (int axis = 0; axis < 3; axis++) {
+    index[axis] = number % grid[axis];
+    if (machine->launch->backwards) index[axis] = grid[axis] - 1 - index[axis];
+    number /= grid[axis];
+  }
+}
+
 static void start_block(Machine *machine, uint64_t number) {
   Block *block = machine->spare_blocks;
   if (block) {
@@ -52,10 +62,7 @@ static void start_block(Machine *machine, uint64_t number) {
     machine->status = ERR_HOST_MEMORY;
     return;
   }
-  for (int axis = 0; axis < 3; axis++) {
-    block->index[axis] = number % machine->launch->grid[axis];
-    number /= machine->launch->grid[axis];
-  }
+  block_index(machine, number, block->index);
   block->live_warps = (uint32_t)low_bits(machine->warp_count);
   block->barriers_in_use = 0;
   race_new_epoch(block);
@@ -63,6 +70,7 @@ static void start_block(Machine *machine, uint64_t number) {
   for (uint32_t i = 0; i < machine->warp_count; i++) warp_reset(&block->warps[i]);
   block->next = machine->running;
   machine->running = block;
+  if (machine->history) history_start_block(block, number);
 }
 
 /* Reports a deadlock. A warp stuck at a collective also keeps its block from a barrier, so it is
@@ -124,10 +132,8 @@ static void run_grid(Machine *machine) {
   uint64_t total = (uint64_t)grid[0] * grid[1] * grid[2], started = 0, in_flight = 0;
   for (int idle = 0; machine->status == OK && (in_flight || started < total);) {
     if (started < total &&
-        (!in_flight || (idle >= IDLE_ROUNDS && in_flight < most_in_flight(machine)))) {
-      start_block(machine, machine->launch->backwards ? total - 1 - started : started);
-      started++;
-    }
+        (!in_flight || (idle >= IDLE_ROUNDS && in_flight < most_in_flight(machine))))
+      start_block(machine, started++);
     machine->thread_ended = false;
     machine->grid_waiters = 0;
     in_flight = run_round(machine);
@@ -165,9 +171,12 @@ static void free_blocks(Block *block) {
 Status interp_run(const InterpLaunch *launch, Fault *fault) {
   const Entry *entry = (const Entry *)launch->entry;
   size_t function_count = entry->module->ptx->function_count;
-  Machine *machine = mem_zalloc(1, sizeof(Machine) + function_count * sizeof(Frame *));
+  size_t argument_count = 1 + entry->module->parameter_count;
+  Machine *machine = mem_zalloc(1, sizeof(Machine) + function_count * sizeof(Frame *) +
+                                       argument_count * sizeof(Span));
   if (!machine) return ERR_HOST_MEMORY;
   machine->spare_frames = (Frame **)(machine + 1);
+  machine->arguments = (Span *)(machine->spare_frames + function_count);
   machine->launch = launch;
   machine->entry = entry;
   machine->module = entry->module;
@@ -178,6 +187,8 @@ Status interp_run(const InterpLaunch *launch, Fault *fault) {
   if (launch->watch && launch->watch->timeout > 0)
     machine->deadline = clock_seconds() + launch->watch->timeout;
   number_threads(machine);
+  find_arguments(machine);
+  if (launch->hazards) machine->status = history_open(machine);
 
   fenv_t hosts;
   fegetenv(&hosts);
@@ -190,6 +201,7 @@ Status interp_run(const InterpLaunch *launch, Fault *fault) {
   free_blocks(machine->running);
   free_blocks(machine->spare_blocks);
   frames_free(machine);
+  history_free(machine->history);
   mem_free(machine);
   return status;
 }

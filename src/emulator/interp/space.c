@@ -76,7 +76,27 @@ static bool search_global(Machine *machine, const Access *access, Span *span) {
   return holds(span, access);
 }
 
-static bool find_global(Machine *machine, const Access *access, Span *span) {
+void find_arguments(Machine *machine) {
+  const InterpLaunch *launch = machine->launch;
+  for (size_t i = 0; launch->watch && i < launch->watch->region_count; i++) {
+    const Region *region = &launch->watch->regions[i];
+    uint64_t start, size;
+    if (!region->parameter || region->parameter > machine->module->parameter_count ||
+        region->size <= machine->arguments[region->parameter].size ||
+        !launch->host.find(launch->host.data, region->address, &start, &size) ||
+        !lies_within(region->address, region->size, start, size))
+      continue;
+    machine->arguments[region->parameter] =
+        global_span(region->address, region->size, FAULT_GLOBAL);
+  }
+}
+
+/* An address that comes from one parameter must stay in the array that was passed for it. */
+static bool find_global(Machine *machine, const Op *op, const Access *access, Span *span) {
+  if (machine->arguments[op->parameter].size) {
+    *span = machine->arguments[op->parameter];
+    return holds(span, access);
+  }
   for (int i = 0; i < RECENT_SPANS; i++) {
     if (!holds(&machine->recent[i], access)) continue;
     *span = machine->recent[i];
@@ -146,7 +166,8 @@ static uint64_t distance(uint64_t address, uint64_t start, uint64_t size) {
 }
 
 static void set_nearest(Fault *fault, const char *symbol, uint64_t start, uint64_t size) {
-  fault->nearest = (Region){start, size, size % fault->size ? 1 : fault->size, ""};
+  fault->nearest = (Region){
+      .address = start, .size = size, .element_size = size % fault->size ? 1 : fault->size};
   ptx_plain_name(symbol, fault->nearest.name, sizeof fault->nearest.name);
 }
 
@@ -174,6 +195,14 @@ static void find_nearest_variable(const Machine *machine, Fault *fault) {
     set_nearest(fault, "", (uintptr_t)block.start, block.size);
 }
 
+static void name_argument(const Machine *machine, const Op *op, Fault *fault) {
+  const AllowedRanges *watch = machine->launch->watch;
+  uint64_t size = machine->arguments[op->parameter].size;
+  for (size_t i = 0; size && i < watch->region_count; i++)
+    if (watch->regions[i].parameter == op->parameter && watch->regions[i].size == size)
+      fault->nearest = watch->regions[i];
+}
+
 static void report_access(Warp *warp, const Op *op, int lane, const Access *access,
                           FaultKind kind) {
   Fault *fault = report(warp, op, lane, kind);
@@ -184,6 +213,7 @@ static void report_access(Warp *warp, const Op *op, int lane, const Access *acce
   if (space == PTX_GLOBAL) {
     fault->space = access->space == PTX_CONST ? FAULT_CONSTANT : FAULT_GLOBAL;
     find_nearest_variable(warp->machine, fault);
+    name_argument(warp->machine, op, fault);
     return;
   }
   fault->space = space == PTX_SHARED  ? FAULT_SHARED
@@ -201,7 +231,7 @@ void report_misaligned(Warp *warp, const Op *op, int lane, const Access *access)
 bool span_for(Warp *warp, const Op *op, int lane, const Access *access, Span *span) {
   PtxSpace space = space_reached(access);
   bool found = space == PTX_GLOBAL
-                   ? find_global(warp->machine, access, span)
+                   ? find_global(warp->machine, op, access, span)
                    : windowed_span(warp, access, space, span) && holds(span, access);
   if (!found) {
     report_access(warp, op, lane, access, FAULT_BOUNDS);
@@ -218,9 +248,8 @@ static char *host_of(const Span *span, uint64_t address, int lane) {
   return span->host + (address - span->start) + (size_t)lane * span->lane_stride;
 }
 
-bool locate_each(Warp *warp, const Op *op, Mask mask, bool writes, Places *places) {
-  uint64_t addresses[LANES];
-  add_offset(warp, op, addresses);
+bool locate_each(Warp *warp, const Op *op, Mask mask, bool writes, const uint64_t *addresses,
+                 Places *places) {
   places->shared = 0;
   places->dense = false;
   EACH_LANE(lane, mask) {

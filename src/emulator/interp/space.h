@@ -21,6 +21,9 @@ typedef struct Access {
   bool writes;
 } Access;
 
+/* Fills Machine.arguments. */
+void find_arguments(Machine *machine);
+
 /* The span that holds one lane's access. If there is none, it reports the fault. */
 bool span_for(Warp *warp, const Op *op, int lane, const Access *access, Span *span);
 
@@ -45,8 +48,9 @@ INLINE void add_offset(const Warp *warp, const Op *op, uint64_t addresses[LANES]
   }
 }
 
-/* As `locate`, with a look-up for each lane. */
-bool locate_each(Warp *warp, const Op *op, Mask mask, bool writes, Places *places);
+/* As `locate`, with a look-up for each of the lanes' addresses. */
+bool locate_each(Warp *warp, const Op *op, Mask mask, bool writes, const uint64_t *addresses,
+                 Places *places);
 
 /* Checks the op's access in every lane of the mask; false after a fault. Nearly always, all the
    lanes fall in the span of the first. */
@@ -71,7 +75,7 @@ INLINE bool locate(Warp *warp, const Op *op, Mask mask, bool writes, Places *pla
     host += span.lane_stride;
   }
   if (outside >> 63 || address_bits & (size - 1))
-    return locate_each(warp, op, mask, writes, places);
+    return locate_each(warp, op, mask, writes, addresses, places);
   places->shared = span.space == FAULT_SHARED ? mask : 0;
   places->dense = mask == ALL_LANES && !gaps && !span.lane_stride;
   return true;

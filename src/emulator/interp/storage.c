@@ -241,6 +241,10 @@ void decode_address(Decoder *decoder, const PtxOperand *operand, Op *op) {
   if (base->kind != PTX_VARIABLE) {
     bool narrow = base->kind == PTX_REGISTER && decoder->registers[base->reg].width == NARROW;
     op->in[0] = decode_input(decoder, base, narrow ? PTX_U32 : PTX_U64);
+    bool certain;
+    uint32_t origin =
+        origin_of_address(decoder->origins, decoder->function->source, operand, &certain);
+    if (certain && origin <= decoder->origins->slot_count) op->parameter = origin;
     /* A device function's parameters are in local memory. */
     if (op->space == PTX_PARAM && !decoder->function->source->is_entry) op->space = PTX_LOCAL;
     return;
