@@ -30,6 +30,7 @@ int array_slice_method(lua_State *L);
 int array_reshape_method(lua_State *L);
 int array_transpose_method(lua_State *L);
 int array_reinterpret_method(lua_State *L);
+int array_broadcast_function(lua_State *L);
 int array_field_method(lua_State *L);
 
 /* The field of `dtype` that the value at `index` names, or an error that lists the fields. */

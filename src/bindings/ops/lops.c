@@ -1,5 +1,6 @@
 /* `core.ops`, and the hook that loads lua/cudalua/ops when an array's method is first looked up. */
 #include "base/embedded.h"
+#include "bindings/array/array_parts.h"
 #include "bindings/array/lcomplex.h"
 #include "bindings/core/open.h"
 #include "bindings/ops/ops.h"
@@ -85,11 +86,28 @@ static void hook_methods(lua_State *L, const Class *class) {
   lua_pop(L, 1);
 }
 
+/* a:assign(value [, options]). The option `where` is the library's work. */
+static int assign(lua_State *L) {
+  if (lua_isnoneornil(L, 3)) return array_assign_method(L);
+  push_library_module(L, "cudalua.ops.masked");
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, 1);
+  return 1;
+}
+
+static void define_assign(lua_State *L) {
+  push_methods(L, &array_class);
+  lua_pushcfunction(L, assign);
+  lua_setfield(L, -2, "assign");
+  lua_pop(L, 1);
+}
+
 void open_operations(lua_State *L) {
   lua_getglobal(L, "require"); /* a host may clear it once it has loaded its libraries */
   lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);
   hook_methods(L, &array_class);
   hook_methods(L, &complex_class);
+  define_assign(L);
   open_fused_source(L);
   lua_newtable(L);
   open_programs(L);
