@@ -75,7 +75,7 @@ template <typename T> OPS_INLINE bool lua_is_integer(T x) {
   return x == floor(x) && x >= (T)-0x1p63 && x < (T)0x1p63;
 }
 
-template <typename T> OPS_INLINE bool lua_stays_finite(T x, T overflow) {
+template <typename T, typename L> OPS_INLINE bool lua_stays_finite(T x, L overflow) {
   return !(fabs(x) >= overflow) || isinf(x);
 }
 
@@ -181,9 +181,18 @@ OPS_INLINE unsigned long long lua_random_bits(lua_Random &state) {
 }
 
 // The generator's + form. Rounding towards zero keeps the result under 1.
-OPS_INLINE double lua_random_float(lua_Random &state) {
+template <typename T> OPS_INLINE T lua_random_float(lua_Random &state) {
   lua_random_step(state);
-  return __ull2double_rz(state.a + state.b) * 0x1p-64;
+  if constexpr (sizeof(T) == 4)
+    return __uint2float_rz((state.a + state.b) >> 32) * 0x1p-32f;
+  else
+    return __ull2double_rz(state.a + state.b) * 0x1p-64;
+}
+
+// Box and Muller's method. The odd bit keeps the logarithm's argument above 0.
+template <typename T> OPS_INLINE T lua_random_normal(lua_Random &state) {
+  const T uniform = (T)(lua_random_bits(state) | 1) * (T)0x1p-64;
+  return sqrt(-2 * log(uniform)) * cospi(2 * lua_random_float<T>(state));
 }
 
 // Lemire's multiply-and-reject method: it draws again in the cases that would bias the result.

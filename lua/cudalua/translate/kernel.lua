@@ -9,10 +9,11 @@ local evaluate = require "cudalua.translate.infer.evaluate"
 local cache = require "cudalua.translate.cache"
 local find_sources = require "cudalua.translate.extent"
 local name_of = require "cudalua.translate.naming"
+local precision = require "cudalua.translate.precision"
 local values = require "cudalua.translate.infer.values"
 
 local LONGEST_NAME = 63
-local COMPILER_KEYS = { "flags", "fastmath", "arch" }
+local COMPILER_KEYS = { "flags", "fastmath", "arch", "precision" }
 local KEYS = {
   "bounds",
   "name",
@@ -72,7 +73,7 @@ local function add_guards(b, form)
   local has_limits = not traits.cooperates and (traits.rank > 0 or form & LIMITED ~= 0)
   for axis = 1, not has_limits and 0 or axes >= 4 and 3 or axes >= 2 and 2 or 1 do
     local is_inside = arithmetic.compare(b, "le", device.index(b, axis), device.limit(b, axis))
-    b:add { op = "guard", effect = true, is_inside }
+    b:add { op = "guard", is_inside }
   end
 end
 
@@ -113,7 +114,12 @@ function Kernels:write(form, fn, arguments)
   local b = evaluate.until_decided(function(inputs)
     return evaluate.run(inputs, {
       fn = fn,
-      options = { bounds = self.bounds, wide = form & WIDE ~= 0, flat = form & FLAT ~= 0 },
+      options = {
+        bounds = self.bounds,
+        wide = form & WIDE ~= 0,
+        flat = form & FLAT ~= 0,
+        precision = self.compiler_options.precision,
+      },
       arguments = function(b)
         return read_arguments(b, self.parameters, arguments)
       end,
@@ -128,6 +134,7 @@ function Kernels:write(form, fn, arguments)
   local entry = unit.scope:claim(self.name)
   local body = unit:body(b, "return;", "lua_thread()")
   cache.check_size(unit)
+  b.traits.doubles = precision.needless_doubles(b)
   local head = wrap_parameters(("__global__ void %s("):format(entry), unit:declarations())
   b.traits.form = form | (b.options.wide and WIDE or 0)
   local text = unit:finish(("\nnamespace lua {\n%s) {\n%s\n}\n}\n"):format(head, body))
@@ -142,7 +149,8 @@ end
 function Kernels:translate(form, fn, _, ...)
   local text, unit, entry, traits = self:write(form, fn, table.pack(...))
   local options = values.copy(self.compiler_options)
-  options.name = self.name:sub(1, LONGEST_NAME)
+  options.name, options.precision = self.name:sub(1, LONGEST_NAME), nil
+  precision.warn(self.name, traits.doubles)
   local kernel = cache.compile(self.name, core.kernel, text, entry, options)
   return cache.add(self, unit, kernel, select("#", ...), traits)
 end
@@ -192,6 +200,7 @@ end
 return function(fn, options)
   local code = cache.code_of("cuda.kernel", fn)
   options = core.check_options("cuda.kernel", options, KEYS)
+  precision.check("cuda.kernel", rawget(options, "precision"))
   local for_compiler = {}
   for _, key in ipairs(COMPILER_KEYS) do
     for_compiler[key] = rawget(options, key)

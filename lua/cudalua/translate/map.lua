@@ -99,7 +99,7 @@ local function give(b, value, dtype_name, target)
   local dtype = dtypes.SCALARS[dtype_name]
   local fitted = views.fit(b, value, dtype, target)
   fitted = dtype.is_half and views.to_half(b, fitted, dtype) or fitted
-  b:add { op = "result", effect = true, fitted }
+  b:add { op = "result", fitted }
 end
 
 local function evaluate_with(inputs, fn, index, operands, finish)

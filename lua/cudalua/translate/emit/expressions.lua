@@ -1,5 +1,7 @@
 -- Stage 5, text: one operation as a C++ expression.
 
+local literals = require "cudalua.translate.emit.literals"
+local operations = require "cudalua.translate.operations"
 local ranges = require "cudalua.translate.optimise.ranges"
 local syntax = require "cudalua.translate.emit.syntax"
 local values = require "cudalua.translate.infer.values"
@@ -15,6 +17,12 @@ local expressions = { c_type = c_type, use = value }
 
 local function may_wrap(node)
   return node.type == "integer" and not node.low
+end
+
+local function library_call(unit, node)
+  local type_name = node[1].type == "integer" and LONG or c_type(node[1])
+  local dtype = type_name == LONG and "int64" or type_name == "float" and "float32" or "float64"
+  return call(unit, unit:library_function(node.op, dtype), nil, table.unpack(node))
 end
 
 for op, form in pairs {
@@ -41,6 +49,9 @@ end
 for op, symbol in pairs { idiv = "/", mod = "%", shl = "<<", shr = ">>" } do
   local is_shift = op == "shl" or op == "shr"
   WRITERS[op] = function(unit, node)
+    if node.type ~= "integer" then
+      return library_call(unit, node)
+    end
     local type_name = working_type(node, 1)
     local least, most = ranges.operand(node, 2)
     local is_plain = ranges.operand(node, 1) >= 0 and least >= 0 and not may_wrap(node)
@@ -183,30 +194,65 @@ function WRITERS.count_down(unit, node)
   return infix(unit, node[1], "-", values.ONE, SUM, c_type(node))
 end
 
-function WRITERS.shuffle(unit, node)
-  local shuffled, lane = value(unit, node[1], c_type(node)), value(unit, node[2], INT)
-  return ("%s(~0u, %s, %s)"):format(node.code, shuffled, lane), PRIMARY
+-- The operands are the texture and the coordinates, and `detail` is the channel.
+function WRITERS.texel(unit, node)
+  local vector = node.type ~= "integer" and "float4" or node.dtype.signed and "int4" or "uint4"
+  local fetch = call(unit, ("tex%dD<%s>"):format(#node - 1, vector), nil, table.unpack(node))
+  return cast(c_type(node), fetch .. "." .. node.detail, PRIMARY)
 end
 
-function WRITERS.random(unit, node)
-  local low, high = value(unit, node[1]), value(unit, node[2])
-  return result(node, LONG, ("lua_random_integer(lua_random, %s, %s)"):format(low, high), PRIMARY)
-end
+local PRINTED = {
+  boolean = { "%s", '@ ? "true" : "false"' },
+  integer = { "%lld", "(long long)@" },
+  float = { "%.14g%s", "@, lua_float_suffix(@)" },
+}
 
-function WRITERS.library(unit, node)
-  local type_name = node[1].type == "integer" and LONG or c_type(node[1])
-  local dtype = type_name == LONG and "int64" or type_name == "float" and "float32" or "float64"
-  return call(unit, unit:library_function(node.code, dtype), nil, table.unpack(node))
-end
-
-function WRITERS.code(unit, node)
-  local text = node.code:gsub("()%$([0-9]+)()", function(first, position, after)
-    local around = node.code:sub(math.max(first - 2, 1), first - 1) .. node.code:sub(after, after)
-    local is_argument = around:find "%([,)]$" or around:find "^, [,)]$"
-    return at_most(is_argument and LOOSE or UNARY, value(unit, node[tonumber(position)]))
+-- `line` lists strings and the positions of operands. Or it is two lines, of which the operand at
+-- `when` chooses one.
+local function printf(unit, node, line)
+  local function operand(position)
+    return at_most(UNARY, value(unit, node[position]))
+  end
+  if line.when then
+    local yes, no = printf(unit, node, line[1]), printf(unit, node, line[2])
+    return ("(%s ? %s : %s)"):format(operand(line.when), yes, no)
+  end
+  local arguments = { "" }
+  local formats = values.map(line, function(item)
+    if type(item) == "string" then
+      return literals.escape((item:gsub("%%", "%%%%")))
+    end
+    local form = PRINTED[node[item].type] or PRINTED.float
+    arguments[#arguments + 1] = form[2]:gsub("@", { ["@"] = operand(item) })
+    return form[1]
   end)
-  return text,
-    node.code:find "^[a-z_0-9]+%b()$" and PRIMARY or node.code:find " [-+*<=]" and LOOSE or UNARY
+  return ('printf("%s\\n"%s)'):format(table.concat(formats, "\\t"), table.concat(arguments, ", "))
+end
+
+function WRITERS.print(unit, node)
+  return printf(unit, node, node.line), PRIMARY
+end
+
+-- Writes a node by its operation's `c`.
+local function fill_in(unit, node)
+  local operation, dtype = operations[node.op], node.dtype or {}
+  local form = node.type == "integer" and operation.integer or operation.c
+  local fields = { type = node.type and c_type(node), dtype = dtype.c, detail = node.detail }
+  fields.word = dtype.size == 8 and "unsigned long long" or dtype.c
+  local text = form:gsub("()%$([a-z0-9]+)()", function(first, name, after)
+    local around = form:sub(math.max(first - 2, 1), first - 1) .. form:sub(after, after)
+    local is_argument = around:find "%([,)]$" or around:find "^, [,)]$"
+    return fields[name]
+      or at_most(is_argument and LOOSE or UNARY, value(unit, node[tonumber(name)]))
+  end)
+  local outside = form:gsub("%b()", "")
+  return text, outside:find " " and LOOSE or form:find "^%(" and UNARY or PRIMARY
+end
+
+for op, operation in pairs(operations) do
+  WRITERS[op] = operation.library and library_call
+    or (operation.c or operation.integer) and fill_in
+    or WRITERS[op]
 end
 
 ---The expression that computes the node, even if the node also has a variable.

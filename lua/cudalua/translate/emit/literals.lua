@@ -36,12 +36,12 @@ function literals.of(value, c_type)
   return tostring(value) .. (c_type == "long long" and "LL" or "")
 end
 
----Escapes text for a C++ string literal. `$` is escaped too, as it marks operands in Builder:code.
+---Escapes text for a C++ string literal.
 ---@param text string
 ---@return string
 function literals.escape(text)
   return (
-    text:gsub('[\0-\31"$\\\127-\255]', function(byte)
+    text:gsub('[\0-\31"\\\127-\255]', function(byte)
       return ("\\%03o"):format(byte:byte())
     end)
   )

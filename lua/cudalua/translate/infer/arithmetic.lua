@@ -1,6 +1,8 @@
 -- Stage 3, types: Lua's operators on scalars, with its conversions and its run-time errors.
 
 local either = require "cudalua.translate.infer.either"
+local dtypes = require "cudalua.translate.infer.dtypes"
+local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
 
 local constant, is_constant = values.constant, values.is_constant
@@ -35,9 +37,14 @@ function arithmetic.convert(b, number, type_name)
   return b:add { op = "convert", type = type_name, number }
 end
 
+---The type in which the kernel computes what would otherwise have this type.
+function arithmetic.precise(b, type_name)
+  return type_name ~= "integer" and b.options.precision or type_name
+end
+
 ---The numbers of a list in their common type, and that type.
 function arithmetic.unify(b, numbers, at_least)
-  local common = values.common_type(numbers, at_least)
+  local common = arithmetic.precise(b, values.common_type(numbers, at_least))
   return values.map(numbers, function(number)
     return arithmetic.convert(b, number, common)
   end),
@@ -46,7 +53,7 @@ end
 
 ---True where a float has an integer's value.
 function arithmetic.is_whole(b, float)
-  return b:code("boolean", "lua_is_integer($1)", float)
+  return b:op("is_whole", "boolean", float)
 end
 
 ---A float's integer value; `message` is the error where it has none, with {f1} for the float.
@@ -57,22 +64,22 @@ function arithmetic.integer(b, number, message)
     return constant(math.tointeger(number.value))
   end
   b:check(arithmetic.is_whole(b, number), message, number)
-  return b:code("integer", "(long long)$1", number)
+  return b:op("to_integer", "integer", number)
 end
 
 ---The integer that math.floor gives. Lua keeps the float where no integer holds it, so a use as a
 ---float takes `rounded`, and only a use as an integer can fail.
-function arithmetic.round(b, number, c_function)
+function arithmetic.round(b, number, op)
   if number.type == "integer" then
     return number
   end
-  local whole = b:code(number.type, c_function .. "($1)", number)
-  local integer = b:code("integer", "ops::saturate<long long>($1)", whole)
+  local whole = arithmetic.apply(b, op, { number })
+  local integer = b:add { op = "saturate", type = "integer", dtype = dtypes.SCALARS.int64, whole }
   local message = "number {f1} has no integer representation"
   integer.premise =
     { op = "check", message = message, place = b.place, arithmetic.is_whole(b, whole), whole }
   -- Adding zero turns -0.0 into the 0.0 that the integer 0 becomes.
-  integer.rounded = b:add { op = "add", type = number.type, whole, constant(0.0, number.type) }
+  integer.rounded = b:op("add", whole.type, whole, constant(0.0, whole.type))
   return integer
 end
 
@@ -97,6 +104,7 @@ function arithmetic.select(b, condition, yes, no)
   elseif no.value == false then
     return b:add { op = "and", type = "boolean", condition, yes }
   end
+  type_name = type_name == "number" and b.options.precision or type_name
   yes, no = arithmetic.convert(b, yes, type_name), arithmetic.convert(b, no, type_name)
   return b:add { op = "select", type = type_name, pointee = yes.pointee, condition, yes, no }
 end
@@ -114,28 +122,6 @@ function arithmetic.truth(b, value)
   return constant(value.kind ~= "nil")
 end
 
----Each operator on Lua numbers.
--- stylua: ignore
-arithmetic.FOLDS = {
-  add = function(x, y) return x + y end,
-  sub = function(x, y) return x - y end,
-  mul = function(x, y) return x * y end,
-  div = function(x, y) return x / y end,
-  pow = function(x, y) return x ^ y end,
-  idiv = function(x, y) return x // y end,
-  mod = function(x, y) return x % y end,
-  band = function(x, y) return x & y end,
-  bor = function(x, y) return x | y end,
-  bxor = function(x, y) return x ~ y end,
-  shl = function(x, y) return x << y end,
-  shr = function(x, y) return x >> y end,
-  neg = function(x) return -x end,
-  bnot = function(x) return ~x end,
-  eq = function(x, y) return x == y end,
-  lt = function(x, y) return x < y end,
-  le = function(x, y) return x <= y end,
-}
-
 ---Computes `fn` now, if every operand is a constant that Lua holds as it is.
 function arithmetic.fold(fn, operands)
   local plain = {}
@@ -150,7 +136,7 @@ function arithmetic.fold(fn, operands)
 end
 
 local function operation(b, op, type_name, operands)
-  return arithmetic.fold(arithmetic.FOLDS[op], operands)
+  return arithmetic.fold(operations[op].fold, operands)
     or b:add { op = op, type = type_name, table.unpack(operands) }
 end
 
@@ -159,9 +145,10 @@ local function bits(b, value)
   return arithmetic.integer(b, number, "number {f1} has no integer representation")
 end
 
----An elementwise function of the array library, on numbers of one type.
-function arithmetic.library(b, name, type_name, operands)
-  return b:add { op = "library", type = type_name, code = name, table.unpack(operands) }
+---The operation on the numbers in their common type, which is also the result's.
+function arithmetic.apply(b, op, numbers, at_least)
+  local operands, type_name = arithmetic.unify(b, numbers, at_least)
+  return b:op(op, type_name, table.unpack(operands))
 end
 
 local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true }
@@ -176,6 +163,10 @@ function arithmetic.binary(b, op, left, right)
     return operation(b, op, "integer", { left, right })
   end
   left, right = arithmetic.number(b, left, ARITHMETIC), arithmetic.number(b, right, ARITHMETIC)
+  local folded = arithmetic.fold(operations[op].fold, { left, right })
+  if folded then
+    return folded
+  end
   local at_least = (op == "div" or op == "pow") and "number" or nil
   local operands, type_name = arithmetic.unify(b, { left, right }, at_least)
   local divides = op == "idiv" or op == "mod"
@@ -184,9 +175,6 @@ function arithmetic.binary(b, op, left, right)
   elseif divides and type_name == "integer" then
     local message = op == "mod" and "attempt to perform 'n%%0'" or "attempt to perform 'n//0'"
     b:check(arithmetic.is_nonzero(b, operands[2]), message)
-  elseif divides or op == "pow" then
-    return arithmetic.fold(arithmetic.FOLDS[op], operands)
-      or arithmetic.library(b, op, type_name, operands)
   end
   return operation(b, op, type_name, operands)
 end
@@ -203,7 +191,8 @@ end
 -- depends on the integer's range.
 local function compare_numbers(b, op, left, right)
   local operands = { left.rounded or left, right.rounded or right }
-  if operands[1].type ~= "integer" and operands[2].type ~= "integer" then
+  local are_fixed = is_constant(left) and is_constant(right) and left.type == right.type
+  if operands[1].type ~= "integer" and operands[2].type ~= "integer" and not are_fixed then
     operands = arithmetic.unify(b, operands)
   end
   return operation(b, op, "boolean", operands)
@@ -222,7 +211,7 @@ local function equal(b, left, right)
     return compare_numbers(b, "eq", left, right)
   elseif left.type == "boolean" and right.type == "boolean" then
     return is_constant(left) and is_constant(right) and constant(left.value == right.value)
-      or b:code("boolean", "$1 == $2", left, right)
+      or b:op("eq", "boolean", left, right)
   elseif left.kind == "conflict" or right.kind == "conflict" then
     values.cannot("compare", left.kind == "conflict" and left or right)
   elseif left.kind == "scalar" or right.kind == "scalar" then

@@ -1,5 +1,6 @@
 -- Stage 3, types: builds the typed form, a graph of blocks of scalar operations in SSA form.
 
+local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
 
 ---@class cudalua.translate.Block
@@ -25,7 +26,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field state { slots: table, heap: table } the registers of every frame, and the local tables
 ---@field place { source: string?, line: integer? }
 ---@field inputs cudalua.translate.Inputs
----@field options { bounds: boolean, wide: boolean, flat: boolean, is_map: boolean }
+---@field options table `bounds`, `wide`, `flat`, `is_map` and `precision`
 ---@field traits table what the launch must know: `rank`, `cooperates`, `thread_axes`, `block_axes`
 ---@field generator table[]? the parameters of math.random, if it is used
 ---@field shared_bytes integer
@@ -67,23 +68,19 @@ function Builder.new(inputs, options)
   }, Builder)
 end
 
----Appends an operation. Besides `op`, `type` and operands it may have: `effect`, so that it is
----never removed or moved; `reads`, so that it is not moved past an effect; `low` and `high`, an
----integer's range; and `dtype`, which it was loaded from or cast to.
+---Appends a node, whose `op` is one of operations.lua. Besides `type` and operands it may have
+---`low` and `high`, an integer's range, and `dtype`, which it was loaded from or cast to.
 function Builder:add(node)
   local block = assert(self.block)
+  local operation = operations[node.op] or node
   node.kind, node.place, node.block = "scalar", self.place, block
+  node.effect, node.reads, node.writes = operation.effect, operation.reads, operation.writes
   block.statements[#block.statements + 1] = node
   return node
 end
 
----An operation given as C++, in which $1, $2, ... each stand once for an operand.
-function Builder:code(type_name, code, ...)
-  return self:add { op = "code", type = type_name, code = code, ... }
-end
-
-function Builder:effect(type_name, code, ...)
-  return self:add { op = "code", type = type_name, code = code, effect = true, ... }
+function Builder:op(op, type_name, ...)
+  return self:add { op = op, type = type_name, ... }
 end
 
 ---Reports `message` and ends the thread unless `condition` holds. In the message, {1} and {2} stand

@@ -25,7 +25,7 @@ local function integer_limit(b, limit, step)
     return values.constant(math.tointeger(limit.value))
   end
   return by_direction(b, step, function(rises)
-    return b:code("integer", rises and "lua_clip(floor($1))" or "lua_clip(ceil($1))", limit)
+    return b:op("clip", "integer", b:op(rises and "floor" or "ceil", limit.type, limit))
   end)
 end
 

@@ -92,7 +92,7 @@ function views.load(b, view)
   if not views.is_scalar(view) then
     return view
   end
-  return views.typed(b:add { op = "load", reads = true, views.address(b, view) }, view.dtype)
+  return views.typed(b:add { op = "load", views.address(b, view) }, view.dtype)
 end
 
 local PROPERTIES = {}
@@ -176,7 +176,7 @@ local function fit_float(b, number, dtype, holds)
   if dtype.overflow and is_wider and not is_small then
     local message = holds .. (", and {f1} does not fit it; cuda.%s(x) gives inf"):format(dtype.name)
     local overflow = constant(dtype.overflow, exact.type)
-    b:check(b:code("boolean", "lua_stays_finite($1, $2)", exact, overflow), message, exact)
+    b:check(b:op("stays_finite", "boolean", exact, overflow), message, exact)
   end
   return is_half and exact or arithmetic.convert(b, number, dtype.type)
 end
@@ -197,7 +197,7 @@ end
 
 ---What views.before_half or views.fit gave, rounded to a float dtype of 16 bits.
 function views.to_half(b, number, dtype)
-  return views.typed(b:code(nil, ("ops::round_to<%s>($1)"):format(dtype.c), number), dtype)
+  return views.typed(b:op("round_to", nil, number), dtype)
 end
 
 ---As views.fit, for the element of a view.
@@ -215,7 +215,7 @@ end
 
 function views.store(b, view, value)
   local fitted = views.fit_element(b, view, value)
-  b:add { op = "store", effect = true, writes = true, views.address(b, view), fitted }
+  b:add { op = "store", views.address(b, view), fitted }
 end
 
 return views

@@ -2,33 +2,11 @@
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local indexing = require "cudalua.translate.infer.indexing"
+local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
 local refuse = values.refuse
-
--- The types that CUDA's own functions take. Most of them treat 64-bit integers as unsigned.
-local C_TYPES = {
-  int32 = "int",
-  uint32 = "unsigned",
-  int64 = "unsigned long long",
-  uint64 = "unsigned long long",
-  float32 = "float",
-  float64 = "double",
-}
-
----`floats` is the function for floats; without one, the operation is for integers only.
-local OPERATIONS = {
-  add = { integers = "atomicAdd", floats = "atomicAdd" },
-  sub = { integers = "atomicAdd", floats = "atomicAdd", negates = true },
-  min = { integers = "atomicMin", floats = "lua_atomic_extreme<-1>", ordered = true },
-  max = { integers = "atomicMax", floats = "lua_atomic_extreme<1>", ordered = true },
-  band = { integers = "atomicAnd" },
-  bor = { integers = "atomicOr" },
-  bxor = { integers = "atomicXor" },
-  exchange = { integers = "atomicExch", floats = "lua_atomic_exchange" },
-  cas = { integers = "atomicCAS", floats = "lua_atomic_cas", operands = 2 },
-}
 
 local function find_element(b, name, arguments, operands)
   local element = arguments[1] or values.NIL
@@ -56,39 +34,33 @@ local function find_element(b, name, arguments, operands)
   return element
 end
 
-local function code_for(name, operation, dtype)
-  local c_type = operation.ordered and dtype.name == "int64" and "long long" or C_TYPES[dtype.name]
-  local c_function = dtype.type == "integer" and operation.integers or operation.floats
-  if not (c_type and c_function) then
+local function check_dtype(name, op, dtype)
+  local takes_floats = operations[op].c
+  if dtype.size < 4 or not (takes_floats or dtype.type == "integer") then
     refuse(
       "cuda.atomic.%s does not work on %s; use an array of 32-bit or 64-bit %s",
       name,
       dtype.name,
-      operation.floats and "numbers" or "integers"
+      takes_floats and "numbers" or "integers"
     )
   end
-  if dtype.type ~= "integer" then
-    return c_function .. (operation.operands and "($1, $2, $3)" or "($1, $2)")
-  end
-  local code = operation.operands and "%s%s((@ *)$1, (@)$2, (@)$3)" or "%s%s((@ *)$1, (@)$2)"
-  return (code:format(dtype.name == "int32" and "" or "(long long)", c_function):gsub("@", c_type))
 end
 
 local atomics = {}
 
-for name, operation in pairs(OPERATIONS) do
+for name in ("add sub min max band bor bxor exchange cas"):gmatch "[^ ]+" do
+  local op, count = "atomic_" .. (name == "sub" and "add" or name), name == "cas" and 2 or 1
   atomics[name] = function(b, arguments)
-    local count = operation.operands or 1
     local element = find_element(b, name, arguments, count)
-    local code, operands = code_for(name, operation, element.dtype), {}
+    check_dtype(name, op, element.dtype)
+    local operands = {}
     for i = 1, count do
       operands[i] = views.fit_element(b, element, arguments[#arguments - count + i])
     end
-    if operation.negates then
+    if name == "sub" then
       operands[1] = arithmetic.unary(b, "neg", operands[1])
     end
-    local node = b:effect(nil, code, views.address(b, element), table.unpack(operands))
-    node.writes = true
+    local node = b:op(op, nil, views.address(b, element), table.unpack(operands))
     return views.typed(node, element.dtype)
   end
 end

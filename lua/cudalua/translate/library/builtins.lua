@@ -26,7 +26,7 @@ for name, library in pairs {
   known[library] = { library = true, name = name }
 end
 add_functions("", _G, standard.base)
-add_functions("math.", math, standard.math)
+add_functions("math.", math, require "cudalua.translate.library.math")
 add_functions("table.", table, standard.table)
 add_functions("cuda.", intrinsics, device.functions)
 add_functions("cuda.", intrinsics, numeric.casts)

@@ -13,7 +13,7 @@ local constant, refuse = values.constant, values.refuse
 local AXES = { "x", "y", "z", x = 1, y = 2, z = 3 }
 local MAX_SHARED_BYTES = 48 * 1024
 
-local device = { functions = {}, warp = {}, registers = {} }
+local device = { functions = {}, warp = {}, random = {}, registers = {} }
 
 local function require_kernel(b, name)
   if b.options.is_map then
@@ -30,10 +30,10 @@ local function register(b, name, axis)
   local wide = b.options.wide and axis == 1
   local most_blocks = axis > 1 and 65535 or wide and values.INT_HIGH or values.SMALL
   local most = (name == "threadIdx" or name == "blockDim") and 1024 or most_blocks
-  local node = b:code("integer", ("(int)%s.%s"):format(name, AXES[axis]))
+  local node = b:add { op = name, type = "integer", detail = AXES[axis] }
   local is_index = name:find "Idx"
   node.low, node.high = is_index and 0 or 1, is_index and most - 1 or most
-  node.register, node.axis, node.most_threads = name, axis, wide and 1 << 41 or values.SMALL
+  node.most_threads = wide and 1 << 41 or values.SMALL
   return node
 end
 
@@ -63,25 +63,22 @@ end
 
 -- device.index for a launch that lays all the threads out along x, whatever the number of axes.
 local function flat_index(b, axis)
-  local code, limits = "((long long)blockIdx.x * blockDim.x + threadIdx.x)", {}
+  local index = b:add { op = "flat_index", type = "integer", low = 0, high = 1 << 41 }
   for i = 1, math.min(axis, b.traits.rank - 1) do
-    code, limits[i] = ("%s %s $%d"):format(code, i < axis and "/" or "%", i), device.limit(b, i)
+    index = b:op(i < axis and "idiv" or "mod", "integer", index, device.limit(b, i))
   end
-  return b:code("integer", code .. " + 1", table.unpack(limits))
+  return b:op("add", "integer", index, values.ONE)
 end
 
 ---The thread's index along x, y or z, from 1. It is computed once, at the start of the kernel.
 function device.index(b, axis)
   if not b.indices[axis] then
-    local cast = b.options.wide and "(long long)" or "(int)"
-    local code = ("%sblockIdx.@ * (int)blockDim.@ + (int)threadIdx.@ + 1")
-      :format(cast)
-      :gsub("@", AXES[axis])
     local high = b.options.wide and 1 << 41 or values.SMALL
     local block = b.block
     b.block = b.entry
-    b.indices[axis] = b.options.flat and flat_index(b, axis) or b:code("integer", code)
-    b.indices[axis].low, b.indices[axis].high, b.block = 1, high, block
+    b.indices[axis] = b.options.flat and flat_index(b, axis)
+      or b:add { op = "index", type = "integer", detail = AXES[axis], low = 1, high = high }
+    b.block = block
   end
   return b.indices[axis]
 end
@@ -160,10 +157,10 @@ end
 
 function device.functions.syncthreads(b)
   cooperate(b, "syncthreads")
-  b:effect(nil, "__syncthreads()")
+  b:op "syncthreads"
 end
 
-for name, c_function in pairs { shuffle = "__shfl_sync", shuffle_down = "__shfl_down_sync" } do
+for _, name in ipairs { "shuffle", "shuffle_down" } do
   device.warp[name] = function(b, arguments)
     cooperate(b, "warp." .. name)
     local value = arguments[1] or values.NIL
@@ -175,23 +172,39 @@ for name, c_function in pairs { shuffle = "__shfl_sync", shuffle_down = "__shfl_
       local within = b:add { op = "fits", type = "boolean", into = { low = 0, high = 31 }, lane }
       b:check(within, ("cuda.warp.%s: lanes run from 0 to 31, got {1}"):format(name), lane)
     end
-    local shuffled = b:effect(value.type, c_function, value, lane)
-    shuffled.op = "shuffle"
-    return shuffled
+    return b:op(name, value.type, value, lane)
   end
 end
 
 function device.warp.ballot(b, arguments)
   cooperate(b, "warp.ballot")
   local vote = arithmetic.truth(b, arguments[1] or values.NIL)
-  local ballot = b:effect(nil, "(long long)__ballot_sync(~0u, $1)", vote)
+  local ballot = b:op("ballot", nil, vote)
   return views.typed(ballot, dtypes.SCALARS.uint32)
 end
 
 function device.warp.sum(b, arguments)
   cooperate(b, "warp.sum")
   local number = standard.numbers(b, arguments, "cuda.warp.sum", 1)[1]
-  return b:add { op = "warp_sum", type = number.type, effect = true, number }
+  return arithmetic.apply(b, "warp_sum", { number })
+end
+
+---Adds an operation that draws from the thread's own random sequence. Stage 5 declares its state
+---from the generator's parameters.
+function device.draw(b, op, type_name, ...)
+  b.generator = values.map({ "seed", "sequence", "replay" }, function(role)
+    local parameter = b.inputs:supplied(role, "random_" .. role, math.maxinteger)
+    parameter.low = math.mininteger
+    return parameter
+  end)
+  return b:op(op, type_name, ...)
+end
+
+function device.random.normal(b, arguments)
+  if #arguments > 0 then
+    refuse "cuda.random.normal takes no arguments in a kernel, and gives one number"
+  end
+  return device.draw(b, "random_normal", arithmetic.precise(b, "number"))
 end
 
 ---A texture is called with CUDA's coordinates, x first.
@@ -205,16 +218,10 @@ function device.sample(b, texture, arguments)
   end)
   local lanes = texture.dtype.fields or { { dtype = texture.dtype } }
   local element = lanes[1].dtype
-  local vector = element.type ~= "integer" and "float4" or element.signed and "int4" or "uint4"
-  local coordinates = table.concat({ "$2", "$3", "$4" }, ", ", 1, texture.ndim)
-  local fetch = ("tex%dD<%s>($1, %s)"):format(texture.ndim, vector, coordinates)
-  local cast_text = element.name == "uint32" and "(long long)"
-    or vector == "uint4" and "(int)"
-    or ""
   local texel = {}
   for i, lane in ipairs(lanes) do
-    local code = ("%s%s.%s"):format(cast_text, fetch, ("xyzw"):sub(i, i))
-    texel[i] = views.typed(b:code(nil, code, texture.handle, table.unpack(operands)), element)
+    texel[i] = views.typed(b:op("texel", nil, texture.handle, table.unpack(operands)), element)
+    texel[i].detail = ("xyzw"):sub(i, i)
     texel[lane.name or i] = texel[i]
   end
   return texture.dtype.fields and b:new_table(texel, #lanes) or texel[1]

@@ -1,7 +1,9 @@
 -- Stage 3, types: the module's casts and elementwise functions, on numbers.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local device = require "cudalua.translate.library.device"
 local dtypes = require "cudalua.translate.infer.dtypes"
+local functions = require "cudalua.ops.functions"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
@@ -9,14 +11,6 @@ local views = require "cudalua.translate.infer.views"
 local refuse = values.refuse
 
 local numeric = { casts = {} }
-
-local function cast_to_integer(b, number, dtype)
-  if number.type ~= "integer" then
-    local held = dtype.high > values.INT_HIGH and "(long long)" or "(int)"
-    return b:code("integer", ("%sops::saturate<%s>($1)"):format(held, dtype.c), number)
-  end
-  return b:add { op = "wrap", number }
-end
 
 local function cast(b, value, dtype)
   if value.type == "boolean" then
@@ -26,7 +20,8 @@ local function cast(b, value, dtype)
   if dtype.type == "boolean" then
     return arithmetic.is_nonzero(b, number)
   elseif dtype.type == "integer" then
-    return views.typed(cast_to_integer(b, number.rounded or number, dtype), dtype)
+    number = number.rounded or number
+    return views.typed(b:op(number.type == "integer" and "wrap" or "saturate", nil, number), dtype)
   elseif dtype.is_half then
     return views.to_half(b, views.before_half(b, number, dtype), dtype)
   end
@@ -61,15 +56,20 @@ local function elementwise(b, name, entry, arguments)
   end
   local operands, type_name =
     arithmetic.unify(b, numbers, entry.rule == "float" and "number" or nil)
-  return arithmetic.library(b, name, entry.rule == "test" and "boolean" or type_name, operands)
+  if type_name == "integer" and entry.integer == "x" then
+    return operands[1]
+  end
+  return b:op(name, entry.rule == "test" and "boolean" or type_name, table.unpack(operands))
 end
 
 ---The handler for any other public function of the module.
 function numeric.library_function(name)
   return function(b, arguments)
-    local entry = require("cudalua.ops.functions")[name]
-    if not entry then
-      local way_out = name:find "^random" and "use math.random"
+    local entry = functions[name]
+    if name == "random.normal" then
+      return device.random.normal(b, arguments)
+    elseif not entry then
+      local way_out = name:find "^random" and "use math.random or cuda.random.normal()"
         or "call it outside, and pass its result"
       refuse("cuda.%s cannot run inside a kernel; %s", name, way_out)
     elseif #arguments ~= entry.arity then

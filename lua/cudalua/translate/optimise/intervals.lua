@@ -3,12 +3,13 @@
 -- A rule takes the node, then a low and a high for each operand. It gives nothing where the result
 -- may be any integer, which includes every result that may wrap around.
 
-local FOLDS = require("cudalua.translate.infer.arithmetic").FOLDS
+local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
 
 local min, max = math.min, math.max
 local INT_LOW, INT_HIGH = values.INT_LOW, values.INT_HIGH
-local sum, difference, product, quotient = FOLDS.add, FOLDS.sub, FOLDS.mul, FOLDS.idiv
+local sum, difference = operations.add.fold, operations.sub.fold
+local product, quotient = operations.mul.fold, operations.idiv.fold
 
 local intervals = {}
 
@@ -39,8 +40,8 @@ function intervals.neg(_, low, high)
 end
 
 local function counts_threads(blocks, threads)
-  local of_grid = blocks.register == "blockIdx" or blocks.register == "gridDim"
-  return of_grid and threads.register == "blockDim" and blocks.axis == threads.axis
+  local of_grid = blocks.op == "blockIdx" or blocks.op == "gridDim"
+  return of_grid and threads.op == "blockDim" and blocks.detail == threads.detail
 end
 
 function intervals.mul(node, ...)
@@ -123,7 +124,7 @@ function intervals.select(_, _, _, a, b, c, d)
   return min(a, c), max(b, d)
 end
 
-function intervals.random(_, low, _, _, high)
+function intervals.random_integer(_, low, _, _, high)
   return low, max(low, high)
 end
 
@@ -160,6 +161,8 @@ function intervals.shuffle(_, low, high)
     return INT_LOW, INT_HIGH
   end
 end
+
+intervals.shuffle_down = intervals.shuffle
 
 function intervals.warp_sum(_, low, high)
   return corners(product, low, high, 1, 32)

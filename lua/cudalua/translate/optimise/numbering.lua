@@ -72,7 +72,7 @@ function Walk:use(node, i, statements)
 end
 
 local function key_of(node)
-  local detail = node.code or node.field and node.field.c or node.into and node.into.high
+  local detail = node.detail or node.field and node.field.c or node.into and node.into.high
   local dtype = node.dtype and node.dtype.name
   local head = ("%s %s %s %s %s "):format(node.op, node.type, detail, dtype, node.far)
   return head .. values.operands_key(node)
