@@ -28,13 +28,15 @@ describe("the hint for an unknown field", function()
 
   it("says what to write where another name would not do the same", function()
     support.contains(hint(a, "len"), "#a")
+    support.contains(hint(a, "nansum"), "skipnan = true")
     support.contains(hint(a, "view"), "a:reshape(", "a:reinterpret(")
     support.contains(hint(a, "add_"), '"add"', "in place only with the option out")
   end)
 
   it("is absent for a far word, another function, or what the object has no use for", function()
-    local names = [[banana x bar cov det svd inv median mode log1p exp2 expm1 asinh rsqrt isin erfc
-      cumprod nansum isclose real imag]] .. " " .. ("sum"):rep(20)
+    local names = "banana x bar det svd inv mode exp2 expm erfc cummax isclose sinc"
+      .. " "
+      .. ("sum"):rep(20)
     for name in names:gmatch "%S+" do
       assert.equal("", hint(a, name), name)
     end
@@ -65,7 +67,7 @@ describe("a name that the module lacks", function()
   end)
 
   it("gets none if it is far from ours, or belongs to another table", function()
-    for _, code in ipairs { "cuda.banana()", "math.arange()", "cuda.fft.fft()" } do
+    for _, code in ipairs { "cuda.banana()", "math.arange()", "cuda.sparse.eye()" } do
       assert.matches("%(field '%a+'%)\n$", command.run("-e " .. support.quote(code)).err)
     end
   end)

@@ -9,6 +9,7 @@ local topics = {
   { file = "launch", title = "Launching" },
   { file = "arrays", title = "Arrays" },
   { file = "arithmetic", title = "Arithmetic" },
+  { file = "library", title = "Shapes, selecting and statistics" },
   { file = "lua_kernels", title = "Kernels in Lua" },
   { file = "streams", title = "Streams, graphs and timing" },
   { file = "devices", title = "Devices and textures" },

@@ -225,8 +225,8 @@ function call.axes(function_name, value, ndim)
   return list, set
 end
 
----The dtype of an argument. Raises unless it is an array of numbers or booleans, on the same device
----as `like` if that is given.
+---The dtype of an argument. Raises unless it is an array of real numbers or booleans, on the same
+---device as `like` if that is given.
 ---@param function_name string
 ---@param name string
 ---@param value any
@@ -236,6 +236,16 @@ function call.numeric(function_name, name, value, like)
   return dtypes[ops.inspect(function_name, name, value, like, true)]
 end
 
+---Like `call.numeric`, for a function that takes complex arrays too.
+---@param function_name string
+---@param name string
+---@param value any
+---@param like? cudalua.Array
+---@return cudalua.Scalar
+function call.scalar(function_name, name, value, like)
+  return dtypes[ops.inspect(function_name, name, value, like, "complex")]
+end
+
 ---The dtype of a new array: the one that the caller named, or else that of `out`, or else nil.
 ---@param function_name string
 ---@param dtype any
@@ -243,7 +253,7 @@ end
 ---@return cudalua.Scalar?
 function call.chosen_type(function_name, dtype, out)
   if dtype == nil then
-    return out ~= nil and call.numeric(function_name, "out", out) or nil
+    return out ~= nil and call.scalar(function_name, "out", out) or nil
   end
   if type(dtype) == "number" then
     call.fail(function_name, "expected a dtype, got %s; a shape is one list, such as {2, 3}", dtype)
@@ -272,6 +282,54 @@ function call.along(function_name, a, axis)
   return a.shape, ops.axis(function_name, axis, a.ndim)
 end
 
+---Raises unless `out` can take a result of this dtype and shape.
+local function check_out(function_name, like, dtype, shape, out)
+  local given = ops.inspect(function_name, "out", out, like)
+  if not call.same_shape(out.shape, shape) then
+    local message = "out has shape %s, but the result has shape %s"
+    call.fail(function_name, message, call.shape_text(out.shape), call.shape_text(shape))
+  end
+  if dtypes[dtype] and dtypes[given] then
+    promotion.check_out(function_name, dtype, given)
+  elseif out.dtype ~= dtype then
+    call.fail(function_name, "out is %s, but the result is %s", given, tostring(dtype))
+  end
+end
+
+---Gives an operation's results, after copying them to `out`: an array, or a list with one for each.
+---@param function_name string
+---@param out any
+---@param ... cudalua.Array
+---@return cudalua.Array ...
+function call.results(function_name, out, ...)
+  if out == nil then
+    return ...
+  end
+  local results, outs = { ... }, call.list(function_name, "out", out)
+  if #outs ~= #results then
+    local message = "out needs an array for each of the %d results, got %d"
+    call.fail(function_name, message, #results, #outs)
+  end
+  for place, result in ipairs(results) do
+    check_out(function_name, result, result.dtype, result.shape, outs[place])
+  end
+  for place, result in ipairs(results) do
+    local dtype = outs[place].dtype
+    outs[place]:assign(dtype == result.dtype and result or result:astype(dtype))
+  end
+  return table.unpack(outs)
+end
+
+---Makes a function whose temporary arrays are freed when it returns.
+---@generic F: function
+---@param fn F
+---@return F
+function call.scoped(fn)
+  return function(...)
+    return core.scope(fn, ...)
+  end
+end
+
 ---Checks `out`, and gives the array that kernels should write. That is `out` if it is packed, has
 ---the result's dtype and overlaps no input; otherwise it is a new array. See `copy_to_out`.
 ---@param function_name string
@@ -285,16 +343,7 @@ function call.target(function_name, like, dtype, shape, out, ...)
   if out == nil then
     return ops.empty(function_name, like, dtype, shape)
   end
-  local given = ops.inspect(function_name, "out", out, like)
-  if not call.same_shape(out.shape, shape) then
-    local message = "out has shape %s, but the result has shape %s"
-    call.fail(function_name, message, call.shape_text(out.shape), call.shape_text(shape))
-  end
-  if dtypes[dtype] and dtypes[given] then
-    promotion.check_out(function_name, dtype, given)
-  elseif out.dtype ~= dtype then
-    call.fail(function_name, "out is %s, but the result is %s", given, tostring(dtype))
-  end
+  check_out(function_name, like, dtype, shape, out)
   return out.dtype == dtype and ops.is_packed(out, ...) and out
     or ops.empty(function_name, out, dtype, shape)
 end

@@ -1,7 +1,7 @@
 -- The array library's public functions. Those that take an array first are its methods too.
-local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
-local functions = require "cudalua.ops.functions"
+local lazy = require "cudalua.lazy"
+local numbers = require "cudalua.ops.numbers"
 local reducers = require "cudalua.ops.reducers"
 
 local ops = core.ops
@@ -12,23 +12,8 @@ local function define(name, fn)
   ops.define_method(name, fn)
 end
 
--- Makes the function that runs when no argument is an array. `where` accepts any values.
-local function on_numbers(entry)
-  return function(function_name, ...)
-    for position = entry.rule == "select" and 4 or 1, entry.arity do
-      if type((select(position, ...))) ~= "number" then
-        local value = core.describe((select(position, ...)))
-        call.fail(function_name, "argument %d needs an array or a number, got %s", position, value)
-      end
-    end
-    return entry.host(...)
-  end
-end
-
-for name, entry in pairs(functions) do
-  if entry.host then
-    define(name, ops.elementwise(name, name, entry.arity, on_numbers(entry)))
-  end
+for name, fn in pairs(numbers.functions) do
+  define(name, fn)
 end
 
 for name in pairs(reducers) do
@@ -37,15 +22,32 @@ for name in pairs(reducers) do
   end
 end
 
-for part in ("filter histogram indexing matmul pairwise scan sort"):gmatch "%S+" do
-  for name, fn in pairs(require("cudalua.ops." .. part).public) do
-    define(name, fn)
+-- The names in each module's table `public`.
+local parts = {
+  ["cudalua.ops.axes"] = "squeeze expand_dims moveaxis flip unstack",
+  ["cudalua.ops.concat"] = "concat stack",
+  ["cudalua.ops.filter"] = "filter",
+  ["cudalua.ops.histogram"] = "histogram",
+  ["cudalua.ops.indexing"] = "take put",
+  ["cudalua.ops.making"] = [[zeros_like ones_like empty_like full_like broadcast_to meshgrid tril
+    triu diag]],
+  ["cudalua.ops.matmul"] = "matmul",
+  ["cudalua.ops.pad"] = "pad",
+  ["cudalua.ops.pairwise"] = "dot allclose",
+  ["cudalua.ops.random"] = "random",
+  ["cudalua.ops.ranges"] = "range linspace eye",
+  ["cudalua.ops.rearrange"] = "roll repeat_ tile",
+  ["cudalua.ops.scan"] = "cumsum",
+  ["cudalua.ops.sort"] = "sort argsort",
+}
+
+local takes_no_array = { concat = true, stack = true, range = true, linspace = true, eye = true }
+
+return lazy(public, parts, function(module, name)
+  if name == "random" then
+    return module
+  elseif not takes_no_array[name] then
+    ops.define_method(name, module.public[name])
   end
-end
-
-local ranges = require "cudalua.ops.ranges"
-public.range, public.linspace, public.eye = ranges.range, ranges.linspace, ranges.eye
-public.concat = require "cudalua.ops.concat"
-public.random = require "cudalua.ops.random"
-
-return public
+  return module.public[name]
+end)

@@ -4,8 +4,9 @@ local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"
-local ops = require("cudalua.core").ops
+local promotion = require "cudalua.ops.promotion"
 
+local ops = core.ops
 local ranges = {}
 
 -- Up to this length, a range of floats is counted by running Lua's own loop.
@@ -18,7 +19,7 @@ local program_for = core.memoize(function(computed, dtype)
     list[i] = { dtype = i < 4 and computed or "int64", scalar = true }
   end
   if computed == "float64" then
-    local rounding = dtypes[dtype].kind == "float" and "" or "floor"
+    local rounding = promotion.is_inexact(dtypes[dtype]) and "" or "floor"
     body = ("return %s(index == x4 ? x3 : x1 + __dmul_rn(index, x2));"):format(rounding)
   end
   return elementwise.program {
@@ -41,7 +42,7 @@ end
 -- Raises unless the values are within the dtype's range. A float dtype may round them.
 local function check_fit(function_name, type, ...)
   local low, high = type.low, type.high
-  if type.kind == "float" then
+  if promotion.is_inexact(type) then
     low, high = -type.greatest, type.greatest
   end
   for _, value in ipairs { ... } do
@@ -97,7 +98,7 @@ function ranges.range(first, last, ...)
     call.fail(function_name, "the step is zero")
   end
   local type = call.chosen_type(function_name, dtype, out)
-  if type and type.kind ~= "float" then
+  if type and not promotion.is_inexact(type) then
     first, step =
       ops.integer(function_name, "first", first), ops.integer(function_name, "step", step)
   end
@@ -117,13 +118,33 @@ function ranges.range(first, last, ...)
   return fill(function_name, type, count, out, first, step, final)
 end
 
+local complex_linspace = call.scoped(function(function_name, first, last, n, type, out)
+  if not type.part then
+    call.fail(function_name, "a complex end needs a complex dtype, got %s", type.name)
+  end
+  local library, parts = require "cudalua.ops", {}
+  for place, name in ipairs { "real", "imag" } do
+    local part = call.scratch(out, type.part.name, n)
+    parts[place] = ranges.linspace(library[name](first), library[name](last), n, { out = part })
+  end
+  return call.results(function_name, out, library.complex(parts[1], parts[2]))
+end)
+
+local function read_end(function_name, name, value)
+  return core.class_of(value) == "complex" and value
+    or call.finite(function_name, name, value) + 0.0
+end
+
 function ranges.linspace(first, last, n, ...)
   local function_name = "cuda.linspace"
   local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
-  first, last =
-    call.finite(function_name, "first", first) + 0.0, call.finite(function_name, "last", last) + 0.0
+  first, last = read_end(function_name, "first", first), read_end(function_name, "last", last)
   n = ops.integer(function_name, "the number of points", n, 0)
-  local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
+  local type = call.chosen_type(function_name, dtype, out)
+  if not (math.type(first) and math.type(last)) then
+    return complex_linspace(function_name, first, last, n, type or dtypes.complex64, out)
+  end
+  type = type or dtypes.float32
   check_fit(function_name, type, first, last)
   local step = (last - first) / math.max(n - 1, 1)
   if math.abs(step) == math.huge then
@@ -146,4 +167,4 @@ function ranges.eye(n, ...)
   return call.copy_to_out(target, out)
 end
 
-return ranges
+return { public = ranges }

@@ -117,7 +117,7 @@ static bool keeps_values(const Dtype *to, const Dtype *from) {
   if (to->kind == DTYPE_VECTOR && from->kind == DTYPE_VECTOR)
     return keeps_values(to->element, from->element);
   if (to == from || !dtype_is_scalar(to) || !dtype_is_scalar(from)) return true;
-  if (dtype_is_float(to) || from->kind == DTYPE_BOOL) return true;
+  if (dtype_is_float(to) || dtype_is_complex(to) || from->kind == DTYPE_BOOL) return true;
   return dtype_is_integer(to) && dtype_is_integer(from) && to->size > from->size &&
          integer_low(to) <= integer_low(from);
 }
@@ -125,6 +125,8 @@ static bool keeps_values(const Dtype *to, const Dtype *from) {
 /* `source` must belong to a userdata on the stack. A finalizer may free it before a retry. */
 static void assign_array(lua_State *L, const Array *to, const Array *source, Stream *stream,
                          const char *error_prefix) {
+  if (dtype_check_parts(to->dtype, source->dtype) != OK)
+    raise_error(L, "%s: %s", error_prefix, failure_text());
   if (!keeps_values(to->dtype, source->dtype))
     raise_error(L, "%s: %s may not hold the values of %s; convert them with :astype(\"%s\")",
                 error_prefix, to->dtype->name, source->dtype->name, to->dtype->name);
@@ -156,6 +158,12 @@ static void assign(lua_State *L, const Array *to, int index, const char *error_p
         push_array_from_table(L, array_state(to), stream, index, to->dtype, error_prefix);
     assign_array(L, to, values, stream, error_prefix);
     array_release(values);
+  } else if (dtype_is_complex(to->dtype) && lua_istable(L, index) && lua_rawlen(L, index) == 2 &&
+             to->ndim > 0 && to->shape[to->ndim - 1] == 2) {
+    raise_error(L,
+                "%s: the table could be one complex number or a row of two; write cuda.complex(re, "
+                "im), or cuda.array of the row",
+                error_prefix);
   } else {
     fill_with_value(L, to, stream, index, error_prefix);
   }

@@ -276,6 +276,8 @@ void open_arrays(lua_State *L) {
   define_class(L, &array_class);
   lua_pushcfunction(L, eval);
   lua_setfield(L, -2, "eval");
+  lua_pushcfunction(L, array_broadcast_function);
+  lua_setfield(L, -2, "broadcast");
   open_constructors(L);
   open_structs(L);
 }

@@ -145,6 +145,26 @@ int array_transpose_method(lua_State *L) {
   return 1;
 }
 
+/* core.broadcast(what, a, shape) -> view. It repeats elements, so it must never reach a user, who
+   might write to it. */
+int array_broadcast_function(lua_State *L) {
+  const char *function_name = luaL_checkstring(L, 1);
+  const Array *array = check_array(L, 2);
+  int64_t shape[ARRAY_MAX_AXES];
+  int ndim = check_shape(L, 3, function_name, 0, shape);
+  Array view;
+  check_status(L, array_describe(&view, array->dtype, ndim, shape));
+  view = *array;
+  if (!view_broadcast(&view, ndim, shape))
+    raise_error(L,
+                "%s: shape %s does not broadcast to %s; from the last axis back, extents must be "
+                "equal or 1",
+                function_name, shape_text(array->ndim, array->shape).text,
+                shape_text(ndim, shape).text);
+  push_array_part(L, array, &view);
+  return 1;
+}
+
 /* a:reinterpret(dtype) -> view */
 int array_reinterpret_method(lua_State *L) {
   const Array *array = check_array(L, 1);
