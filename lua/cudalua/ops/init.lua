@@ -16,9 +16,11 @@ for name, fn in pairs(numbers.functions) do
   define(name, fn)
 end
 
+local own_option = { argmin = "base", argmax = "base", var = "ddof", std = "ddof" }
+
 for name in pairs(reducers) do
   if name ~= "combine" then
-    define(name, ops.reduction(name, name == "argmin" or name == "argmax"))
+    define(name, ops.reduction(name, own_option[name]))
   end
 end
 
