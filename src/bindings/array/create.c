@@ -5,6 +5,7 @@
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/options.h"
 #include "bindings/device/ldevice.h"
+#include "runtime/array/unwritten.h"
 
 /* What a `dtype | options` argument asks for. */
 typedef struct Request {
@@ -87,13 +88,16 @@ static int new_empty(lua_State *L) {
   State *state = lua_touserdata(L, lua_upvalueindex(1));
   Context *context = state->runtime.context;
   int64_t length = lua_gettop(L) == 1 && lua_isinteger(L, 1) ? lua_tointeger(L, 1) : -1;
-  if (length >= 0 && context && !state->closed) { /* fast path for cuda.empty(n) */
+  if (length >= 0 && context && !state->closed &&
+      !context->driver->emulated) { /* fast path for cuda.empty(n) */
     push_array(L, state, current_stream(L, state, context), dtype_scalar(DTYPE_FLOAT32), 1,
                &length);
     return 1;
   }
   Request request;
-  push_uninitialised(L, "cuda.empty", &request);
+  const Array *array = push_uninitialised(L, "cuda.empty", &request);
+  if (array->buffer->context->driver->emulated)
+    check_status(L, array_mark_unwritten(array, request.placement.stream));
   return 1;
 }
 
