@@ -102,24 +102,43 @@ function cuda.image.save(path, a, options) end
 ---@return string
 function cuda.image.encode(a, format, options) end
 
----How to draw a line plot.
+---One series of a plot.
+---@class cudalua.Series
+---@field x? cudalua.Array|number[] By default 1, 2, 3 and so on. For bars, it may be a histogram's edges.
+---@field y cudalua.Array|number[]
+---@field label? string Its name in the legend.
+---@field kind? "line"|"scatter"|"bar"
+
+---How to draw a plot.
 ---@class cudalua.PlotOptions
 ---@field title? string A line of text above the plot.
----@field file? string An `.svg` file to write, in place of printing.
+---@field xlabel? string Text beneath the x axis.
+---@field ylabel? string Text beside the y axis.
+---@field logx? boolean Makes the x axis logarithmic.
+---@field logy? boolean Makes the y axis logarithmic.
+---@field kind? "line"|"scatter"|"bar" For each series that names none. The default is a line.
+---@field file? string An `.svg` or `.png` file to write, in place of printing.
+---@field format? "svg"|"png" Without `file`, the call returns the bytes in place of printing.
 
----Draws a line through the points, in the terminal or as SVG. NaN and infinities leave gaps.
+---Draws lines, dots or bars, in the terminal or as SVG or PNG. NaN and infinities leave gaps.
 ---@param x cudalua.Array|number[] If it is left out, x is 1, 2, 3 and so on.
 ---@param y cudalua.Array|number[]
 ---@param options? cudalua.PlotOptions
----@overload fun(y: cudalua.Array|number[], options?: cudalua.PlotOptions)
+---@return string? bytes With `format` and no `file`.
+---@overload fun(y: cudalua.Array|number[], options?: cudalua.PlotOptions): string?
+---@overload fun(series: cudalua.Series[]|cudalua.Series, options?: cudalua.PlotOptions): string?
 function cuda.plot(x, y, options) end
 
 ---How to draw an image or a heat map.
 ---@class cudalua.ShowOptions
 ---@field colormap? "viridis"|"inferno"|"magma"|"coolwarm"|"gray" The colours of a heat map.
----@field file? string A `.png` file to write, in place of printing.
+---@field range? number[] `{low, high}`: the values at the ends of the scale.
+---@field title? string A line of text above the picture.
+---@field file? string An `.svg` or `.png` file to write, in place of printing.
+---@field format? "svg"|"png" Without `file`, the call returns the bytes in place of printing.
 
----Draws an image, or a heat map with its colour scale, in the terminal or as PNG.
+---Draws an image, or a heat map with its colour scale, in the terminal or as SVG or PNG.
 ---@param a cudalua.Array|table Rows × columns for a heat map; with 2 to 4 channels, an image.
 ---@param options? cudalua.ShowOptions
+---@return string? bytes With `format` and no `file`.
 function cuda.show(a, options) end

@@ -1,117 +1,120 @@
--- cuda.plot: a line through points, in the terminal or as SVG.
-local axis = require "cudalua.plot.axis"
+-- cuda.plot: series of lines, dots and bars, in the terminal or as SVG or PNG.
 local core = require "cudalua.core"
-local draw_svg = require "cudalua.plot.chart_svg"
-local files = require "cudalua.io.files"
-local frame = require "cudalua.plot.frame"
 local downsample = require "cudalua.plot.downsample"
+local draw_figure = require "cudalua.plot.chart_figure"
+local draw_text = require "cudalua.plot.chart_text"
+local figure = require "cudalua.plot.figure"
+local files = require "cudalua.io.files"
+local lay_out = require "cudalua.plot.graph"
 
-local FUNCTION_NAME = "cuda.plot"
-local MOST_ROWS = 20
+local OPTIONS = { "title", "xlabel", "ylabel", "logx", "logy", "kind", "file", "format" }
 
----@class cudalua.plot.Graph
----@field x cudalua.Array? Without it, x is 1, 2, 3, ...
----@field y cudalua.Array
----@field across cudalua.plot.Axis
----@field up cudalua.plot.Axis
----@field title string?
----@field caption string
+local kinds = { line = true, scatter = true, bar = true }
 
--- A Braille character has two columns of four dots. These are their bits, from the top.
-local BRAILLE = 0x2800
-local dot_bits = { { 0x01, 0x02, 0x04, 0x40 }, { 0x08, 0x10, 0x20, 0x80 } }
+local colours = { 0x1f62b4, 0xe07b10, 0x2a9440, 0xcc3038, 0x8a5cc0, 0x12a0b0, 0x8c5a40, 0xd860b0 }
 
----The character for two columns of `downsample.trace`, from the dot at `top` down.
----@param left string
----@param right string
----@param top integer
----@return string
-local function braille(left, right, top)
-  local bits = 0
-  for i = 1, 4 do
-    bits = bits | left:byte(top + 1 - i) * dot_bits[1][i] | right:byte(top + 1 - i) * dot_bits[2][i]
-  end
-  return bits == 0 and " " or utf8.char(BRAILLE + bits)
-end
-
----@param graph cudalua.plot.Graph
----@return string
-local function draw_text(graph)
-  local width, height = frame.room()
-  height = math.min(height, MOST_ROWS)
-  local columns, lines = downsample.trace(graph, 2 * width, 4 * height), {}
-  for row = 1, height do
-    local cells = {}
-    for i = 1, width do
-      cells[i] = braille(columns[2 * i - 1], columns[2 * i], 4 * (height + 1 - row))
-    end
-    lines[row] = table.concat(cells):gsub(" +$", "")
-  end
-  local side = axis.ticks(graph.up, math.max(height // 2, 2))
-  for _, tick in ipairs(side) do
-    tick.fraction = 1 - tick.fraction
-  end
-  local text, indent = frame.around(lines, width, graph.across, side)
-  local title = graph.title and indent .. graph.title:gsub("[\0-\31\127]", " ") .. "\n" or ""
-  return title .. text .. indent .. graph.caption .. "\n"
-end
-
+---@param job cudalua.io.Job
 ---@param value any
 ---@param name string
 ---@return cudalua.Array
-local function read_series(value, name)
-  local a = files.array_or_table(FUNCTION_NAME, value)
+local function read_values(job, value, name)
+  local a = files.array_or_table(job.function_name, value)
   if a.ndim == 0 or math.max(table.unpack(a.shape)) < a.size then
-    local message = "%s: %s needs one axis, got shape {%s}; plot a row, or use cuda.show"
-    core.raise(message:format(FUNCTION_NAME, name, table.concat(a.shape, ", ")))
+    local message =
+      "%s needs one axis, got shape {%s}; plot each row as { y = row }, or use cuda.show"
+    job:refuse(message, name, table.concat(a.shape, ", "))
   end
-  return downsample.prepare(FUNCTION_NAME, a, { a.size })
+  return downsample.prepare(job.function_name, a, { a.size })
 end
 
----@param x cudalua.Array?
----@param y cudalua.Array
----@return cudalua.plot.Graph
-local function measure(x, y)
-  if x and x.size ~= y.size then
-    core.raise(("%s: x has %d values, but y has %d"):format(FUNCTION_NAME, x.size, y.size))
+---@param job cudalua.io.Job
+---@param options table
+---@return string?
+local function read_kind(job, options)
+  if options.kind ~= nil and not kinds[options.kind] then
+    job:refuse('kind needs "line", "scatter" or "bar", got %s', core.describe(options.kind))
   end
-  local xs = x and downsample.range(x) or { low = 1, high = math.max(y.size, 1) }
-  local ys = downsample.range(y)
-  local caption = ("%d point%s; y %s"):format(y.size, y.size == 1 and "" or "s", axis.describe(ys))
-  return {
-    x = x,
-    y = y,
-    across = axis.new(xs.low, xs.high, not x),
-    up = axis.new(ys.low, ys.high, not tostring(y.dtype):find "float"),
-    caption = caption .. (x and "; x " .. axis.describe(xs) or ""),
-  }
+  return options.kind
 end
 
+---@param job cudalua.io.Job
+---@param given any
+---@param usual_kind string
+---@return cudalua.plot.Series
+local function read_series(job, given, usual_kind)
+  if type(given) ~= "table" or given.y == nil then
+    job:refuse("expected an array of values as y, in a table such as { x = a, y = b }")
+  end
+  core.check_options(job.function_name, given, { "x", "y", "label", "kind" })
+  local kind, label = read_kind(job, given) or usual_kind, figure.text(job, given, "label")
+  local x, y =
+    given.x ~= nil and read_values(job, given.x, "x") or nil, read_values(job, given.y, "y")
+  if x and kind == "bar" and x.size == y.size + 1 and y.size > 0 then -- a histogram's edges
+    local halves = x:astype "float64" / 2
+    x = halves:slice { 1, -2 } + halves:slice { 2, -1 }
+  elseif x and x.size ~= y.size then
+    job:refuse("x has %d values, but y has %d", x.size, y.size)
+  end
+  return { x = x, y = y, kind = kind, label = label }
+end
+
+---Whether a value is a table of named fields, as options and series are, and so no list of numbers.
+---@param value any
+---@return boolean
+local function is_record(value)
+  return type(value) == "table" and value[1] == nil and next(value) ~= nil
+end
+
+---Brings every form of the call to one: a list of series, the options and any surplus arguments.
 ---@param first any
 ---@param second any
----@param options any
-return function(first, second, options)
-  local only_y = second == nil or type(second) == "table" and second[1] == nil and options == nil
-  if only_y then
-    first, second, options = nil, first, second or options
+---@param ... any
+---@return any[] list, any ...
+local function as_list(first, second, ...)
+  if is_record(first) then
+    return { first }, second, ...
+  elseif type(first) == "table" and is_record(first[1]) then
+    return first, second, ...
+  elseif second == nil then
+    return { { y = first } }, ...
+  elseif type(second) == "table" and second[1] == nil and ... == nil then
+    return { { y = first } }, second, ...
   end
-  options = core.check_options(FUNCTION_NAME, options, { "title", "file" })
-  if options.title ~= nil and type(options.title) ~= "string" then
-    core.raise(
-      ("%s: title needs a string, got %s"):format(FUNCTION_NAME, core.describe(options.title))
-    )
+  return { { x = first or false, y = second } }, ...
+end
+
+---@param list any[]
+---@param ... any
+---@return string?
+local function plot(list, ...)
+  local job = files.memory_job "cuda.plot"
+  local options = job:options(OPTIONS, ...)
+  local output, kind = figure.output(job, options), read_kind(job, options) or "line"
+  local graph = {
+    xlabel = figure.text(job, options, "xlabel"),
+    ylabel = figure.text(job, options, "ylabel"),
+    logx = job:option(options, "logx", "boolean"),
+    logy = job:option(options, "logy", "boolean"),
+  }
+  for key in pairs(list) do
+    if not (math.type(key) and key >= 1 and key <= #list) then
+      job:refuse("the list of series has %s as a key; options follow it", core.describe(key))
+    end
   end
-  local job = options.file ~= nil and files.job(FUNCTION_NAME, options.file)
-  if job then
-    job:check(job:extension() == "svg", "a plot is saved as SVG, so the name must end in .svg")
+  for i = 1, #list do
+    local about = #list > 1 and files.memory_job("cuda.plot: series " .. i) or job
+    graph[i] = read_series(about, list[i], kind)
+    graph[i].colour = (">I3"):pack(colours[(i - 1) % #colours + 1])
   end
-  local x <close> = not only_y and read_series(first, "x") or nil
-  local y <close> = read_series(second, "y")
-  local graph = measure(x, y)
-  graph.title = options.title
-  if job then
-    job:save { draw_svg(graph) }
-  else
-    io.write(draw_text(graph))
+  lay_out(graph)
+  if output.format then
+    return figure.deliver(draw_figure(graph, output))
   end
+  io.write(draw_text(graph, output.title))
+end
+
+---@param ... any
+---@return string?
+return function(...)
+  return core.scope(plot, as_list(...))
 end

@@ -9,6 +9,8 @@ local downsample = {}
 
 local BLOCK, MOST_THREADS = 64, 1 << 15
 
+local kinds = { line = 0, scatter = 1, bar = 2 }
+
 local kernels = templates.kernels("plot", function()
   local cases = {}
   for name, dtype in pairs(dtypes) do
@@ -18,6 +20,7 @@ local kernels = templates.kernels("plot", function()
     end
   end
   local macros = { FLOAT32 = dtypes.float32.number, FLOAT64 = dtypes.float64.number }
+  macros.LINE, macros.SCATTER, macros.BAR = kinds.line, kinds.scatter, kinds.bar
   macros["DTYPES(CASE)"] = table.concat(cases, " ")
   return macros, { range = "plot_range", trace = "plot_trace", shrink = "show_shrink" }
 end)
@@ -26,7 +29,7 @@ local function run(kernel, threads, ...)
   kernels()[kernel](call.cover(threads, BLOCK), BLOCK, ...)
 end
 
----A contiguous view or copy of `a` in this shape, on the current device. The caller frees it.
+---A contiguous view or copy of `a` in this shape, on the current device. Call it in a scope.
 ---@param function_name string
 ---@param a cudalua.Array
 ---@param shape integer[]
@@ -46,38 +49,65 @@ end
 ---@field low number? Absent where no value is finite.
 ---@field high number?
 ---@field missing integer How many values are NaN or infinite.
+---@field positive boolean? If so, values that are not above 0 count as missing too.
+
+---Extends a range to hold `low` and `high`, if they are given.
+---@param range cudalua.plot.Range
+---@param low number?
+---@param high number?
+function downsample.include(range, low, high)
+  if low and high then
+    range.low, range.high = math.min(low, range.low or low), math.max(high, range.high or high)
+  end
+end
 
 ---@param a cudalua.Array
+---@param positive boolean?
 ---@return cudalua.plot.Range
-function downsample.range(a)
+function downsample.range(a, positive)
   local threads = math.min(a.size // (BLOCK * 256) + 1, MOST_THREADS // BLOCK) * BLOCK
   local parts <close> = core.empty(threads, "double3")
-  run("range", threads, a, dtypes[a.dtype].number, a.size, parts)
+  run("range", threads, a, dtypes[a.dtype].number, a.size, positive and 1 or 0, parts)
   local range, bytes = { missing = a.size }, parts:tobytes()
   for at = 1, #bytes, 24 do
     local low, high, count = string.unpack("ddd", bytes, at)
     if count > 0 then
-      range.low, range.high = math.min(low, range.low or low), math.max(high, range.high or high)
+      downsample.include(range, low, high)
       range.missing = range.missing - math.floor(count)
     end
   end
   return range
 end
 
----Rasterizes the line through the points. It gives a string for each column from the left, with a
----byte for each dot from the bottom: 1 on the line, else 0.
+---@param a cudalua.Array
+---@return number[]
+function downsample.values(a)
+  local numbers <close> = a:astype "float64"
+  return numbers:totable()
+end
+
+---Rasterizes a series. It gives a string for each column from the left, with a byte for each dot
+---from the bottom: 1 where the series is, else 0.
 ---@param graph cudalua.plot.Graph
+---@param series cudalua.plot.Series
 ---@param width integer
 ---@param height integer
 ---@return string[]
-function downsample.trace(graph, width, height)
-  local x, y, across, up = graph.x, graph.y, graph.across, graph.up
+function downsample.trace(graph, series, width, height)
+  local x, y, across, up = series.x, series.y, graph.across, graph.up
+  local bar = series.bar or { shift = 0, width = 0, base = 0 }
+  local left = math.floor(bar.shift * (width - 1) + 0.5)
+  local right = math.max(math.floor((bar.shift + bar.width) * (width - 1) + 0.5) - 1, left)
   local dots <close> = core.zeros({ width, height }, "int8")
   local run_length = math.max(y.size // MOST_THREADS + 1, 256)
   -- stylua: ignore
+  local layout <close> = core.array({
+    across.low, across.high, across.log and 1 or 0, up.low, up.high, up.log and 1 or 0,
+    left, right, bar.base * (height - 1) + 0.5 }, "float64")
+  -- stylua: ignore
   run("trace", y.size // run_length + 1,
     x, x and dtypes[x.dtype].number or 0, y, dtypes[y.dtype].number, y.size, run_length,
-    across.low + 0.0, across.high + 0.0, up.low + 0.0, up.high + 0.0, dots, width, height)
+    kinds[series.kind], layout, dots, width, height)
   local bytes, columns = dots:tobytes(), {}
   for column = 1, width do
     columns[column] = bytes:sub((column - 1) * height + 1, column * height)

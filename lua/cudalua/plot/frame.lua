@@ -1,4 +1,4 @@
--- Draws the axes around a plot in the terminal.
+-- The terminal's size and colours, and the axes around a plot in it.
 local axis = require "cudalua.plot.axis"
 local core = require "cudalua.core"
 
@@ -11,6 +11,36 @@ function frame.room()
   local columns, rows = core.terminal_size()
   columns, rows = columns or 80, rows or 24
   return math.min(math.max(columns - 14, 16), 160), math.min(math.max(rows - 7, 6), 50)
+end
+
+---@param colour string
+---@return string
+local function true_colour(colour)
+  return ("2;%d;%d;%d"):format(colour:byte(1, 3))
+end
+
+---The code of the nearest colour on a 256-colour terminal: in its 6 × 6 × 6 cube or its greys.
+---@param colour string
+---@return string
+local function cube_colour(colour)
+  local red, green, blue = colour:byte(1, 3)
+  if red == green and green == blue and red > 4 and red < 243 then
+    return "5;" .. 232 + (red - 3) // 10
+  end
+  local function step(byte)
+    return byte < 48 and 0 or math.max((byte - 35) // 40, 1)
+  end
+  return "5;" .. 16 + 36 * step(red) + 6 * step(green) + step(blue)
+end
+
+---@return (fun(colour: string): string)? # Gives a colour's code; nil if there is to be no colour.
+function frame.colour_code()
+  local wanted = (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
+  if not (wanted and core.terminal_size()) then
+    return nil
+  end
+  local depth = os.getenv "COLORTERM"
+  return (depth == "truecolor" or depth == "24bit") and true_colour or cube_colour
 end
 
 ---The x axis, and the labels beneath it. A label that would touch the one before is left out.

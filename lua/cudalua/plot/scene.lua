@@ -20,8 +20,9 @@ local white_of = { uint8 = 255, uint16 = 65535 }
 
 ---@param values cudalua.Array
 ---@param colormap_name any
+---@param range number[]? The values at the ends of the scale.
 ---@return cudalua.plot.Scene
-function Scene.new(values, colormap_name)
+function Scene.new(values, colormap_name, range)
   local rows, columns, channels = table.unpack(values.shape)
   local dtype = tostring(values.dtype)
   local scene = setmetatable({ values = values }, Scene)
@@ -32,7 +33,9 @@ function Scene.new(values, colormap_name)
   end
   scene.range = downsample.range(values)
   local low, high = scene.range.low, scene.range.high
-  if channels > 1 then -- an image with floats outside 0 to 1 is scaled to fit
+  if range then
+    low, high = range[1], range[2]
+  elseif channels > 1 then -- an image with floats outside 0 to 1 is scaled to fit
     low, high = math.min(low or 0, 0), math.max(high or 0, white_of[dtype] or 1)
   end
   scene.scale = axis.new(low, high, not dtype:find "float")

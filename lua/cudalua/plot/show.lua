@@ -1,9 +1,10 @@
--- cuda.show: an image or a heat map, in the terminal or as PNG.
+-- cuda.show: an image or a heat map, in the terminal or as SVG or PNG.
 local Scene = require "cudalua.plot.scene"
 local axis = require "cudalua.plot.axis"
 local colormap = require "cudalua.plot.colormaps"
 local core = require "cudalua.core"
-local draw_figure = require "cudalua.plot.show_png"
+local draw_figure = require "cudalua.plot.show_figure"
+local figure = require "cudalua.plot.figure"
 local files = require "cudalua.io.files"
 local frame = require "cudalua.plot.frame"
 local downsample = require "cudalua.plot.downsample"
@@ -14,26 +15,6 @@ local SCALE_LENGTH = 30
 
 ---Gives the terminal text of one character that shows two pixels, one above the other.
 ---@alias cudalua.plot.Painter fun(upper: string, lower: string): string
-
----@param colour string
----@return string
-local function true_colour(colour)
-  return ("2;%d;%d;%d"):format(colour:byte(1, 3))
-end
-
----The code of the nearest colour on a 256-colour terminal: in its 6 × 6 × 6 cube or its greys.
----@param colour string
----@return string
-local function cube_colour(colour)
-  local red, green, blue = colour:byte(1, 3)
-  if red == green and green == blue and red > 4 and red < 243 then
-    return "5;" .. 232 + (red - 3) // 10
-  end
-  local function step(byte)
-    return byte < 48 and 0 or math.max((byte - 35) // 40, 1)
-  end
-  return "5;" .. 16 + 36 * step(red) + 6 * step(green) + step(blue)
-end
 
 ---@type cudalua.plot.Painter
 local function paint_shade(upper, lower)
@@ -51,21 +32,18 @@ end
 
 ---@return cudalua.plot.Painter? # nil if the output is no terminal, or colour is off.
 local function colour_painter()
-  local wanted = (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
-  if not (wanted and core.terminal_size()) then
-    return nil
-  end
-  local depth = os.getenv "COLORTERM"
-  local code = (depth == "truecolor" or depth == "24bit") and true_colour or cube_colour
-  return function(upper, lower)
-    return ("\27[38;%s;48;%sm▀"):format(code(upper), code(lower))
-  end
+  local code = frame.colour_code()
+  return code
+    and function(upper, lower)
+      return ("\27[38;%s;48;%sm▀"):format(code(upper), code(lower))
+    end
 end
 
 ---@param scene cudalua.plot.Scene
 ---@param painter cudalua.plot.Painter?
+---@param title string?
 ---@return string
-local function draw_text(scene, painter)
+local function draw_text(scene, painter, title)
   local paint, reset = painter or paint_shade, painter and "\27[0m" or ""
   local columns, rows = frame.room()
   local height, width = scene:fit(2 * rows, columns)
@@ -89,7 +67,7 @@ local function draw_text(scene, painter)
     local low, high = axis.ends(scene.scale)
     text = text .. ("%s%s [%s%s] %s\n"):format(indent, low, table.concat(cells), reset, high)
   end
-  return text .. indent
+  return (title and indent .. title .. "\n" or "") .. text .. indent
 end
 
 ---@param a cudalua.Array
@@ -103,26 +81,38 @@ local function picture_shape(a)
   return columns and { rows, columns, channels or 1 } or { 1, rows, 1 }
 end
 
----@param value any
----@param options any
-return function(value, options)
-  local given = files.array_or_table(FUNCTION_NAME, value)
-  options = core.check_options(FUNCTION_NAME, options, { "colormap", "file" })
-  local job = options.file ~= nil and files.job(FUNCTION_NAME, options.file)
-  if job then
-    job:check(job:extension() == "png", "a figure is saved as PNG, so the name must end in .png")
+---@param job cudalua.io.Job
+---@param options table
+---@return number[]?
+local function read_range(job, options)
+  local range = job:option(options, "range", "table")
+  if range then
+    local low, high = range[1], range[2]
+    local is_pair = #range == 2 and type(low) == "number" and type(high) == "number"
+    local rises = is_pair and -math.huge < low and low < high and high < math.huge
+    job:check(rises, "range needs two finite numbers, {low, high}, with low < high")
   end
+  return range
+end
+
+---@param value any
+---@param ... cudalua.ShowOptions
+---@return string?
+local function show(value, ...)
+  local job = files.memory_job(FUNCTION_NAME)
+  local given = files.array_or_table(FUNCTION_NAME, value)
+  local options = job:options({ "colormap", "range", "title", "file", "format" }, ...)
+  local output, range = figure.output(job, options), read_range(job, options)
   local a = files.lanes_as_axis(given)
-  local values <close> = downsample.prepare(FUNCTION_NAME, a, picture_shape(a))
+  local values = downsample.prepare(FUNCTION_NAME, a, picture_shape(a))
   if options.colormap ~= nil and values.shape[3] > 1 then
     core.raise(
       FUNCTION_NAME .. ": a colormap is for one channel; :slice({}, {}, 1) picks the first"
     )
   end
-  local scene = Scene.new(values, options.colormap)
-  if job then
-    job:save { (job:check(job:codecs().encode(draw_figure(scene), "png"))) }
-    return
+  local scene = Scene.new(values, options.colormap, range)
+  if output.format then
+    return figure.deliver(draw_figure(scene, output))
   end
   local painter = colour_painter()
   if scene.palette and not painter then -- without colour, brightness must follow the value
@@ -130,5 +120,11 @@ return function(value, options)
   end
   local shape = table.concat(given.shape, ", ")
   local caption = ("%s {%s} %s\n"):format(given.dtype, shape, axis.describe(scene.range))
-  io.write(draw_text(scene, painter), caption)
+  io.write(draw_text(scene, painter, output.title), caption)
+end
+
+---@param ... any
+---@return string?
+return function(...)
+  return core.scope(show, ...)
 end
