@@ -36,6 +36,13 @@ function bench.write(path, text, mode)
   assert(file:write(text))
 end
 
+---The host memory that this process holds.
+---@return number mebibytes
+function bench.resident()
+  local file <close> = assert(io.open "/proc/self/statm")
+  return select(2, file:read("n", "n")) * 4096 / 2 ^ 20
+end
+
 ---@param list number[]
 ---@return number
 function bench.median(list)

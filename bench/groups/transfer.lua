@@ -36,20 +36,14 @@ local function bytes_of(size)
   return block:rep(size // #block + 1):sub(1, size)
 end
 
----@return number mebibytes
-local function resident()
-  local file <close> = assert(io.open "/proc/self/statm")
-  return select(2, file:read("n", "n")) * 4096 / 2 ^ 20
-end
-
 -- How far the process grows during `fn`, beyond what it returns.
 -- Nothing is collected meanwhile, so whatever Lua allocated on the way is still resident.
 local function extra_memory(fn)
   collectgarbage()
   collectgarbage "stop"
-  local before, heap = resident(), collectgarbage "count"
+  local before, heap = bench.resident(), collectgarbage "count"
   local result = fn()
-  local grown = resident() - before
+  local grown = bench.resident() - before
   collectgarbage "restart"
   collectgarbage()
   local kept = (collectgarbage "count" - heap) / 1024

@@ -24,6 +24,8 @@ local parts = {
   { module = "cudalua.info", name = "info" },
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
+  { module = "cudalua.io.npz", name = "npz" },
+  { module = "cudalua.io.safetensors", name = "safetensors" },
   { module = "cudalua.io.image", name = "image" },
   { module = "cudalua.plot.chart", name = "plot" },
   { module = "cudalua.plot.show", name = "show" },
