@@ -17,6 +17,7 @@ void open_modules(lua_State *L);
 void open_kernels(lua_State *L);
 void open_operations(lua_State *L);
 void open_specializations(lua_State *L);
+void open_hazards(lua_State *L);
 void open_files(lua_State *L);
 
 __attribute__((visibility("default"))) int luaopen_cudalua_core(lua_State *L);

@@ -19,7 +19,7 @@ static FaultSpace space_of(const GuardSite *site) {
 
 static void name_variable(const PtxVariable *variable, AddressRange range, Fault *fault) {
   uint64_t size = range.high - range.low;
-  fault->nearest = (Region){range.low, size, size % fault->size ? 1 : fault->size, ""};
+  fault->nearest = (Region){range.low, size, size % fault->size ? 1 : fault->size, "", 0};
   /* The compiler merges a function's arrays into one, with a name of its own. */
   if (address_space(variable) != PTX_LOCAL && variable->space != PTX_PARAM)
     ptx_plain_name(variable->name, fault->nearest.name, sizeof fault->nearest.name);

@@ -86,8 +86,17 @@ Status launch_queue(const Launch *launch, Function *function, const AllowedRange
 
 static void set_region(Region *region, CUdeviceptr address, size_t size, uint32_t element_size,
                        const char *name) {
-  *region = (Region){address, size, element_size, ""};
+  *region = (Region){.address = address, .size = size, .element_size = element_size};
   if (name) snprintf(region->name, sizeof region->name, "%s", name);
+}
+
+static uint32_t parameter_of(const Launch *launch, const Access *access) {
+  const KernelInfo *info = launch->kernel->info;
+  for (const Param *param = info->params; param < info->params + info->param_count; param++)
+    if (param->name == access->name && param->size == sizeof access->address &&
+        !memcmp((char *)launch->params + param->offset, &access->address, param->size))
+      return 1 + param->offset / param->size;
+  return 0;
 }
 
 Status launch_ranges(const Launch *launch, AllowedRanges *watch) {
@@ -99,8 +108,8 @@ Status launch_ranges(const Launch *launch, AllowedRanges *watch) {
   if (!regions) return ERR_HOST_MEMORY;
   for (int i = 0; i < launch->access_count; i++) {
     const Access *access = &launch->accesses[i];
-    set_region(&regions[count++], access->address, access->size, access->element_size,
-               access->name);
+    set_region(&regions[count], access->address, access->size, access->element_size, access->name);
+    regions[count++].parameter = parameter_of(launch, access);
   }
   if (context->error_buffer)
     set_region(&regions[count++], (uintptr_t)context->error_buffer, sizeof(ErrorBuffer), 0, NULL);
