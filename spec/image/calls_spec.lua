@@ -75,7 +75,7 @@ describe("cuda.image", function()
       end
       refuses("the picture needs an array", { { 1 } }, argument)
       refuses("height x width (x channels), got shape {1, 1, 1, 1}", ramp { 1, 1, 1, 1 }, argument)
-      refuses("got string", a, "3")
+      refuses('the string "3"', a, "3")
       refuses("mode", a, argument, { mode = "wrap" })
       refuses('"wrap" or a number, got', a, argument, { edge = "mirror" })
       refuses("an options table or nothing", a, argument, "wrap")
@@ -98,7 +98,13 @@ describe("cuda.image", function()
       ["no true element"] = { image.erode, a, { { 0, 0 } } },
       ["the axis needs"] = { image.sobel, ramp { 2, 2, 3 }, 3 },
       ["0 to 255 for a picture of uint8"] = { image.erode, a:astype "uint8", 3, { edge = -1 } },
-      ["complex64"] = { image.median, a:astype "complex64", 3 },
+      ["needs an integer for a picture of int8"] = {
+        image.erode,
+        a:astype "int8",
+        3,
+        { edge = 0.5 },
+      },
+      ["needs real numbers"] = { image.median, a:astype "complex64", 3 },
       ["cannot be 1"] = { image.box, a:astype "complex64", 3, { edge = 1 } },
       ["{height, width}, got {8}"] = { image.resize, a, 8 },
       ["no pixels to resize"] = { image.resize, cuda.zeros { 0, 3 }, { 2, 2 } },
@@ -131,7 +137,6 @@ describe("a picture of integers", function()
     assert.same({ 255, 191, 128, 64 }, image.box(step, 4, { edge = "nearest" }):totable())
     local out = image.box(step, 4, { edge = "nearest", out = cuda.zeros(4) })
     assert.same({ 255, 191.25, 127.5, 63.75 }, out:totable())
-    assert.same({ 255, 170, 85, 255 }, image.box(step, 3, { edge = 9000 }):totable())
   end)
 
   it("keeps all 64 bits in a median", function()
@@ -152,6 +157,10 @@ describe("a picture of floats", function()
     } do
       support.near(3e38, result[1][1], 1e-6)
     end
+  end)
+
+  it("has a mean that stays accurate in a very long window", function()
+    support.near(0.4, image.box(cuda.array { 0.1, 0.7 }, 20000)[1], 1e-7)
   end)
 
   it("may be complex, and so may the weights", function()

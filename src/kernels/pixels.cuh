@@ -20,7 +20,7 @@ OPS_INLINE i64 inside(i64 i, i64 length, int edge) {
 
 template <typename T> constexpr bool IS_FLOAT = T(0.5) != 0;
 
-// A mean that goes into an integer picture is rounded to the nearest value that it can hold.
+// A mean that goes into an integer picture is rounded to the nearest.
 template <typename To, typename V> OPS_INLINE void store(To &to, V x) {
   if constexpr (IS_FLOAT<V> && !IS_FLOAT<decltype(widen(to))>)
     cast(to, rint(x));

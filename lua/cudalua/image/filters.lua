@@ -2,6 +2,7 @@
 local Picture = require "cudalua.image.picture"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local window_pass = require "cudalua.image.window"
 
 local ops = core.ops
@@ -9,8 +10,10 @@ local filters = {}
 
 local KEYS = { "edge", "out" }
 
--- A float32 can still count the pixels of such a side exactly.
 local LONGEST_SIDE = 1 << 24
+
+-- In float32, the rounding errors of a longer mean would show.
+local LONGEST_NARROW_MEAN = 1024
 
 -- A Gaussian is cut off this many sigmas from its centre.
 local TRUNCATE = 4
@@ -48,6 +51,9 @@ end
 
 local function weighted_sum(picture, is_mean, windows)
   local result, value = picture:sum_types(is_mean)
+  if is_mean and math.max(windows[1].rows, windows[#windows].columns) > LONGEST_NARROW_MEAN then
+    value = dtypes.float64
+  end
   local passes = {}
   for place, window in ipairs(windows) do
     passes[place] = window_pass(picture, "SUM", value, window)
@@ -107,9 +113,11 @@ end
 function filters.sobel(a, axis, ...)
   local picture = Picture.new("cuda.image.sobel", a, KEYS, ...)
   local down, across = { rows = 3, columns = 1 }, { rows = 1, columns = 3 }
-  axis = ops.integer(picture.name, "the axis", axis, 1, picture.axes)
+  if axis == 3 and a.ndim == 3 then
+    picture:fail "the axis needs to be 1 or 2; a third axis holds channels, which are left alone"
+  end
   local slope, peak = across, down
-  if axis < picture.axes then
+  if ops.axis(picture.name, axis, picture.axes) < picture.axes then
     slope, peak = down, across
   end
   slope.profile, peak.profile = "slope", "peak"
@@ -146,12 +154,11 @@ local function ordering(name, ...)
   local operations = { ... }
   return function(a, size, ...)
     local picture = Picture.new("cuda.image." .. name, a, KEYS, ...)
-    local own, fill = picture.type, math.tointeger(picture.fill)
+    local own = picture.type
     if picture.is_complex then
       call.numeric(picture.name, "the picture", a)
-    elseif own.kind ~= "float" and not (fill and own.low <= fill and fill <= own.high) then
-      local message = "edge needs an integer from %d to %d for a picture of %s, got %s"
-      picture:fail(message, own.low, own.high, own.name, picture.fill)
+    elseif own.kind ~= "float" and not math.tointeger(picture.fill) then
+      picture:fail("edge needs an integer for a picture of %s, got %s", own.name, picture.fill)
     end
     local windows, _ <close> = footprint(picture, size, name ~= "median")
     local passes = {}

@@ -53,7 +53,9 @@ function Picture.new(name, a, keys, ...)
   end
   local options, shape, axes = call.named(name, keys, 0, ...), a.shape, math.min(a.ndim, 2)
   local edge = options.edge == nil and "reflect" or options.edge
-  if not (EDGES[edge] or math.type(edge)) then
+  if dtype == "bool" and (edge == true or edge == false) then
+    edge = edge and 1 or 0
+  elseif not (EDGES[edge] or math.type(edge)) then
     local message = 'edge needs "reflect", "nearest", "wrap" or a number, got %s'
     call.fail(name, message, core.describe(edge))
   end
@@ -132,7 +134,6 @@ end
 ---@class cudalua.image.Pass
 ---@field run function
 ---@field shape? integer[] Of what it makes; by default the picture's.
----@field reads? cudalua.Array Another array that it reads.
 
 ---Runs each pass on the result of the one before.
 ---@param passes cudalua.image.Pass[]
@@ -141,10 +142,14 @@ end
 ---@return cudalua.Array
 function Picture:run(passes, result, between)
   local a, out, last = self.array, self.options.out, passes[#passes]
+  if result.kind ~= "float" and not (result.low <= self.fill and self.fill <= result.high) then
+    local message = "edge needs to be from %d to %d for a picture of %s, got %s"
+    self:fail(message, result.low, result.high, result.name, self.fill)
+  end
   -- Only the last pass writes `out`, so after an earlier one, `out` may be the picture itself.
   local read = #passes == 1 and a or nil
   local dtype, shape = self:dtype_of(result), last.shape or a.shape
-  local target = call.target(self.name, a, dtype, shape, out, read, last.reads)
+  local target = call.target(self.name, a, dtype, shape, out, read)
   local function from_pass(place, from, from_type)
     local pass = passes[place]
     if pass == last then

@@ -70,5 +70,5 @@ return function(picture, operation, value, window)
       to, from, picture.height, width, channels, picture.edge, fill, rows, columns,
       flipped, profile, window.weights, window.falloff or 0.0)
   end
-  return { run = run, reads = window.weights }
+  return { run = run }
 end
