@@ -15,6 +15,7 @@ local topics = {
   { file = "devices", title = "Devices and textures" },
   { file = "memory", title = "Memory and settings" },
   { file = "files", title = "Files and pictures" },
+  { file = "images", title = "Filtering pictures" },
   { file = "help", title = "Help" },
 }
 
