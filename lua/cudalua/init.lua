@@ -22,6 +22,8 @@ local parts = {
       int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64]],
   },
   { module = "cudalua.info", name = "info" },
+  { module = "cudalua.fft", name = "fft" },
+  { module = "cudalua.linalg", name = "linalg" },
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
   { module = "cudalua.io.npz", name = "npz" },

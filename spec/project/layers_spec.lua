@@ -12,7 +12,7 @@ local layers = {
   "bindings/core bindings/stream",
   "runtime/fusion",
   "runtime/copy",
-  "runtime/ops",
+  "runtime/ops runtime/vendor",
   "runtime runtime/checked runtime/launch runtime/module runtime/array runtime/stream "
     .. "runtime/memory runtime/device",
   "compiler/binary",
