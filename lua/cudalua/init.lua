@@ -26,13 +26,9 @@ local parts = {
   { module = "cudalua.linalg", name = "linalg" },
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
-<<<<<<< Updated upstream
   { module = "cudalua.io.npz", name = "npz" },
   { module = "cudalua.io.safetensors", name = "safetensors" },
   { module = "cudalua.io.image", name = "image" },
-=======
-  { module = "cudalua.image", name = "image" },
->>>>>>> Stashed changes
   { module = "cudalua.plot.chart", name = "plot" },
   { module = "cudalua.plot.show", name = "show" },
 }
