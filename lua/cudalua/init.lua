@@ -28,7 +28,7 @@ local parts = {
   { module = "cudalua.io.npy", name = "npy" },
   { module = "cudalua.io.npz", name = "npz" },
   { module = "cudalua.io.safetensors", name = "safetensors" },
-  { module = "cudalua.io.image", name = "image" },
+  { module = "cudalua.image", name = "image" },
   { module = "cudalua.plot.chart", name = "plot" },
   { module = "cudalua.plot.show", name = "show" },
 }

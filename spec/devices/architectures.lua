@@ -15,11 +15,13 @@ for _, dtype in ipairs { "float32", "float64", "bfloat16", "uint8" } do
   row:sort()
   row:take(row:argsort())
   row:histogram(2, 0, 2)
+  cuda.image.median(cuda.image.box(m, { 1, 2 }), dtype == "float32" and 3 or 2)
 end
 local a = cuda.ones { 4, 4 }
 a:transpose():copy():astype("float16"):exp():argmax()
 a[1]:filter(a[1]:gt(0))
 a:var()
+cuda.image.label(cuda.image.resize(cuda.image.erode(a, 2), { 2, 2 }))
 cuda.random.normal(4)
 cuda.random.integers(1, 6, 4)
 local picture = os.tmpname()

@@ -343,6 +343,13 @@ function steps.order()
   same(6, #cuda.concat { a, a })
 end
 
+function steps.filters()
+  local a = cuda.array { { 1, 0, 1 }, { 1, 0, 1 } }
+  same({ { 1, 1, 1 }, { 1, 1, 1 } }, cuda.image.closing(a, 2):totable())
+  same({ { 1, 0, 1 } }, cuda.image.resize(a, { 1, 3 }):totable())
+  same(2, select(2, cuda.image.label(a)))
+end
+
 function steps.generators()
   local m = cuda.range(1, 4, "float32"):reshape { 2, 2 }
   same({ { 1, 2 }, { 3, 4 } }, m:matmul(cuda.eye(2)):totable())

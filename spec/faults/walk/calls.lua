@@ -197,6 +197,8 @@ return function(steps)
 
     function() return call(pick { "npy.save", "image.save" }, path(), array()) end,
     function() return call(pick { "npy.load", "image.load", "load" }, path()) end,
+    function() return call(pick { "image.erode", "image.resize" }, array(), { 2, 2 }) end,
+    function() return call("image.label", array(), { edge = "wrap", out = array() }) end,
     function() return call("plot", array(), { title = "walk", file = "a.svg" }) end,
 
     function() return "tostring", tostring, values.any_object() end,
