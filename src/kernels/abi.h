@@ -34,7 +34,6 @@ typedef enum ReduceMode {
 } ReduceMode;
 
 enum {
-  REDUCE_STATE_BYTES = 32,
   REDUCE_BATCH = 8,         /* the steps that a thread takes in a row, before it settles */
   REDUCE_SHORT_STEPS = 4,   /* the most steps that REDUCE_SHORT takes */
   REDUCE_SHORT_COLUMNS = 4, /* the results that each of its threads computes */

@@ -2,7 +2,7 @@
 // Which elements a thread takes, and the order of merges, never depend on timing. So the same
 // input always gives the same bits.
 //   NAME                    the prefix of the kernels' names
-//   REDUCER                 a struct of reducers.cuh
+//   REDUCER, STATE_BYTES    a struct of reducers.cuh, and a bound on its size
 //   ALONG_AXES              1 if it will ever reduce one axis of several, else 0
 //   THREADS, BLOCKS_PER_SM  the launch bounds
 //   VECTOR, ACROSS_VECTOR   the elements that one instruction loads, along and across the axis
@@ -13,7 +13,7 @@
 namespace ops {
 
 typedef REDUCER State;
-static_assert(sizeof(State) <= REDUCE_STATE_BYTES, "the runtime allocates too little for a state");
+static_assert(sizeof(State) <= STATE_BYTES, "the runtime allocates too little for a state");
 
 // Accumulates COUNT steps that are `stride` apart. The modes without vectors skip the steps that
 // are `left` or more after the first. All the loads are issued before any is used.

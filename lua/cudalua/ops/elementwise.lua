@@ -37,6 +37,7 @@ function elementwise.program(kernel)
     kernels = { name, name .. "_strided" },
     long_threads = loads_little and THREADS or MOST_THREADS,
     ordered = kernel.indexed,
+    doubts_boolean = kernel.doubts_boolean,
   })
 end
 
@@ -69,7 +70,7 @@ local function bitwise_type(function_name, rule, list)
 end
 
 ---The type that a function's arguments are converted to; nil to compare uint64 with signed.
-local function argument_type(function_name, entry, list)
+local function argument_type(function_name, entry, list, out)
   local rule = entry.rule
   for _, operand in ipairs(list) do
     if dtypes[operand.dtype].part and not entry.complex then
@@ -81,10 +82,10 @@ local function argument_type(function_name, entry, list)
   if rule == "compare" then
     return comparison_type(list[1], list[2])
   elseif rule == "select" then
-    return promotion.promote { list[2], list[3] }
+    return promotion.promote({ list[2], list[3] }, false, out)
   end
   local type = (rule == "bits" or rule == "shift") and bitwise_type(function_name, rule, list)
-    or promotion.promote(list, rule == "float")
+    or promotion.promote(list, rule == "float", out)
   if type == dtypes.bool and entry.booleans == false then
     core.raise(function_name .. ': is not defined for bool arrays; use ~, or :astype("int32")')
   end
@@ -133,7 +134,7 @@ local function define(function_name, name, out, list)
     return operands.code(list, dtypes[out], conversion:format(dtypes[out].stored)), dtypes[out], 1
   end
   local entry = functions[name]
-  local type = argument_type(function_name, entry, list)
+  local type = argument_type(function_name, entry, list, out)
   if not type then
     return compare_across_signs(name, list), dtypes.bool, 1
   end
@@ -146,6 +147,12 @@ end
 
 local lua_values =
   { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
+
+-- As in `where(t == 0, 1, t)`, `t * (t ~= 0)` and `mask & (t == 0)`.
+local function doubts_boolean(name, x, y)
+  local takes_masks = name == "mul" or name == "band" or name == "bor"
+  return x == "boolean" and (takes_masks or name == "where") or y == "boolean" and takes_masks
+end
 
 ---Compiles a built-in function. src/bindings/ops/operators.c calls this, and caches the result.
 ---Each operand is a dtype, or "integer", "float", "complex" or "boolean" for a Lua value.
@@ -168,6 +175,7 @@ function elementwise.builtin(function_name, name, out, ...)
     result = result.name,
     out = out,
     cost = cost,
+    doubts_boolean = doubts_boolean(name, ...),
   }
 end
 

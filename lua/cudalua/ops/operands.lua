@@ -14,6 +14,8 @@ local templates = require "cudalua.ops.templates"
 ---@field indexed? boolean Whether `apply` reads `index`.
 ---@field reads_once? boolean Whether each element is read only once, so nothing is broadcast.
 ---@field reduction? string A reducer's name; "combine" calls the code's `combine(extra, a, b)`.
+---@field skips_nan? boolean Whether the reduction leaves out NaNs.
+---@field doubts_boolean? boolean Whether a call warns of the Lua boolean among its operands.
 ---@field cost? integer Of an element, where an addition counts 1. Only with it can this be fused.
 
 local operands = {}
@@ -75,7 +77,7 @@ function operands.program(kernel, out, file, macros, fields)
   fields.threads, fields.blocks_per_sm = macros.THREADS, macros.BLOCKS_PER_SM
   fields.vector, fields.across_vector = macros.VECTOR, macros.ACROSS_VECTOR
   fields.unroll, fields.strided_unroll = macros.UNROLL, macros.STRIDED_UNROLL
-  fields.cost = kernel.cost
+  fields.cost, fields.state_bytes = kernel.cost, macros.STATE_BYTES
   fields.step = kernel.cost and { kernel = kernel, out = out, macros = macros }
   return core.ops.program(fields)
 end

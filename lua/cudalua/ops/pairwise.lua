@@ -10,21 +10,21 @@ local reduce = require "cudalua.ops.reduce"
 ---@type fun(a_dtype: string, b_dtype: string, out: string?): userdata
 local dot_program = core.memoize(function(a_dtype, b_dtype, out)
   local list = { { dtype = a_dtype }, { dtype = b_dtype } }
-  local type = promotion.widened(promotion.promote(list))
-  local c_type = type.kind == "float" and type.c or "ops::u64"
+  local type = promotion.widened(promotion.promote(list, false, out))
+  local c_type = promotion.is_inexact(type) and type.c or "ops::u64"
   local product = ("return (%s)x1 * (%s)x2;"):format(c_type, c_type)
   return reduce.of_body("dot", "sum", list, product, type, out)
 end)
 
 local function dot(a, b, ...)
-  local left, right = call.numeric("dot", "argument 1", a), call.numeric("dot", "argument 2", b, a)
+  local left, right = call.scalar("dot", "argument 1", a), call.scalar("dot", "argument 2", b, a)
   local out = call.options("dot", call.OUT, 0, ...)
   if a.ndim ~= 1 or b.ndim ~= 1 or a.size ~= b.size then
     local advice = (a.ndim > 1 or b.ndim > 1) and "; matrices go to matmul" or ""
     local message = "needs two vectors of one length, got shapes %s and %s%s"
     call.fail("dot", message, call.shape_text(a.shape), call.shape_text(b.shape), advice)
   end
-  local out_dtype = out ~= nil and call.numeric("dot", "out", out).name or nil
+  local out_dtype = out ~= nil and call.scalar("dot", "out", out).name or nil
   return ops.reduce("dot", dot_program(left.name, right.name, out_dtype), out, a, b)
 end
 
@@ -32,16 +32,24 @@ local is_close = [[
 const double a = x1, b = x2;
   return a == b || (isfinite(a) && isfinite(b) && fabs(a - b) <= x4 + x3 * fabs(b));]]
 
+local is_close_complex = [[
+const ops::Complex<double> a(x1), b(x2);
+  return a == b || (a - a == b - b && ops::complex_abs(a - b) <= x4 + x3 * ops::complex_abs(b));]]
+
+local lua_values = { number = "float64", complex = "complex128" }
+
 local allclose_program = core.memoize(function(a_kind, b_kind, out)
-  local list = {}
+  local list, body = {}, is_close
   for i, kind in ipairs { a_kind, b_kind, "number", "number" } do
-    list[i] = dtypes[kind] and { dtype = kind } or { dtype = "float64", scalar = true }
+    list[i] = { dtype = lua_values[kind] or kind, scalar = lua_values[kind] ~= nil }
+    body = dtypes[list[i].dtype].part and is_close_complex or body
   end
-  return reduce.of_body("allclose", "all", list, is_close, dtypes.bool, out)
+  return reduce.of_body("allclose", "all", list, body, dtypes.bool, out)
 end)
 
 local function kind_of(name, value)
-  return type(value) == "number" and "number" or call.numeric("allclose", name, value).name
+  local kind = core.class_of(value) or type(value)
+  return lua_values[kind] and kind or call.scalar("allclose", name, value).name
 end
 
 local function tolerance(name, value, usual)

@@ -71,8 +71,9 @@ end
 ---booleans into integers, either into floats, or any of them into complex numbers.
 ---@param operands cudalua.ops.Operand[]
 ---@param floating? boolean Whether the result must be a float.
+---@param out? string The dtype of `out`. In double precision, it keeps integers from being rounded.
 ---@return cudalua.Scalar
-function promotion.promote(operands, floating)
+function promotion.promote(operands, floating, out)
   local type, widest, has_integer, has_complex = dtypes.bool, 1, false, false
   for _, operand in ipairs(operands) do
     local own = dtypes[operand.dtype]
@@ -83,6 +84,9 @@ function promotion.promote(operands, floating)
     else
       type, widest = promotion.common(type, own), math.max(widest, own.size)
     end
+  end
+  if (out == "float64" or out == "complex128") and (type.size == 8 or type.kind ~= "float") then
+    widest = 8
   end
   if has_complex then
     return widest == 8 and dtypes.complex128 or dtypes.complex64

@@ -7,7 +7,7 @@ local reducers = require "cudalua.ops.reducers"
 
 local reduce = {}
 
-local THREADS, BLOCKS_PER_SM = 256, 4
+local THREADS, BLOCKS_PER_SM, LEAST_STATE_BYTES = 256, 4, 32
 
 -- In the order of ReduceMode, in abi.h. Reducing a whole array needs only the first three.
 local MODES, MODES_OF_ONE_RESULT = { "along", "strided", "partials", "across", "short" }, 3
@@ -18,7 +18,7 @@ local function host_type(values, result)
   if result.is_half then
     return dtypes.float32
   end
-  return result.kind == "float" and values.kind ~= "float" and dtypes.float64 or result
+  return result.kind == "float" and not promotion.is_inexact(values) and dtypes.float64 or result
 end
 
 ---Compiles the kernels that reduce what device code gives for each element.
@@ -27,10 +27,11 @@ end
 ---@return userdata program
 function reduce.program(kernel, along_axes)
   local values = dtypes[kernel.result]
-  local reducer = reducers[kernel.reduction](values)
+  local reducer = reducers[kernel.reduction](values, kernel.skips_nan)
   promotion.check_out(kernel.what, reducer.result.name, kernel.out)
   local out = dtypes[kernel.out] or host_type(values, reducer.result)
   local vector = math.min(16 // operands.sizes(kernel.operands), 8)
+  local state_bytes = math.max(reducer.bytes or 0, LEAST_STATE_BYTES)
   local name, kernels = kernel.name .. "_" .. values.name, {}
   for i = 1, along_axes and #MODES or MODES_OF_ONE_RESULT do
     kernels[i] = name .. "_" .. MODES[i]
@@ -38,13 +39,14 @@ function reduce.program(kernel, along_axes)
   return operands.program(kernel, out, "reduce", {
     NAME = name,
     REDUCER = reducer.state,
+    STATE_BYTES = state_bytes,
     VALUE = values.c,
     WORST = reducer.worst or 0,
     ALONG_AXES = along_axes and 1 or 0,
     THREADS = THREADS,
     BLOCKS_PER_SM = BLOCKS_PER_SM,
     VECTOR = vector,
-    ACROSS_VECTOR = math.min(vector, 16 // out.size, 4),
+    ACROSS_VECTOR = math.min(vector, 16 // out.size, state_bytes > 40 and 2 or 4),
   }, {
     kernels = kernels,
     ordered = kernel.indexed or reducer.ordered,
@@ -59,8 +61,9 @@ end
 ---@param body string C++ that returns the value to reduce, of type `result`, from `x1`, `x2`, ...
 ---@param result cudalua.Scalar
 ---@param out? string
+---@param skips_nan? boolean
 ---@return userdata program
-function reduce.of_body(name, reduction, list, body, result, out)
+function reduce.of_body(name, reduction, list, body, result, out, skips_nan)
   return reduce.program({
     name = name,
     what = name,
@@ -69,13 +72,22 @@ function reduce.of_body(name, reduction, list, body, result, out)
     result = result.name,
     out = out,
     reduction = reduction,
+    skips_nan = skips_nan,
     reads_once = #list == 1,
     cost = #list,
   }, #list == 1)
 end
 
-local program_for = core.memoize(function(name, dtype, out)
-  return reduce.of_body(name, name, { { dtype = dtype } }, "return x1;", dtypes[dtype], out)
+local program_for = core.memoize(function(name, dtype, out, skips_nan)
+  return reduce.of_body(
+    name,
+    name,
+    { { dtype = dtype } },
+    "return x1;",
+    dtypes[dtype],
+    out,
+    skips_nan
+  )
 end)
 
 ---The program of a built-in reduction. src/bindings/ops/operators.c calls this if it has none yet.
@@ -84,11 +96,17 @@ end)
 ---@param out? string
 ---@param dtype string
 ---@param to_host? any Set where the result becomes a Lua value.
+---@param skips_nan? any Set where NaNs are left out.
 ---@return userdata program
-function reduce.builtin(_, name, out, dtype, to_host)
+function reduce.builtin(_, name, out, dtype, to_host, skips_nan)
   local result = reducers[name](dtypes[dtype]).result
   result = to_host and host_type(dtypes[dtype], result) or result
-  return program_for(name, dtype, out or result.name)
+  return program_for(
+    name,
+    dtype,
+    out or result.name,
+    skips_nan ~= nil and promotion.is_inexact(dtypes[dtype])
+  )
 end
 
 return reduce

@@ -112,15 +112,14 @@ void run_map(lua_State *L, State *state, const ApplyCall *call) {
 }
 
 /* Gives the number of axes. */
-static int reduced_shape(lua_State *L, const char *function_name, const Work *work,
-                         int reduced_axis, bool keepdims, int64_t shape[ARRAY_MAX_AXES]) {
+static int reduced_shape(lua_State *L, const char *function_name, const Work *work, unsigned axes,
+                         bool keepdims, int64_t shape[ARRAY_MAX_AXES]) {
   int ndim = 0;
   for (int axis = 0; axis < work->ndim; axis++) {
-    bool reduced = reduced_axis == ALL_AXES || axis == reduced_axis;
+    bool reduced = axes >> axis & 1;
     if (reduced && work->shape[axis] == 0 && work->program->needs_elements)
       raise_error(L, "%s: has no result for an empty %s (the shape is %s)", function_name,
-                  reduced_axis == ALL_AXES ? "array" : "axis",
-                  shape_text(work->ndim, work->shape).text);
+                  axes == ALL_AXES ? "array" : "axis", shape_text(work->ndim, work->shape).text);
     if (!reduced || keepdims) shape[ndim++] = reduced ? 1 : work->shape[axis];
   }
   return ndim;
@@ -144,14 +143,14 @@ void run_reduction(lua_State *L, State *state, const ApplyCall *call, const Redu
   Array whole; /* broadcasting can make a shape that has too many elements to count */
   check_status(L, array_describe(&whole, dtype_scalar(DTYPE_UINT8), work->ndim, work->shape));
   int64_t shape[ARRAY_MAX_AXES];
-  int ndim = reduced_shape(L, call->function_name, work, reduction->axis, keepdims, shape);
+  int ndim = reduced_shape(L, call->function_name, work, reduction->axes, keepdims, shape);
   if (call->out) check_reduced_out(L, call->function_name, work->arrays[0], ndim, shape);
-  if (call->out || reduction->axis != ALL_AXES || keepdims)
+  if (call->out || reduction->axes != ALL_AXES || keepdims)
     run(L, state, call, &frame, reduction, ndim, shape);
   else
     run_to_host(L, call, &frame, reduction);
 }
 
 void run_mapreduce(lua_State *L, State *state, const ApplyCall *call) {
-  run_reduction(L, state, call, &(Reduction){ALL_AXES, 1}, false);
+  run_reduction(L, state, call, &(Reduction){.axes = ALL_AXES}, false);
 }

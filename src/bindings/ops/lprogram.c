@@ -94,6 +94,8 @@ static int program_new(lua_State *L) {
                        .unroll = number_field(L, "unroll"),
                        .strided_unroll = number_field(L, "strided_unroll"),
                        .blocks_per_sm = number_field(L, "blocks_per_sm"),
+                       .state_bytes = number_field(L, "state_bytes"),
+                       .doubts_boolean = option_boolean(L, 1, "program", "doubts_boolean", false),
                        .cost = number_field(L, "cost"),
                        .ordered = option_boolean(L, 1, "program", "ordered", false),
                        .needs_elements = option_boolean(L, 1, "program", "needs_elements", false)};
@@ -208,7 +210,8 @@ static int program_reduce(lua_State *L) {
 /* ops.reduce_rows(what, program, out, ...) reduces the one axis more that the operands have */
 static int program_reduce_rows(lua_State *L) {
   ApplyCall call = read_call(L);
-  run_reduction(L, get_state(L), &call, &(Reduction){check_array(L, call.out)->ndim, 1}, false);
+  run_reduction(L, get_state(L), &call, &(Reduction){.axes = 1U << check_array(L, call.out)->ndim},
+                false);
   return 1;
 }
 

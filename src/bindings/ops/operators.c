@@ -4,10 +4,13 @@
 #include "bindings/array/lcomplex.h"
 #include "bindings/core/memoize.h"
 #include "bindings/core/options.h"
+#include "bindings/core/warning.h"
 #include "bindings/ops/ops.h"
 
-/* The upvalues. ARITY and HOST belong to elementwise functions, and HAS_BASE to reductions. */
-enum { DISPATCHER = 1, PROGRAMS, NAME, WHAT, ARITY, HOST, HAS_BASE = WHAT };
+#include <string.h>
+
+/* The upvalues. ARITY and HOST belong to elementwise functions, and OWN_OPTION to reductions. */
+enum { DISPATCHER = 1, PROGRAMS, NAME, WHAT, ARITY, HOST, OWN_OPTION = WHAT };
 
 /* An argument's kind is its DtypeKind or one of these. */
 enum {
@@ -130,6 +133,14 @@ static int call_host(lua_State *L, const char *function_name, int arity) {
   return 1;
 }
 
+COLD static void warn_of_boolean(lua_State *L, State *state, const char *function_name) {
+  failure_set(
+      "%s: got a Lua boolean where an array of conditions is likely meant; Lua's ==, ~= and "
+      "`not` give one boolean for a whole array, so use :eq, :ne and ~",
+      function_name);
+  give_warning(L, state, function_name);
+}
+
 static int apply(lua_State *L, Dispatcher *self, int options) {
   const Array *arrays[MAX_ARITY];
   int arity = self->arity;
@@ -143,6 +154,7 @@ static int apply(lua_State *L, Dispatcher *self, int options) {
   kinds[0] = options ? out_kind(L, options, &call, &state) : ABSENT;
   if (!state) return call_host(L, call.function_name, arity);
   call.program = find_program(L, self, kinds, 1 + arity);
+  if (UNLIKELY(call.program->doubts_boolean)) warn_of_boolean(L, state, call.function_name);
   run_map(L, state, &call);
   return 1;
 }
@@ -162,29 +174,59 @@ static int call_elementwise(lua_State *L) {
   return apply(L, self, has_options ? arity + 1 : 0);
 }
 
-/* cuda.sum(a [, axis] [, options]) -> array or Lua value */
-static int call_reduction(lua_State *L) {
-  static const char *const keys[] = {"base", "out", "keepdims", NULL};
-  ApplyCall call = {.function_name = upvalue_text(L, NAME), .first = 1, .count = 1};
-  Reduction reduction = {ALL_AXES, 1};
-  State *state = NULL;
-  int kinds[3] = {ABSENT, array_kind(L, 1, (Argument){call.function_name, NULL, 1}, &state),
-                  ABSENT};
-  int options = lua_istable(L, 2) ? 2 : 3;
-  bool keepdims = false;
-  refuse_beyond(L, options, call.function_name);
-  if (options == 3 && !lua_isnoneornil(L, 2))
-    reduction.axis = check_axis(L, 2, call.function_name, test_array(L, 1)->ndim);
-  if (check_options(L, options, call.function_name,
-                    keys + !lua_toboolean(L, lua_upvalueindex(HAS_BASE)))) {
-    keepdims = option_boolean(L, options, call.function_name, "keepdims", false);
-    reduction.base = (int)option_integer(L, options, call.function_name, "base", 0, 1, 1);
-    kinds[0] = out_kind(L, options, &call, &state);
+/* One axis, or a list of different ones. */
+static unsigned check_axes(lua_State *L, int index, const char *function_name, int ndim) {
+  if (!lua_istable(L, index)) return 1U << check_axis(L, index, function_name, ndim);
+  unsigned axes = 0;
+  index = lua_absindex(L, index);
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    if (!lua_isinteger(L, -2))
+      raise_error(L, "%s: the axes need a list, such as {1, 3}, got one with %s as a key",
+                  function_name, describe_value(L, -2).text);
+    int axis = check_axis(L, -1, function_name, ndim);
+    if (axes >> axis & 1) raise_error(L, "%s: axis %d is given twice", function_name, axis + 1);
+    axes |= 1U << axis;
   }
-  /* Any third kind tells the generator that the result is a Lua value, not an array. */
-  if (!call.out && !keepdims && reduction.axis == ALL_AXES) kinds[2] = BOOLEAN_VALUE;
-  call.program = find_program(L, own_dispatcher(L), kinds, 3);
+  return axes;
+}
+
+static void read_axes_option(lua_State *L, int options, const char *function_name, const char *key,
+                             Reduction *reduction) {
+  if (!push_option(L, options, key)) return;
+  if (reduction->axes != ALL_AXES) raise_error(L, "%s: the axes are given twice", function_name);
+  reduction->axes = check_axes(L, -1, function_name, test_array(L, 1)->ndim);
+  lua_pop(L, 1);
+}
+
+/* cuda.sum(a [, axes] [, options]) -> array or Lua value */
+static int call_reduction(lua_State *L) {
+  const char *name = upvalue_text(L, NAME), *own = upvalue_text(L, OWN_OPTION);
+  const char *const keys[] = {"out", "keepdims", "axes", "axis", "skipnan", own, NULL};
+  ApplyCall call = {.function_name = name, .first = 1, .count = 1};
+  bool gives_place = own && strcmp(own, "base") == 0, keepdims = false, skips = false;
+  Reduction reduction = {ALL_AXES, gives_place};
+  State *state = NULL;
+  int out = ABSENT, kind = array_kind(L, 1, (Argument){name, NULL, 1}, &state);
+  int options = lua_istable(L, 2) && lua_rawlen(L, 2) == 0 ? 2 : 3;
+  refuse_beyond(L, options, name);
+  if (options == 3 && !lua_isnoneornil(L, 2))
+    reduction.axes = check_axes(L, 2, name, test_array(L, 1)->ndim);
+  if (check_options(L, options, name, keys)) {
+    read_axes_option(L, options, name, "axes", &reduction);
+    read_axes_option(L, options, name, "axis", &reduction);
+    keepdims = option_boolean(L, options, name, "keepdims", false);
+    skips = option_boolean(L, options, name, "skipnan", false);
+    if (own)
+      reduction.base = (int)option_integer(L, options, name, own, 0, gives_place ? 1 : INT32_MAX,
+                                           reduction.base);
+    out = out_kind(L, options, &call, &state);
+  }
+  bool to_host = !call.out && !keepdims && reduction.axes == ALL_AXES;
+  int kinds[] = {out, kind, to_host ? BOOLEAN_VALUE : ABSENT, skips ? BOOLEAN_VALUE : ABSENT};
+  call.program = find_program(L, own_dispatcher(L), kinds, COUNT_OF(kinds));
   run_reduction(L, state, &call, &reduction, keepdims);
+  if (gives_place && to_host && lua_tointeger(L, -1) < reduction.base)
+    raise_error(L, "%s: has no result, as every element is NaN", name);
   return 1;
 }
 
@@ -239,7 +281,7 @@ static int new_elementwise(lua_State *L) {
   return push_dispatcher(L, call_elementwise, 4);
 }
 
-/* ops.reduction(name, has_base) -> function */
+/* ops.reduction(name [, "base" | "ddof"]) -> function */
 static int new_reduction(lua_State *L) {
   luaL_checkstring(L, 1);
   lua_settop(L, 2);

@@ -41,7 +41,7 @@ int check_axis(lua_State *L, int index, const char *function_name, int ndim);
 /* Fills in the work's program, operands, shape and stream, and its result if the call has `out`. */
 void read_work(lua_State *L, State *state, const ApplyCall *call, Work *work);
 
-/* apply.c: reduces one axis or all; with `keepdims`, the result keeps them with one element. */
+/* apply.c: reduces some axes or all; with `keepdims`, the result keeps them with one element. */
 void run_reduction(lua_State *L, State *state, const ApplyCall *call, const Reduction *reduction,
                    bool keepdims);
 

@@ -6,7 +6,7 @@
 
 enum {
   LONGEST_LOOP = 64,
-  MOST_REDUCTIONS_ACROSS = 4, /* each takes up to 10 KiB of shared memory */
+  MOST_SHARED_BYTES = 44 << 10,
   MOST_SIBLINGS = 16,
   LEAST_SHARED_LOAD = 1 << 16, /* elements; sharing a smaller load is not worth another kernel */
   MOST_COST = 1 << 20,
@@ -148,8 +148,7 @@ static bool fits_inner_axes(Group *group, const Array *domain, unsigned reduced,
   Tally *has = &group->has;
   unsigned rest = all_axes(group) & ~kept & ~has->loop;
   if (has->inner) {
-    return rest == has->inner && !(kept & has->loop) &&
-           has->reductions < (order.lanes_adjacent ? MAX_REDUCTIONS : MOST_REDUCTIONS_ACROSS) &&
+    return rest == has->inner && !(kept & has->loop) && has->reductions < MAX_REDUCTIONS &&
            memcmp(&order, &has->order, sizeof order) == 0 &&
            match_axes(group, domain, reduced, rest, axes);
   }
@@ -180,7 +179,7 @@ static int place_reduction(Group *group, const Recipe *recipe, AxisMap map, bool
   const Array *domain = recipe_domain(recipe);
   unsigned reduced = 0, kept = axes_of(map);
   for (int axis = 0; axis < domain->ndim; axis++) {
-    bool is_reduced = recipe->reduction.axis == ALL_AXES || recipe->reduction.axis == axis;
+    bool is_reduced = recipe->reduction.axes >> axis & 1;
     axes->at[axis] = domain->shape[axis] == 1 || is_reduced ? NONE : take_axis(&map);
     reduced |= (unsigned)(is_reduced && domain->shape[axis] != 1) << axis;
   }
@@ -188,8 +187,12 @@ static int place_reduction(Group *group, const Recipe *recipe, AxisMap map, bool
   recipe_work(recipe, group->stream, &work);
   ReduceOrder order = reduce_order(&work, &recipe->reduction);
   if (group->in_place || (order.splits > 1 && !is_root)) return NONE;
-  if (fits_inner_axes(group, domain, reduced, kept, order, axes)) {
+  int shared_bytes = group->has.shared_bytes +
+                     FUSED_THREADS * (work.program->state_bytes + (int)work.program->out->size);
+  if ((order.lanes_adjacent || shared_bytes <= MOST_SHARED_BYTES) &&
+      fits_inner_axes(group, domain, reduced, kept, order, axes)) {
     group->has.reductions++;
+    group->has.shared_bytes = shared_bytes;
     return STEP_REDUCE;
   }
   *batch = (int16_t)(REDUCE_BATCH * order.vector);
@@ -265,7 +268,8 @@ static int visit(Group *group, Recipe *recipe, AxisMap map, bool is_root) {
   Step *step = &group->form.steps[index];
   step->kind = (int16_t)kind;
   step->batch = batch;
-  if (recipe->program->ordered) step->base = add_scalar(group, (uint64_t)recipe->reduction.base);
+  if (recipe->program->ordered || recipe->reduction.base)
+    step->base = add_scalar(group, (uint64_t)recipe->reduction.base);
   return index;
 }
 

@@ -38,6 +38,7 @@ typedef struct Port {
 /* Restoring this undoes all that was added to a group since. */
 typedef struct Tally {
   int steps, ports, scalars, layouts, reductions, ndim;
+  int shared_bytes;     /* what the reductions need, if their lanes are not adjacent */
   unsigned inner, loop; /* a bit for each such axis */
   ReduceOrder order;    /* of all the reductions along the inner axes */
 } Tally;

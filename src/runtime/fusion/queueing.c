@@ -137,11 +137,13 @@ static Status merge_partials(const Group *group, const Array *partials) {
 Status group_run_fused(Group *group, Program *program, const Strides *axes, const FusedPlan *plan) {
   if (!group->form.split) return launch(group, program, axes, plan, NULL);
   Array partials[MAX_REDUCTIONS] = {0};
-  int made = 0, needed = group->has.reductions;
+  int made = 0;
   Status status = OK;
-  while (status == OK && made < needed) {
-    status =
-        reduce_create_partials(&partials[made], plan->results, plan->rows.splits, group->stream);
+  for (int i = 0; i < group->has.ports && status == OK; i++) {
+    if (!is_partial(group, &group->ports[i])) continue;
+    status = reduce_create_partials(&partials[made],
+                                    group->members[group->ports[i].step].recipe->program,
+                                    plan->results, plan->rows.splits, group->stream);
     made += status == OK;
   }
   if (status == OK) status = launch(group, program, axes, plan, partials);

@@ -107,7 +107,7 @@ Status fusion_compute(const Array *array, Stream *stream) {
 void fusion_want(const Array *array) { array->buffer->recipe->wanted = true; }
 
 /* A fused reduction follows the order that the unfused one has for arrays like these. */
-static bool is_usual_reduction(const Work *work, const Reduction *reduction, int64_t size) {
+static bool is_usual_reduction(const Work *work, const Reduction *reduction) {
   for (int slot = 0; slot <= work->program->operand_count; slot++) {
     const Array *array = work->arrays[slot];
     if (!array || (slot == 0 && array->size == 1)) continue;
@@ -115,7 +115,9 @@ static bool is_usual_reduction(const Work *work, const Reduction *reduction, int
         (slot && !work_has_shape(work, array)))
       return false;
   }
-  return (reduction->axis == ALL_AXES ? size : work->shape[reduction->axis]) > 1;
+  for (int axis = 0; axis < work->ndim; axis++)
+    if (reduction->axes >> axis & 1 && work->shape[axis] > 1) return true;
+  return false;
 }
 
 /* Waiting recipes keep their operands alive, so the pool may not grow far while they wait. */
@@ -141,7 +143,7 @@ Deferral fusion_deferral(const Work *work, const Reduction *reduction) {
   int64_t size = 1;
   for (int axis = 0; axis < work->ndim; axis++)
     if (__builtin_mul_overflow(size, work->shape[axis], &size)) return unfused;
-  if (!size || (reduction && !is_usual_reduction(work, reduction, size))) return unfused;
+  if (!size || (reduction && !is_usual_reduction(work, reduction))) return unfused;
   bool waits = true, is_first_reader = false, has_space = has_room(runtime->fusion, stream);
   for (int slot = 1; slot <= work->program->operand_count; slot++) {
     const Buffer *buffer = work->arrays[slot] ? work->arrays[slot]->buffer : NULL;

@@ -34,9 +34,11 @@ typedef struct Program {
   int threads, vector, across_vector, unroll, strided_unroll;
   int long_threads;    /* the block size for cheap elementwise work on long arrays */
   int blocks_per_sm;   /* how many of a reduction's blocks run at once on a multiprocessor */
+  int state_bytes;     /* the most that a reduction's state takes */
   int step;            /* its number as a step of fused kernels; 0 if it cannot be fused */
   int cost;            /* of one element, where an addition counts 1 */
   bool ordered;        /* the code uses each element's row-major position */
+  bool doubts_boolean; /* a Lua boolean is among the operands, and is probably a mistake */
   bool needs_elements; /* a reduction of nothing has no result */
 } Program;
 

@@ -33,15 +33,15 @@ static int find_leader(const Work *work) {
 }
 
 /* The reduced axes come first, and there is at least one. Gives their number. */
-static int order_axes(const Work *work, Strides *order, int reduced_axis) {
+static int order_axes(const Work *work, Strides *order, unsigned axes) {
   const Array *out = work->arrays[0];
   StrideAxis reduced[ARRAY_MAX_AXES], kept[ARRAY_MAX_AXES];
   int reduced_count = 0, kept_count = 0, leader = find_leader(work);
   for (int axis = work->ndim; axis-- > 0;) {
-    if (reduced_axis == ALL_AXES || axis == reduced_axis) {
+    if (axes >> axis & 1) {
       reduced[reduced_count++] = work_axis(work, axis);
     } else if (out->size > 1) {
-      bool dropped = out->ndim < work->ndim && axis > reduced_axis;
+      int dropped = out->ndim < work->ndim ? __builtin_popcount(axes & ((1U << axis) - 1)) : 0;
       kept[kept_count] = work_axis(work, axis);
       kept[kept_count++].strides[0] = out->strides[axis - dropped];
     }
@@ -132,8 +132,9 @@ static Status launch_merge(const Work *work, Layout *layout, Access partials) {
   return launch(&merge, layout, &partials, 1);
 }
 
-Status reduce_create_partials(Array *partials, int64_t results, uint32_t splits, Stream *stream) {
-  int64_t bytes = results * splits * REDUCE_STATE_BYTES;
+Status reduce_create_partials(Array *partials, const Program *program, int64_t results,
+                              uint32_t splits, Stream *stream) {
+  int64_t bytes = results * splits * program->state_bytes;
   return array_create(partials, stream, dtype_scalar(DTYPE_UINT8), 1, &bytes, MEMORY_DEVICE);
 }
 
@@ -141,7 +142,8 @@ Status reduce_create_partials(Array *partials, int64_t results, uint32_t splits,
    the partial results, which costs a graph little. */
 static Status launch_split(const Work *work, Layout *layout) {
   Array partials;
-  TRY(reduce_create_partials(&partials, layout->results, layout->plan.splits, work->stream));
+  TRY(reduce_create_partials(&partials, work->program, layout->results, layout->plan.splits,
+                             work->stream));
   Access access = array_access(&partials, true);
   layout->plan.partials = (void *)(uintptr_t)partials.address;
   bool in_one = merges_in_one_block(layout) && !work->stream->recording;
@@ -176,7 +178,7 @@ static void lay_out(const Work *work, const Reduction *reduction, Layout *layout
   const Program *program = work->program;
   Strides *order = &layout->order;
   ReducePlan *plan = &layout->plan;
-  int reduced_count = order_axes(work, order, reduction->axis), leader = find_leader(work);
+  int reduced_count = order_axes(work, order, reduction->axes), leader = find_leader(work);
   int kernel = layout->kernel = choose_kernel(work, order, reduced_count);
   layout->results = work->arrays[0]->size;
   *plan = (ReducePlan){.columns = layout->results,

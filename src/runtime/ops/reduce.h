@@ -4,14 +4,15 @@
 
 #include "runtime/ops/program.h"
 
-enum { ALL_AXES = -1 };
+/* With this, unlike with a bit for each of the array's axes, the result may be a Lua value. */
+enum { ALL_AXES = (2 << ARRAY_MAX_AXES) - 1 };
 
 typedef struct Reduction {
-  int axis; /* from 0, or ALL_AXES */
-  int base; /* what indices in the result count from */
+  unsigned axes; /* a bit for each axis, or ALL_AXES */
+  int base;      /* what indices in the result count from; of a variance, its ddof */
 } Reduction;
 
-/* The result has one element, or the work's shape with the axis left out or cut to 1. */
+/* The result has one element, or the work's shape with those axes left out or cut to 1. */
 Status reduce_run(const Work *work, const Reduction *reduction);
 
 /* The order in which a reduction accumulates; see ReducePlan. A kernel that follows it gets the
@@ -23,7 +24,8 @@ typedef struct ReduceOrder {
 ReduceOrder reduce_order(const Work *work, const Reduction *reduction);
 
 /* Memory for the state of each split and result, in that order. */
-Status reduce_create_partials(Array *partials, int64_t results, uint32_t splits, Stream *stream);
+Status reduce_create_partials(Array *partials, const Program *program, int64_t results,
+                              uint32_t splits, Stream *stream);
 
 /* Finishes a reduction whose splits another kernel has computed. It does not read the operands. */
 Status reduce_partials(const Work *work, const Reduction *reduction, const Array *partials);
