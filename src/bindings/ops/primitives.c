@@ -4,7 +4,6 @@
 #include "bindings/ops/ops.h"
 #include "runtime/array/view.h"
 #include "runtime/launch/rng_state.h"
-#include "runtime/ops/cublas.h"
 
 enum { VECTOR_BYTES = 16 };
 
@@ -118,24 +117,6 @@ static int step_wait(lua_State *L) {
   return 0;
 }
 
-static Matrices check_matrices(lua_State *L, int index) {
-  return (Matrices){check_array(L, index), luaL_checkinteger(L, index + 1),
-                    luaL_checkinteger(L, index + 2), luaL_checkinteger(L, index + 3)};
-}
-
-/* ops.blas(out, left, 3 strides, right, 3 strides, batches, rows, columns, depth) -> done */
-static int step_blas(lua_State *L) {
-  compute_arrays(L, 1, lua_gettop(L));
-  Product product = {check_array(L, 1),        check_matrices(L, 2),     check_matrices(L, 6),
-                     luaL_checkinteger(L, 10), luaL_checkinteger(L, 11), luaL_checkinteger(L, 12),
-                     luaL_checkinteger(L, 13)};
-  Stream *stream = array_stream(L, product.out);
-  bool done = false;
-  CHECK_WITH_MEMORY(L, blas_multiply(&product, stream, &done));
-  lua_pushboolean(L, done);
-  return 1;
-}
-
 /* ops.seed(integer) */
 static int step_seed(lua_State *L) {
   random_seed(&get_state(L)->runtime, (uint64_t)luaL_checkinteger(L, 1));
@@ -143,13 +124,18 @@ static int step_seed(lua_State *L) {
 }
 
 void open_steps(lua_State *L) {
-  static const luaL_Reg functions[] = {
-      {"inspect", step_inspect}, {"integer", step_integer},
-      {"axis", step_axis},       {"shape", step_shape},
-      {"dtype", step_dtype},     {"empty", step_empty},
-      {"clear", step_clear},     {"is_packed", step_is_packed},
-      {"copy", step_copy},       {"blas", step_blas},
-      {"seed", step_seed},       {"is_recording", step_is_recording},
-      {"wait", step_wait},       {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"inspect", step_inspect},
+                                       {"integer", step_integer},
+                                       {"axis", step_axis},
+                                       {"shape", step_shape},
+                                       {"dtype", step_dtype},
+                                       {"empty", step_empty},
+                                       {"clear", step_clear},
+                                       {"is_packed", step_is_packed},
+                                       {"copy", step_copy},
+                                       {"seed", step_seed},
+                                       {"is_recording", step_is_recording},
+                                       {"wait", step_wait},
+                                       {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }
