@@ -15,7 +15,8 @@ template <typename T> struct Limits {
   static constexpr T LN2 = 0.6931471805599453;
 };
 
-template <typename T> OPS_INLINE T complex_abs(Complex<T> z) { return hypot(z.re, z.im); }
+// CUDA's hypot may be an ulp too large, and so overflow beside the greatest double.
+template <typename T> OPS_INLINE T complex_abs(Complex<T> z) { return fmin(hypot(z.re, z.im), fabs(z.re) + fabs(z.im)); }
 
 template <typename T> OPS_INLINE T complex_angle(Complex<T> z) { return atan2(z.im, z.re); }
 
@@ -58,12 +59,12 @@ template <typename T> OPS_INLINE Complex<T> complex_sqrt(Complex<T> z) {
                   : Complex<T>(root, copysign(other, z.im));
 }
 
-// Multiplies the parts by exp(x), which may overflow where the products do not.
-template <typename T> OPS_INLINE Complex<T> complex_grown(Complex<T> z, T x) {
+// Multiplies the parts by share * exp(x), which may overflow where the products do not.
+template <typename T> OPS_INLINE Complex<T> complex_grown(Complex<T> z, T x, T share = 1) {
   const bool is_large = x > Limits<T>::EXP;
   const T factor = exp(is_large ? x / 4 : x);
-  z = complex_scaled(z, factor);
-  return is_large ? complex_scaled(complex_scaled(complex_scaled(z, factor), factor), factor) : z;
+  if (is_large) z = complex_scaled(complex_scaled(complex_scaled(z, factor), factor), factor);
+  return complex_scaled(z, factor * share);
 }
 
 // cos y + i sin y.
@@ -129,10 +130,10 @@ template <typename T> OPS_INLINE Complex<T> complex_pow(Complex<T> x, Complex<T>
 template <bool ODD, typename T> OPS_INLINE Complex<T> complex_hyperbolic(Complex<T> z) {
   if (isinf(z.re) && !isfinite(z.im)) return {fabs(z.re), z.im - z.im};
   const bool is_large = fabs(z.re) > Limits<T>::EXP;
-  const T even = is_large ? (T)0.5 : cosh(z.re), odd = is_large ? copysign(even, z.re) : sinh(z.re);
+  const T even = is_large ? 1 : cosh(z.re), odd = is_large ? copysign(even, z.re) : sinh(z.re);
   const Complex<T> turn = complex_turn(z.im);
   Complex<T> w = {(ODD ? odd : even) * turn.re, (ODD ? even : odd) * turn.im};
-  if (is_large) w = complex_grown(w, fabs(z.re));
+  if (is_large) w = complex_grown(w, fabs(z.re), (T)0.5);
   if (z.re == 0 && !isfinite(z.im)) (ODD ? w.re : w.im) = z.re;
   if (z.im == 0) w.im = ODD ? z.im : z.im * copysign((T)1, z.re);
   return w;
