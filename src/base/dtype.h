@@ -111,6 +111,10 @@ static inline bool dtype_wraps_float(const Dtype *dtype) {
   return dtype->kind == DTYPE_STRUCT && dtype_is_float(dtype_as_numbers(dtype));
 }
 
+/* The complex dtype that is laid out as this one, or NULL. It is itself for a complex dtype, and
+   there is one for float2, double2, and the complex classes of Thrust and libcu++. */
+const Dtype *dtype_as_complex(const Dtype *dtype);
+
 /* Fails if converting would drop an imaginary part. */
 Status dtype_check_parts(const Dtype *to, const Dtype *from);
 

@@ -77,7 +77,22 @@ const Dtype *dtype_as_numbers(const Dtype *dtype) {
   return numbers && numbers->size == dtype->size ? numbers : dtype;
 }
 
+static bool is_class_named(const Dtype *dtype, const char *name) {
+  const char *colon = strrchr(dtype->name, ':');
+  return dtype->kind == DTYPE_STRUCT && strcmp(colon ? colon + 1 : dtype->name, name) == 0;
+}
+
+const Dtype *dtype_as_complex(const Dtype *dtype) {
+  bool is_wide = dtype->size == 16;
+  const Dtype *found = dtype_scalar(is_wide ? DTYPE_COMPLEX128 : DTYPE_COMPLEX64);
+  bool is_alike = dtype->kind <= DTYPE_VECTOR
+                      ? dtype->element == found->element
+                      : is_class_named(dtype, is_wide ? "complex<double>" : "complex<float>");
+  return is_alike && dtype->size == found->size ? found : NULL;
+}
+
 Status dtype_check_layout(const Dtype *wanted, const Dtype *given) {
+  if (dtype_as_complex(wanted) == given || dtype_as_complex(given) == wanted) return OK;
   if (dtype_as_numbers(wanted) == dtype_as_numbers(given)) return OK;
   if (holds_address(wanted) && holds_address(given)) return OK;
   if (wanted->kind == DTYPE_STRUCT && given->kind == DTYPE_STRUCT)

@@ -76,8 +76,31 @@ static bool was_rounded(lua_State *L, const Dtype *dtype, const char *bytes) {
          memcmp(stored, bytes, dtype->size) == 0;
 }
 
+/* A complex number stays one, and `{re, im}` or `{re = , im = }` keeps its form. False if the old
+   value is none of these. */
+static bool update_complex(lua_State *L, const Dtype *dtype, const char *bytes) {
+  const Dtype *numbers = dtype_as_complex(dtype), *part = numbers->element;
+  char stored[LARGEST_SCALAR];
+  if (test_complex(L, -1) || (dtype->kind == DTYPE_STRUCT && lua_type(L, -1) == LUA_TNUMBER)) {
+    if (element_store(L, -1, numbers, stored, NULL) == OK && !memcmp(stored, bytes, dtype->size))
+      return true;
+    lua_pop(L, 1);
+    push_plain(L, numbers, bytes);
+    return true;
+  }
+  if (!lua_istable(L, -1) || !element_is_table(L, -1, numbers)) return false;
+  ensure_table(L, 0, 0);
+  for (int i = 0; i < 2; i++) {
+    push_member(L, &(DtypeField){.name = i ? "im" : "re"}, i, false);
+    write_element(L, part, bytes + (size_t)i * part->size);
+    lua_rawset(L, -3);
+  }
+  return true;
+}
+
 static void write_element(lua_State *L, const Dtype *dtype, const char *bytes) {
   if (dtype_wraps_float(dtype) && lua_type(L, -1) == LUA_TNUMBER) dtype = dtype_as_numbers(dtype);
+  if (dtype_as_complex(dtype) && update_complex(L, dtype, bytes)) return;
   if (dtype->kind != DTYPE_VECTOR && dtype->kind != DTYPE_STRUCT) {
     push_plain(L, dtype, bytes);
     lua_remove(L, was_rounded(L, dtype, bytes) ? -1 : -2);

@@ -226,6 +226,10 @@ static Status store_compound(lua_State *L, int index, const Dtype *dtype, void *
                              PointerReader *pointers) {
   const Array *view = test_array(L, index);
   if (view && view->ndim == 0) return store_view(L, view, dtype, out);
+  if (dtype_as_complex(dtype) &&
+      (test_complex(L, index) || is_pair(L, index) ||
+       (dtype->kind == DTYPE_STRUCT && lua_type(L, index) == LUA_TNUMBER)))
+    return store_complex(L, index, dtype_as_complex(dtype), out);
   if (!lua_istable(L, index) && dtype_wraps_float(dtype))
     return store_float(L, index, dtype_as_numbers(dtype), out);
   if (!lua_istable(L, index))
@@ -270,7 +274,9 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
       could = lua_istable(L, -1) && lua_rawgeti(L, -1, 1) != LUA_TNIL;
     if (lua_type(L, -1) == LUA_TNUMBER) first.type = dtype_as_numbers(first.type);
     bool nested = dtype_member_count(first.type) > 0;
-    if (!dtype_is_complex(first.type) || !is_pair(L, -1))
+    if (test_complex(L, -1))
+      could = could && dtype_as_complex(first.type);
+    else if (!dtype_as_complex(first.type) || !is_pair(L, -1))
       could =
           could && nested == (lua_istable(L, -1) || test_array(L, -1)) && could_be(L, first.type);
     /* For __nv_bfloat16, a list of one 16-bit integer is the struct with its raw bits. Any other
@@ -283,7 +289,8 @@ static bool could_be(lua_State *L, const Dtype *dtype) {
 }
 
 bool element_is_table(lua_State *L, int index, const Dtype *dtype) {
-  if (dtype_member_count(dtype) == 0) return dtype_is_complex(dtype) && is_pair(L, index);
+  if (dtype_as_complex(dtype) && is_pair(L, index)) return true;
+  if (dtype_member_count(dtype) == 0) return false;
   lua_pushvalue(L, index);
   bool is_element = lua_rawlen(L, -1) ? could_be(L, dtype) : count_keys(L, lua_gettop(L)) > 0;
   lua_pop(L, 1);

@@ -90,6 +90,12 @@ static int check_dtype_argument(lua_State *L, const Array *array, const Binding 
            binding->element->size, given->name);
   if (!wanted || wanted == given || dtype_as_numbers(wanted) == dtype_as_numbers(given)) return 1;
   if (given->kind != DTYPE_STRUCT) wanted = dtype_as_numbers(wanted);
+  if (dtype_as_complex(wanted) == given) return 1;
+  if (dtype_is_complex(wanted)) wanted = dtype_vector(wanted->element->kind, 2);
+  if (wanted == given) return 1;
+  if (dtype_as_complex(wanted) &&
+      (dtype_is_complex(given) || (wanted->kind == DTYPE_STRUCT && dtype_is_scalar(given))))
+    wanted = dtype_as_complex(wanted);
   if (wanted->kind == DTYPE_VECTOR && wanted->element == given) {
     if (array->size % wanted->lanes)
       REFUSE(L, arguments, binding,
@@ -103,12 +109,14 @@ static int check_dtype_argument(lua_State *L, const Array *array, const Binding 
            wanted->name, failure_text(), wanted->name);
   }
   failure_set("needs %s %s array, got %s", article_for(wanted->name), wanted->name, given->name);
+  bool converts = dtype_is_scalar(wanted) && dtype_is_scalar(given) &&
+                  dtype_is_complex(wanted) >= dtype_is_complex(given);
   if (wanted->kind == DTYPE_STRUCT)
     failure_append("; make it with m:type(\"%s\")", wanted->name);
+  else if (dtype_is_complex(given) && dtype_is_scalar(wanted) && !converts)
+    failure_append("; use :real(), or :reinterpret(\"%s\") for both parts", given->element->name);
   else
-    failure_append("; use :%s(\"%s\")",
-                   dtype_is_scalar(wanted) && dtype_is_scalar(given) ? "astype" : "reinterpret",
-                   wanted->name);
+    failure_append("; use :%s(\"%s\")", converts ? "astype" : "reinterpret", wanted->name);
   raise_argument(L, arguments, binding);
 }
 
