@@ -12,7 +12,8 @@ describe("DLPack", function()
       same({ major = 1, data = m.address, device_type = 2, code = 2, bits = 64, lanes = 1,
              shape = { 3, 2 }, strides = { 1, 3 } }, fields(m:transpose()))
       for dtype, expected in pairs { bool = { 6, 8 }, int16 = { 0, 16 }, uint64 = { 1, 64 },
-                                     float16 = { 2, 16 }, bfloat16 = { 4, 16 } } do
+                                     float16 = { 2, 16 }, bfloat16 = { 4, 16 },
+                                     complex64 = { 5, 64 }, complex128 = { 5, 128 } } do
         local tensor = fields(cuda.empty(1, dtype))
         same(expected, { tensor.code, tensor.bits })
       end
@@ -84,6 +85,7 @@ describe("DLPack", function()
       same("float2", host.pushdlpack { data = data, shape = { 4 }, code = 2, lanes = 2 }.dtype)
       local column = cuda.array({ { 1, 2 }, { 3, 4 } }, "uint8"):slice({}, 2)
       same("bfloat16", host.legacy_round_trip(cuda.empty(1, "bfloat16")).dtype)
+      same("1+2i", tostring(host.legacy_round_trip(cuda.full(1, { 1, 2 }, "complex128"))[1]))
       local again = host.legacy_round_trip(column)
       same({ column.address, { 2, 4 } }, { again.address, again:totable() })
     ]]
@@ -112,7 +114,7 @@ describe("DLPack", function()
       refused({ device_type = 10 }, "device type 10")
       refused({ device_type = 1, data = host.allocate(8, "plain") }, "not device, pinned or managed")
       refused({ code = 4, bits = 32 }, "type code 4 with 32 bits")
-      refused({ code = 5, bits = 64, major = 0 }, "complex")
+      refused({ code = 5, bits = 32, major = 0 }, "(complex) with 32 bits")
       refused({ lanes = 7 }, "7 lanes")
       refused({ strides = { 1 << 62 } }, "too large")
     ]]

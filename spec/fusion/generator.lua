@@ -249,7 +249,7 @@ end
 local function target(keeps)
   local variable = need(recent(keeps))
   local text = chance(0.5) and variable.name or part(variable)
-  local ok, is_array = run_draft(("return type(%s) == 'userdata'"):format(text))
+  local ok, is_array = run_draft(("return %s.shape ~= nil"):format(text))
   text = ok and is_array and text or variable.name
   return text, shape_of(text), variable
 end

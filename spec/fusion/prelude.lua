@@ -1,4 +1,5 @@
 -- The globals of a random program: its inputs, its kernels, and how it reports what it sees.
+local core = require "cudalua.core"
 local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
 local support = require "spec.support"
@@ -9,7 +10,9 @@ local SPECIAL = { 0.0, -0.0, 1.0, 0.5, -2.5, 1e-40, 6e-8, 60000.0, 1 / 0, -1 / 0
 
 local function element(type, kind, bits)
   local fraction, is_special = (bits >> 11) / 2 ^ 53, kind == "special" and bits >> 8 & 7 == 0
-  if type.kind == "bool" then
+  if type.part then
+    return cuda.complex(element(type.part, kind, bits), element(type.part, kind, bits * 31 >> 1))
+  elseif type.kind == "bool" then
     return fraction < 0.5
   elseif type.kind == "float" then
     return is_special and SPECIAL[(bits >> 16) % #SPECIAL + 1]
@@ -84,19 +87,23 @@ local function spell(value)
     end
     return "{" .. table.concat(parts, ", ") .. "}"
   end
+  if core.class_of(value) == "complex" then
+    return spell { value.re, value.im }
+  end
   local text = math.type(value) == "float" and ("%.17g"):format(value) or tostring(value)
   return (text:gsub("%-nan", "nan"))
 end
 
 -- An array's bytes, with every NaN alike.
 local function bytes_of(array)
+  local type = dtypes[array.dtype].part or dtypes[array.dtype]
   local infinity = ({
     float16 = 0x7c00,
     bfloat16 = 0x7f80,
     float32 = 0x7f800000,
     float64 = 0x7ff << 52,
-  })[array.dtype]
-  local bytes, size = array:tobytes(), dtypes[array.dtype].size
+  })[type.name]
+  local bytes, size = array:tobytes(), type.size
   if not infinity then
     return bytes
   end
@@ -123,7 +130,7 @@ return function(observe)
 
   function globals.show(value)
     local line = debug.getinfo(2, "l").currentline
-    if type(value) == "userdata" then
+    if core.class_of(value) == "array" then
       local layout = ("%s %s, strides %s"):format(
         value.dtype,
         spell(value.shape),

@@ -13,12 +13,24 @@ local SHAPES = {
   { 20, 300, 12 }, { 4, 1, 500 }, { 3, 20, 1030 }, { 700, 32 }, { 45, 60 },
   { 600, 10 }, { 3, 530, 2 },
 }
-local DTYPES = { "float32", "float32", "float64", "float32", "int32", "float32", "float16" }
+local DTYPES = {
+  "float32",
+  "float32",
+  "float64",
+  "float32",
+  "int32",
+  "float32",
+  "float16",
+  "complex64",
+  "complex128",
+}
 local REDUCTIONS = { "sum", "sum", "max", "mean", "var", "argmin" }
+local WITHOUT_ORDER = { max = "norm", argmin = "std" }
 
 local function data(shape, dtype, seed)
   local integers = cuda.range(0, support.size(shape) - 1, "int64") * (7919 + 2 * seed) % 1009 - 400
-  return (dtype == "int32" and integers or integers / 377):astype(dtype):reshape(shape)
+  local unit = dtype:find "complex" and cuda.complex(integers % 7, 377) or 377
+  return (dtype == "int32" and integers or integers / unit):astype(dtype):reshape(shape)
 end
 
 -- Infinite if the shapes do not broadcast.
@@ -70,9 +82,13 @@ local function run(seed, fuse)
     local i, j = recent(), recent()
     if random() < 0.4 and values[i].ndim > 0 then
       local name, axis = pick(REDUCTIONS), random() < 0.85 and random(values[i].ndim) or nil
-      local keepdims = not axis or random() < 0.7
-      local result = cuda[name](values[i], axis, { keepdims = keepdims }):astype(dtype)
-      add(result, "v%d:%s(%s, keepdims = %s)", i, name, axis, keepdims)
+      local keepdims, other = not axis or random() < 0.7, random(values[i].ndim)
+      local axes = axis and { axis, other ~= axis and random() < 0.5 and other or nil }
+      name = dtype:find "complex" and WITHOUT_ORDER[name] or name
+      local options =
+        { keepdims = keepdims, skipnan = seed % 5 == 0, ddof = name == "var" and seed % 2 or nil }
+      local result = cuda[name](values[i], axes, options):astype(dtype)
+      add(result, "v%d:%s({%s}, keepdims = %s)", i, name, table.concat(axes or {}, ", "), keepdims)
     else
       local name = pick { "add", "sub", "mul" }
       if broadcast_size(values[i].shape, values[j].shape) <= 4 * values[1].size then

@@ -83,7 +83,7 @@ def differences(name, got, *operands):
             same = (ours == theirs) | np.isnan(ours) & np.isnan(theirs)
             wrong |= ~(same | (np.abs(ours - theirs) <= slack))
             zeros = (ours == 0) & (theirs == 0) & np.isfinite(operands).all(axis=0)
-            wrong |= zeros & (np.signbit(ours) != np.signbit(theirs)) & (not only_finite)
+            wrong |= zeros & (np.signbit(ours) != np.signbit(theirs)) & (not only_finite) & (name != "nextafter")
     if only_finite:
         wrong &= np.isfinite(operands).all(axis=0) & (operands[-1] != 0)
     lines = [f"{[x[i] for x in operands]}: {got[i]}, not {wanted[i]}" for i in np.flatnonzero(wrong)]

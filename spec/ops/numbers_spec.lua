@@ -37,6 +37,41 @@ describe("numbers", function()
     assert.equal(1, cuda.full(9, -math.huge):argmax())
   end)
 
+  it("keeps a mean and a sum finite where only a partial sum is too large", function()
+    support.near(3e38, cuda.full(4, 3e38):mean(), 1e-7)
+    assert.equal(0, cuda.array({ 3e38, 3e38, -3e38, -3e38 }):sum())
+    assert.equal(1.5e308, cuda.full(4, 1.5e308, "float64"):mean())
+  end)
+
+  it("neither overflows nor underflows in the squares of a norm or a deviation", function()
+    for _, unit in ipairs { 1e160, 1e-170, 1e307, 2 ^ -1074, 2 ^ -200 / 3.5, 2 ^ 400 / 3.5 } do
+      local pair, long = cuda.array({ 3 * unit, 4 * unit }, "float64"), cuda.zeros(40000, "float64")
+      long[7], long[39000] = 4 * unit, 3 * unit
+      support.near({ 5, 5 }, { pair:norm() / unit, long:norm() / unit }, 1e-15)
+      support.near(1, cuda.array({ 2 * unit, 4 * unit }, "float64"):std() / unit, 1e-15)
+    end
+    assert.equal(1e300, cuda.array({ 1e-300, 1e300, 1 }, "float64"):norm())
+  end)
+
+  it("computes with integers in the precision of out", function()
+    local a, out = cuda.array({ 1700000001 }, "int32"), cuda.empty(1, "float64")
+    assert.equal(1700000001.5, cuda.add(a, 0.5, { out = out })[1])
+    assert.equal(1700000001 / 3, cuda.div(a, cuda.array { 3 }, { out = out })[1])
+    assert.equal("float32", (a + 0.5).dtype)
+  end)
+
+  it("warns of a Lua boolean where a mask is meant", function()
+    local t = cuda.array { -999, 1 }
+    local warnings = support.warnings(function()
+      cuda.where(t == -999, 0, t)
+      cuda.where(not t:isnan(), t, 0)
+      cuda.mul(t, t ~= 0)
+      assert.same({ 0, 1 }, cuda.where(t:eq(-999), 0, t):totable())
+    end)
+    assert.equal(3, #warnings)
+    support.contains(warnings[1], "numbers_spec.lua", "where: got a Lua boolean", ":eq")
+  end)
+
   it("loses no variance to a large mean", function()
     support.near(2 / 3, cuda.array({ 1e6 + 1, 1e6 + 2, 1e6 + 3 }):var(), 1e-6)
   end)

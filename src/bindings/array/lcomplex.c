@@ -35,7 +35,9 @@ static Complex check_complex(lua_State *L, int index) {
 
 static Complex add(Complex x, Complex y) { return x + y; }
 static Complex subtract(Complex x, Complex y) { return x - y; }
-static Complex divide(Complex x, Complex y) { return x / y; }
+
+/* With doubles, a part that overflows would make the other a NaN. */
+static Complex divide(Complex x, Complex y) { return (Complex)((long double complex)x / y); }
 
 /* C's own product turns some NaNs into infinities, which arrays and NumPy do not. */
 static Complex multiply(Complex x, Complex y) {
@@ -56,7 +58,7 @@ static Complex power(Complex x, Complex y) {
     x = multiply(x, x);
     if (bits % 2) product = multiply(product, x);
   }
-  return creal(y) < 0 ? 1 / product : product;
+  return creal(y) < 0 ? divide(1, product) : product;
 }
 
 /* Lua asks the left operand first, so `z * a` comes here on its way to the array. */
@@ -85,6 +87,10 @@ static int complex_eq(lua_State *L) {
 
 static int refuse_order(lua_State *L) {
   raise_error(L, "complex numbers have no order; compare their .re, or their cuda.abs");
+}
+
+static int refuse_rounding(lua_State *L) {
+  raise_error(L, "%% and // are not defined for complex numbers; use .re or cuda.abs");
 }
 
 static int complex_tostring(lua_State *L) {
@@ -121,7 +127,8 @@ static const luaL_Reg metamethods[] = {
     {"__pow", complex_pow},       {"__unm", complex_unm},
     {"__eq", complex_eq},         {"__lt", refuse_order},
     {"__le", refuse_order},       {"__tostring", complex_tostring},
-    {"__concat", complex_concat}, {NULL, NULL}};
+    {"__concat", complex_concat}, {"__mod", refuse_rounding},
+    {"__idiv", refuse_rounding},  {NULL, NULL}};
 
 const Class complex_class = {.name = "complex",
                              .size = sizeof(ComplexObject),

@@ -103,6 +103,7 @@ static int program_new(lua_State *L) {
   bool is_step = push_option(L, 1, "step");
   compile(L, state, program, is_step);
   if (is_step && program->operand_count <= RECIPE_MAX_OPERANDS) program->step = keep_step(L);
+  lua_settop(L, 2);
   return 1;
 }
 
