@@ -1,9 +1,8 @@
 -- Mutates JPEG files, most often in their Exif data. Each must load, or be refused by name.
 --   lua5.4 fuzz/image.lua SECONDS [SEED]
 local cuda = require "cudalua"
+local fuzz = require "fuzz.common.files"
 
-local seconds, seed = tonumber(arg[1]) or 10, tonumber(arg[2]) or 1
-math.randomseed(seed)
 local random = math.random
 
 local bodies = {}
@@ -29,15 +28,6 @@ local function make_file()
   return "\xff\xd8" .. mutate(file, random(0, 2))
 end
 
-local path, files, loaded, start = os.tmpname(), 0, 0, os.time()
-while os.time() - start < seconds do
-  local content = make_file()
-  assert(assert(io.open(path, "wb")):write(content)):close()
-  local ok, result = pcall(cuda.image.load, path, { channels = random(4) })
-  files, loaded = files + 1, loaded + (ok and 1 or 0)
-  if not ok and not result:find("cuda.image.load: " .. path, 1, true) then
-    error(("%s\non file %d of seed %d: %q"):format(result, files, seed, content))
-  end
-end
-os.remove(path)
-print(("%d files, of which %d loaded; seed %d"):format(files, loaded, seed))
+fuzz.run("cuda.image.load", make_file, function(path)
+  return cuda.image.load(path, { channels = random(4) })
+end)

@@ -255,3 +255,57 @@ describe("cuda.image.save", function()
     end
   end)
 end)
+
+describe("cuda.image.encode and decode", function()
+  local r = support.random(3)
+  local noise = cuda.frombytes(
+    string.char(table.unpack(support.list(32 * 32, function()
+      return r(0, 255)
+    end))),
+    "uint8",
+    { 32, 32 }
+  )
+
+  it("give and take the bytes of a file", function()
+    for _, format in ipairs { "png", "jpg", "JPEG" } do
+      local back = saved("a." .. format, noise)
+      local bytes = cuda.image.encode(noise, format)
+      assert.equal(support.read(folder .. "/a." .. format), bytes)
+      assert.equal(back:tobytes(), cuda.image.decode(bytes):tobytes())
+      assert.same({ 32, 32, 3 }, cuda.image.decode(bytes, { channels = 3 }).shape)
+    end
+  end)
+
+  it("take a JPEG's quality, as cuda.image.save does", function()
+    -- The first step of quantization is 16 at quality 50, and scales by 50 / quality below that.
+    for quality, step in pairs { [10] = 80, [50] = 16, [100] = 1 } do
+      local bytes = cuda.image.encode(noise, "jpeg", { quality = quality })
+      assert.equal(step, bytes:match "\xff\xdb..\0(.)":byte())
+      cuda.image.save(folder .. "/a.jpg", noise, { quality = quality })
+      assert.equal(bytes, support.read(folder .. "/a.jpg"))
+    end
+  end)
+
+  it("refuse what they cannot use, where cuda.image.save warns", function()
+    for cause, call in pairs {
+      ["from 1 to 100"] = { "encode", noise, "jpeg", { quality = 0.9 } },
+      ["quality is for JPEG"] = { "encode", noise, "png", { quality = 10 } },
+      ['"quality"'] = { "encode", noise, "png", { qualty = 10 } },
+      ['"png" or "jpeg"'] = { "encode", noise, "gif" },
+      ["got complex64"] = { "encode", cuda.empty({ 1, 1 }, "complex64"), "png" },
+      ["as a string"] = { "decode", noise },
+      ["use cuda.image.load"] = { "decode", "photo.JPG" },
+      ["truncated"] = { "decode", cuda.image.encode(noise, "png"):sub(1, 99) },
+    } do
+      support.fails(function()
+        cuda.image[call[1]](table.unpack(call, 2))
+      end, "image_spec.lua:", "cuda.image." .. call[1], cause)
+    end
+    local warnings = support.warnings(function()
+      cuda.image.save(folder .. "/a.png", noise, { quality = 10 })
+      cuda.image.save(folder .. "/a.png", noise, { level = 1 })
+    end)
+    support.contains(warnings[1], "quality is for JPEG", "ignored")
+    support.contains(warnings[2], '"level"', "ignored")
+  end)
+end)

@@ -156,6 +156,34 @@ print(a.offset %% 64, a["id"].tolist(), a["at"][0].tolist(), a["inner"].tolist()
 end)
 
 describe("cuda.npy.load", function()
+  it("converts to the dtype that it is given", function()
+    local path = support.write(folder .. "/a.npy", plain("'>i2'", "(2,)", "\1\0\255\255"))
+    local a = cuda.npy.load(path, { dtype = "float64" })
+    assert.same({ "float64", { 256, -1 } }, { a.dtype, a:totable() })
+    support.fails(function()
+      cuda.npy.load(path, { dtype = "flaot" })
+    end, "unknown dtype")
+  end)
+
+  it("and cuda.npy.save warn of arguments that they cannot use", function()
+    local path = folder .. "/a.npy"
+    local warnings = support.warnings(function()
+      cuda.npy.save(path, cuda.array { 7 }, { compress = true })
+      assert.equal(7, cuda.npy.load(path, "float64")[1])
+      assert.equal("int8", cuda.npy.load(path, { dtype = "int8", mmap = true }).dtype)
+      cuda.npy.load(path, nil, 1)
+    end)
+    for i, cause in ipairs { '"compress"', "table of options", '"mmap"', "got 1" } do
+      support.contains(warnings[i], "npy_spec.lua:", cause, "ignored")
+    end
+  end)
+
+  it("and cuda.npy.save take complex numbers, with each part in either byte order", function()
+    support.write(folder .. "/a.npy", plain("'>c8'", "(1,)", (">ff"):pack(1.5, -2)))
+    cuda.npy.save(folder .. "/a.npy", load "a":astype "complex128")
+    support.contains(support.read(folder .. "/a.npy"), "'<c16'", "\n" .. ("<dd"):pack(1.5, -2))
+  end)
+
   it("reads headers as other writers spell them", function()
     local header = ' {"shape":(2L,),\n"fortran_order":False,u"descr":"i1",} '
     support.write(folder .. "/other.npy", with_header(header, "\1\2 and more"))

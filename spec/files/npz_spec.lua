@@ -89,6 +89,13 @@ describe("an .npz file", function()
     end
   end)
 
+  it("may hold bytes that look like the end of an archive", function()
+    oracle.eval "np.savez(path, x=np.frombuffer(b'PK\\5\\6' + bytes(18), 'u1'))"
+    assert.equal(22, cuda.npz.load(path).x.size)
+    support.write(path, support.read(path):sub(1, -30))
+    refuses "lists none of its members"
+  end)
+
   it("with strings names them, and its other arrays can be loaded", function()
     oracle.eval "np.savez(path, x=x, format='csr')"
     refuses('"format"', "strings", "names = ")
@@ -114,10 +121,13 @@ describe("an .npz file", function()
     refuses('"x"', "claims 8000 bytes", "has 72")
   end)
 
-  it("is refused for members that overlap, lie outside it or share a name", function()
+  it("is refused for members that overlap, lie outside it or have a wrong name", function()
     oracle.eval "np.savez(path, w=x, x=x)"
     patch(DIRECTORY_ENTRY, 42, "\0\0\0\0")
     refuses "overlaps"
+    oracle.eval "np.savez(path, w=x, x=x)"
+    patch("x%.npy", 0, "y")
+    refuses('"y"', "another name")
     patch(DIRECTORY_ENTRY, 42, "\0\0\1\0")
     refuses "outside"
     oracle.eval "archive(('x.npy', npy(x)), ('x.npy', npy(x + 1)))"

@@ -131,7 +131,8 @@ void archive_close(Archive *archive) {
 int64_t archive_count(const Archive *archive) { return libzip.get_num_entries(archive->zip, 0); }
 
 Status archive_describe(Archive *archive, int64_t index, zip_stat_t *member) {
-  return check(archive, libzip.stat_index(archive->zip, (uint64_t)index, 0, member) == 0);
+  return check(archive,
+               libzip.stat_index(archive->zip, (uint64_t)index, ZIP_FL_ENC_RAW, member) == 0);
 }
 
 Status archive_select(Archive *archive, int64_t index) {

@@ -9,6 +9,7 @@
 #define ZIP_CREATE 1
 #define ZIP_TRUNCATE 8
 #define ZIP_RDONLY 16
+#define ZIP_FL_ENC_RAW 64
 #define ZIP_ER_INTERNAL 20
 #define ZIP_ER_NOZIP 19
 #define ZIP_ER_CRC 7

@@ -65,7 +65,8 @@ function cuda.safetensors.load(path, options) end
 ---@param options? cudalua.SafetensorsOptions
 function cuda.safetensors.save(path, arrays, options) end
 
----PNG and JPEG files, as arrays of height × width (× channels). Floats run from 0 to 1.
+---Pictures, as arrays of height × width (× channels): filters, and PNG and JPEG files, whose floats
+---run from 0 to 1.
 cuda.image = {}
 
 ---How to load a picture. Options that are left out are taken from the file.
