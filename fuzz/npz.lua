@@ -27,8 +27,14 @@ local function make_file()
   return random(8) == 1 and mutate(file) or file
 end
 
+-- Two changes that cancel can shorten a name, but no array may be lost or altered.
 fuzz.run("cuda.npz.load", make_file, cuda.npz.load, function(_, loaded)
-  for name, a in pairs(arrays) do
-    fuzz.assert_same(a, assert(loaded[name], "an array is missing"))
+  local count = 0
+  for name, a in pairs(loaded) do
+    local saved = a.ndim == 1 and "first" or "second"
+    assert((saved .. ".npy"):find(name, 1, true), "an array has another name")
+    fuzz.assert_same(arrays[saved], a)
+    count = count + 1
   end
+  assert(count == 2, "an array is missing")
 end)
