@@ -1,5 +1,6 @@
 local cuda = require "cudalua"
 local oracle = require "spec.oracle"
+local refusals = require "spec.library.refusals"
 local support = require "spec.support"
 
 local fails, list = support.fails, support.list
@@ -77,6 +78,18 @@ describe_with_numpy("as in NumPy (which this needs),", function()
       local got = { a:repeat_(n, axis), a:repeat_(n), a:tile(counts), a:tile(n) }
       local expected = "np.repeat(a, n, axis), np.repeat(a, n), np.tile(a, c), np.tile(a, n)"
       oracle.check(expected, { a = a, n = n, axis = axis - 1, c = counts }, got, EXACT)
+    end)
+  end)
+
+  it("repeat_ takes a count for each element", function()
+    oracle.trials(8, function(r)
+      local a = any_array(r)
+      local axis = r(a.ndim)
+      local counts = list(a.shape[axis], function()
+        return r(0, 3)
+      end)
+      local values = { a = a, c = cuda.array(counts, "int64"), axis = axis - 1 }
+      oracle.check("np.repeat(a, c, axis)", values, { a:repeat_(counts, axis) }, EXACT)
     end)
   end)
 
@@ -233,7 +246,7 @@ describe("the shape functions", function()
   it("say what is wrong with their arguments", function()
     local m = matrix()
     -- stylua: ignore
-    for text, call in pairs {
+    refusals {
       ["stack: item 1 has shape {2, 2}, but item 2 has shape {2}"] = { cuda.stack, { m, m[1] } },
       ["squeeze: axis 1 has length 2"] = { cuda.squeeze, m, 1 },
       ["expand_dims: the axis needs an integer from 1 to 3"] = { cuda.expand_dims, m, 0 },
@@ -248,6 +261,8 @@ describe("the shape functions", function()
       ["roll: axis is given twice"] = { cuda.roll, m, 1, 1, { axis = 2 } },
       ['roll: unknown option "axes". It takes'] = { cuda.roll, m, 1, { axes = 2 } },
       ["repeat_: a count needs an integer from 0"] = { cuda.repeat_, m, -1 },
+      ["repeat_: a count needs an integer of 0 or more"] = { cuda.repeat_, m, { 1, -1 }, 1 },
+      ["one for each of the 4 elements"] = { cuda.repeat_, m, { 1, 2 } },
       ["tile: a count needs an integer from 0"] = { cuda.tile, m, math.maxinteger },
       ['pad: mode needs "constant", "edge"'] = { cuda.pad, m, 1, "mirror" },
       ["pad: the width needs a number, {before, after}, or 2"] = { cuda.pad, m, { 1, 2, 3 } },
@@ -260,10 +275,6 @@ describe("the shape functions", function()
       ["tril: needs a matrix"] = { cuda.tril, m[1] },
       ["diag: needs a vector or a matrix"] = { cuda.diag, m:expand_dims() },
       ["zeros_like: argument 1 needs an array"] = { cuda.zeros_like, { 2, 2 } },
-    } do
-      fails(function()
-        call[1](table.unpack(call, 2))
-      end, text)
-    end
+    }
   end)
 end)

@@ -131,7 +131,7 @@ describe("sort and argsort", function()
     a:sort { out = a }
     assert.same({ -1, 0, 0, 0 }, a:totable())
     support.fails(function()
-      a:sort(1)
+      a:sort(1, true)
     end, "sort", "options")
   end)
 end)

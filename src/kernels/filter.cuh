@@ -1,6 +1,7 @@
 // Keeps the rows where a mask is true. `filter_count` counts them in each tile, the caller scans
 // those counts, and then `filter` copies the rows.
 //   ITEM       the type that rows are copied as
+//   POSITIONS  whether `filter` writes the rows' positions, from `base`, and reads no `in`
 //   THREADS    the threads in a block
 //   MOST_ROWS  the most rows in a block's tile
 #include "kernels/errors.cuh"
@@ -51,8 +52,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 // `ends` has the running sums of the counts, and `out` has room for `room` rows.
 extern "C" __global__ void __launch_bounds__(THREADS)
     filter(ITEM *__restrict__ out, const ITEM *__restrict__ in, const unsigned char *mask,
-           const u64 *ends, i64 rows, int tile, i64 inner, i64 room, ErrorBuffer *error_buffer,
-           i64 message) {
+           const u64 *ends, i64 rows, int tile, i64 inner, i64 room, i64 base,
+           ErrorBuffer *error_buffer, i64 message) {
   __shared__ unsigned short kept[MOST_ROWS];
   if (ends[gridDim.x - 1] != room) return post(error_buffer, message, room, ends[gridDim.x - 1]);
   u32 total, flags = read_flags(mask, rows, tile);
@@ -60,6 +61,10 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     kept[next++] = threadIdx.x * EACH + __ffs(flags) - 1;
   __syncthreads();
   out += (ends[blockIdx.x] - total) * inner, in += (i64)blockIdx.x * tile * inner;
+#if POSITIONS
+  for (u32 at = threadIdx.x; at < total; at += THREADS)
+    out[at] = (i64)blockIdx.x * tile + kept[at] + base;
+#else
   if (inner == 1) {
 #pragma unroll 4
     for (u32 at = threadIdx.x; at < total; at += THREADS) out[at] = in[kept[at]];
@@ -69,6 +74,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const i64 row = at / inner;
     out[at] = in[(kept[row] - row) * inner + at];
   }
+#endif
 }
 
 } // namespace ops

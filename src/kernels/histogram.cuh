@@ -1,45 +1,83 @@
-// Counts values in bins of equal width.
+// Counts values in bins: of equal width, or one for each integer.
 //   IN           the values' type in memory
-//   LIMIT        the type that `low` and `high` are rounded to, so that they match the data
 //   THREADS      the threads in a block
 //   VECTOR       the elements that one instruction loads
 //   SHARED_BINS  up to this many bins, a block counts in shared memory first
+//   LIMIT        for `histogram`, the type that `low` and `high` are rounded to, to match the data
+//   WEIGHT       for `bincount` with weights, their type in memory
 #include "kernels/dtypes.cuh"
 #include "kernels/errors.cuh"
 
 namespace ops {
 
-// If `found` is not null, it holds the data's minimum and maximum, which replace `low` and `high`.
-extern "C" __global__ void __launch_bounds__(THREADS)
-    histogram(u64 *counts, const IN *in, i64 count, i64 bins, const double *found, double low,
-              double high, ErrorBuffer *error_buffer, i64 message) {
-  __shared__ u32 near[SHARED_BINS];
-  low = found ? found[0] : (LIMIT)low, high = found ? found[1] : (LIMIT)high;
-  if (low == high) low -= 0.5, high += 0.5;
-  const double width = high - low;
-  if (!isfinite(width * bins))
-    return post(error_buffer, message, __double_as_longlong(low), __double_as_longlong(high));
-
+// Adds `weight_at(place)` to the bin `bin_of(value, place)` of each value, unless that is negative.
+template <typename Total, typename Bin, typename Weight>
+OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_of,
+                      Weight weight_at) {
+  __shared__ decltype(weight_at(0)) near[SHARED_BINS];
   const int near_bins = bins <= SHARED_BINS ? bins : 0;
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;
   __syncthreads();
-  auto add = [&](double x) {
-    if (!(x >= low && x <= high)) return;
-    const i64 bin = x == high ? bins - 1 : min((i64)((x - low) * bins / width), bins - 1);
+  auto add = [&](IN value, i64 place) {
+    const i64 bin = bin_of(widen(value), place);
+    if (bin < 0) return;
     if (near_bins)
-      atomicAdd(&near[bin], 1);
+      atomicAdd(&near[bin], weight_at(place));
     else
-      atomicAdd(&counts[bin], 1);
+      atomicAdd(&totals[bin], (Total)weight_at(place));
   };
   for (i64 at = thread_index(); at < count / VECTOR; at += gridDim.x * THREADS) {
     const Pack<IN, VECTOR> pack = read<IN, VECTOR>(in + at * VECTOR);
 #pragma unroll
-    for (int k = 0; k < VECTOR; k++) add(widen(pack.at[k]));
+    for (int k = 0; k < VECTOR; k++) add(pack.at[k], at * VECTOR + k);
   }
-  if (thread_index() < count % VECTOR) add(widen(in[count - 1 - thread_index()]));
+  const i64 last = count - 1 - thread_index();
+  if (thread_index() < count % VECTOR) add(in[last], last);
   __syncthreads();
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS)
-    if (near[bin]) atomicAdd(&counts[bin], near[bin]);
+    if (near[bin] != 0) atomicAdd(&totals[bin], (Total)near[bin]);
 }
+
+#ifdef LIMIT
+
+// If `found` is not null, it holds the data's minimum and maximum, which replace `low` and `high`
+// unless all the data are NaN.
+extern "C" __global__ void __launch_bounds__(THREADS)
+    histogram(u64 *counts, double *edges, const IN *in, i64 count, i64 bins, const double *found,
+              double low, double high, ErrorBuffer *error_buffer, i64 message) {
+  const bool has_data = found && found[0] <= found[1];
+  low = has_data ? found[0] : (LIMIT)low, high = has_data ? found[1] : (LIMIT)high;
+  if (low == high) low -= 0.5, high += 0.5;
+  const double width = high - low;
+  if (!isfinite(width * bins))
+    return post(error_buffer, message, __double_as_longlong(low), __double_as_longlong(high));
+  for (i64 at = thread_index(); at <= bins; at += gridDim.x * THREADS)
+    edges[at] = at == bins ? high : low + width * at / bins;
+  auto bin_of = [&](double x, i64) {
+    if (!(x >= low && x <= high)) return -1ll;
+    return x == high ? bins - 1 : min((i64)((x - low) * bins / width), bins - 1);
+  };
+  tally(counts, in, count, bins, bin_of, [](i64) { return 1u; });
+}
+
+#else
+
+extern "C" __global__ void __launch_bounds__(THREADS)
+    bincount(u64 *totals, const IN *in, const void *weights, i64 count, i64 bins, i64 base,
+             ErrorBuffer *error_buffer, i64 message) {
+  auto bin_of = [&](i64 value, i64 place) {
+    if ((u64)value - base < (u64)bins) return value - base;
+    post(error_buffer, message, value, place + 1, base, bins - 1 + base);
+    return -1ll;
+  };
+#ifdef WEIGHT
+  auto weight_at = [&](i64 place) { return (double)widen(((const WEIGHT *)weights)[place]); };
+  tally((double *)totals, in, count, bins, bin_of, weight_at);
+#else
+  tally(totals, in, count, bins, bin_of, [](i64) { return 1u; });
+#endif
+}
+
+#endif
 
 } // namespace ops

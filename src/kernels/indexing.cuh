@@ -14,10 +14,11 @@ OPS_INLINE i64 checked(const INDEX *indices, i64 place, i64 base, i64 length,
   return -1;
 }
 
-// `in` is outer x length x inner items, and `out` is outer x count x inner.
+// `in` is outer x length x inner items, and `out` is outer x count x inner. If `each` is 0, there
+// are `count` indices; otherwise there is one for every `each` items of `out`.
 extern "C" __global__ void __launch_bounds__(THREADS)
     take(ITEM *__restrict__ out, const ITEM *__restrict__ in, const INDEX *__restrict__ indices,
-         i64 total, i64 length, i64 count, i64 inner, i64 base, ErrorBuffer *error_buffer,
+         i64 total, i64 length, i64 count, i64 inner, u32 each, i64 base, ErrorBuffer *error_buffer,
          i64 message) {
   const i64 first = (i64)blockIdx.x * (THREADS * UNROLL) + threadIdx.x;
   ITEM items[UNROLL] = {};
@@ -26,7 +27,8 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const u64 at = first + u * THREADS;
     if (at >= total) break;
     const u64 row = inner == 1 ? at : at / inner, outer = row < count ? 0 : row / count;
-    const i64 index = checked(indices, row - outer * count, base, length, error_buffer, message);
+    const u64 place = each == 0 ? row - outer * count : each == 1 ? at : at / each;
+    const i64 index = checked(indices, place, base, length, error_buffer, message);
     if (index >= 0) items[u] = in[(outer * length + index) * inner + (at - row * inner)];
   }
 #pragma unroll

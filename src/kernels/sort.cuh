@@ -4,6 +4,7 @@
 //   SIGNED                             whether the values are signed integers
 //   INFINITE                           for floats, the bits of infinity; otherwise 0
 //   PLACES                             whether the result is the indices, not the values
+//   DESCENDING                         whether the greatest values come first
 //   SHORT_ROW                          the longest row that is sorted in shared memory
 //   SHORT_THREADS, COUNT_THREADS       the block sizes of SHORT_NAME and COUNT_NAME
 //   THREADS, BLOCKS_PER_SM             the launch bounds of a radix pass
@@ -12,17 +13,22 @@
 
 namespace ops {
 
-// Values become unsigned keys of the same order. Every NaN becomes the greatest key.
+// Values become unsigned keys of the same order. Every NaN becomes the greatest key. To
+// descend, the keys are then inverted.
 constexpr KEY TOP = (KEY)1 << (8 * sizeof(KEY) - 1), LAST = (KEY)~0ull;
+constexpr KEY INVERT = DESCENDING ? LAST : 0;
 constexpr int PASSES = sizeof(KEY);
 
-OPS_INLINE KEY encode(KEY bits) {
+OPS_INLINE KEY ascending(KEY bits) {
   if (!INFINITE) return SIGNED ? bits ^ TOP : bits;
   if (PLACES && bits == TOP) return TOP; // -0 ties with 0
   return (KEY)(bits & ~TOP) > (KEY)INFINITE ? LAST : bits ^ (bits & TOP ? LAST : TOP);
 }
 
+OPS_INLINE KEY encode(KEY bits) { return ascending(bits) ^ INVERT; }
+
 OPS_INLINE KEY decode(KEY key) {
+  key ^= INVERT;
   if (!INFINITE) return SIGNED ? key ^ TOP : key;
   return key ^ (key & TOP ? TOP : LAST);
 }
@@ -163,7 +169,8 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
 #pragma unroll
     for (int k = 0; k < ITEMS; k++) keys[k] = keys_in[start + 32 * k];
   } else {
-    const KEY filler = pass == 0 ? decode(LAST) : LAST;
+    // No float descends to the key LAST, but that of 0 ends in the same digit.
+    const KEY filler = pass > 0 ? LAST : DESCENDING && INFINITE ? 0 : decode(LAST);
 #pragma unroll
     for (int k = 0; k < ITEMS; k++)
       keys[k] = own + 32 * k < valid ? keys_in[start + 32 * k] : filler;

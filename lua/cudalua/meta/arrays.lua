@@ -129,8 +129,9 @@ function Array:copy(options) end
 
 ---Overwrites the elements in place. An array or a table is broadcast to the shape.
 ---@param values cudalua.Array|table|string|number|boolean A string holds the elements' bytes.
+---@param options? { where: cudalua.Array|table } Write only where this mask, broadcast too, is true.
 ---@return cudalua.Array self
-function Array:assign(values) end
+function Array:assign(values, options) end
 
 ---Converts to another dtype, in a new array. Floats truncate and saturate, and NaN gives 0.
 ---@param dtype cudalua.Dtype

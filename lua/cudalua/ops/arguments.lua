@@ -225,6 +225,20 @@ function call.axes(function_name, value, ndim)
   return list, set
 end
 
+---The list that a reduction's option `axis` or `axes` gives; nil for the whole array.
+---@param function_name string
+---@param options table
+---@param ndim integer
+---@return integer[]?
+function call.reduced_axes(function_name, options, ndim)
+  if options.axes == nil then
+    return options.axis ~= nil and (call.axes(function_name, options.axis, ndim)) or nil
+  elseif options.axis ~= nil then
+    call.fail(function_name, "takes an axis or the option axes, not both")
+  end
+  return (call.axes(function_name, options.axes, ndim))
+end
+
 ---The dtype of an argument. Raises unless it is an array of real numbers or booleans, on the same
 ---device as `like` if that is given.
 ---@param function_name string
@@ -418,6 +432,20 @@ function call.uploaded(function_name, name, value, like, dtype)
   end
   local array = core.array(value, { dtype = dtype, device = like.device })
   return array, array
+end
+
+---As `call.uploaded`, for a mask.
+---@param function_name string
+---@param value any
+---@param like cudalua.Array
+---@return cudalua.Array, cudalua.Array?
+function call.mask(function_name, value, like)
+  local mask, upload = call.uploaded(function_name, "the mask", value, like, "bool")
+  if mask.dtype ~= "bool" then
+    local message = "the mask needs the dtype bool, got %s; compare it, as in :ne(0)"
+    call.fail(function_name, message, (ops.dtype(mask.dtype)))
+  end
+  return mask, upload
 end
 
 ---Registers the message of an error that a kernel may report. The caller then calls `wait`, which

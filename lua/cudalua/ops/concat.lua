@@ -44,7 +44,7 @@ local function joined_shape(function_name, arrays, axis)
   for place = 2, #arrays do
     local own = arrays[place].shape
     local extent = own[axis]
-    own[axis] = extent and shape[axis]
+    own[axis] = extent and shape[axis] or extent
     if not call.same_shape(own, shape) then
       local message = "item 1 has shape %s, but item %d has shape %s; only axis %d may differ"
       local first, other = call.shape_text(arrays[1].shape), call.shape_text(arrays[place].shape)

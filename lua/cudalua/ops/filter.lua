@@ -6,17 +6,16 @@ local templates = require "cudalua.ops.templates"
 
 local THREADS, MOST_ROWS, TILE_ITEMS = 256, 4096, 16384
 
+local filter = { public = {} }
+
 local kernels_for = templates.kernels("filter", function(word)
-  local macros = { ITEM = word, THREADS = THREADS, MOST_ROWS = MOST_ROWS }
+  local macros =
+    { ITEM = word, POSITIONS = word == "i64", THREADS = THREADS, MOST_ROWS = MOST_ROWS }
   return macros, { count = "filter_count", gather = "filter" }
 end)
 
 -- The shape of the result, with 0 for the number of rows that are kept.
 local function result_shape(a, mask)
-  local dtype = ops.inspect("filter", "the mask", mask)
-  if dtype ~= "bool" then
-    call.fail("filter", "the mask needs the dtype bool, got %s; compare it, as in :ne(0)", dtype)
-  end
   local shape, leading = a.shape, mask.shape
   if not call.same_shape(table.move(shape, 1, #leading, 1, {}), leading) then
     local message = "the mask has shape %s, which is not the start of the array's shape %s"
@@ -25,35 +24,76 @@ local function result_shape(a, mask)
   return table.move(shape, #leading + 1, #shape, 2, { 0 })
 end
 
-local function filter(a, flags, ...)
-  ops.inspect("filter", "argument 1", a)
-  local out = call.options("filter", call.OUT, 0, ...)
-  local given, _ <close> = call.uploaded("filter", "the mask", flags, a, "bool")
-  local shape = result_shape(a, given)
+-- Gives the rows of `a` that the mask keeps or, without `a`, their positions from `base`.
+local function compact(function_name, a, given, out, base)
+  local shape, dtype = a and result_shape(a, given) or { 0 }, a and a.dtype or "int64"
   if given.size == 0 then
-    return call.copy_to_out(call.target("filter", a, a.dtype, shape, out), out)
+    return call.copy_to_out(call.target(function_name, given, dtype, shape, out), out)
   end
-  local input, _ <close> = call.packed(a)
   local mask, _ <close> = call.packed(given)
-  local word, inner = call.words(a, call.product(shape, 2))
+  local input, _ <close> = call.packed(a or mask)
+  local word, inner = "i64", 1
+  if a then
+    word, inner = call.words(a, call.product(shape, 2))
+  end
   local kernels, rows = kernels_for(word), mask.size
   local tile = math.min(call.cover(TILE_ITEMS, math.max(inner, 1)), MOST_ROWS)
   local tiles = call.cover(rows, tile)
-  local ends <close> = call.scratch(a, "uint64", tiles)
+  local ends <close> = call.scratch(mask, "uint64", tiles)
   kernels.count(tiles, THREADS, ends, mask, rows, tile)
   if tiles > 1 then
     scan.rows(ends, ends, tiles)
   end
   shape[1] = out == nil and ends[tiles]
-    or ops.inspect("filter", "out", out, a) and out.shape[1]
+    or ops.inspect(function_name, "out", out, mask) and out.shape[1]
     or 0
-  local target = call.target("filter", a, a.dtype, shape, out, a, given)
-  local message = out
-    and call.deferred_error(a, out, "filter: out has length {1}, but the mask keeps {2}")
+  local target = call.target(function_name, mask, dtype, shape, out, given, a)
+  local text = a and ": out has length {1}, but the mask keeps {2}"
+    or ": out has length {1}, but the result has {2}"
+  local message = out and call.deferred_error(mask, out, function_name .. text)
   -- stylua: ignore
   kernels.gather(tiles, THREADS,
-    target, input, mask, ends, rows, tile, inner, shape[1], ops.error_buffer, message)
+    target, input, mask, ends, rows, tile, inner, shape[1], base, ops.error_buffer, message)
   return call.copy_to_out(target, out)
 end
 
-return { public = { filter = filter } }
+function filter.public.filter(a, flags, ...)
+  ops.inspect("filter", "argument 1", a)
+  local out = call.options("filter", call.OUT, 0, ...)
+  local mask, _ <close> = call.mask("filter", flags, a)
+  return compact("filter", a, mask, out, 0)
+end
+
+local function as_mask(a)
+  return a.dtype == "bool" and a or a:ne(0)
+end
+
+filter.public.nonzero = call.scoped(function(a, ...)
+  call.scalar("nonzero", "argument 1", a)
+  local options = call.named("nonzero", call.OUT_AND_BASE, 0, ...)
+  local base, out, shape = call.base("nonzero", options), options.out, a.shape
+  local first = out ~= nil and call.list("nonzero", "out", out)[1] or nil
+  if #shape == 0 then
+    call.fail("nonzero", "the array has no axes, and so no indices; use :reshape(1)")
+  elseif #shape == 1 and type(out) ~= "table" then
+    return compact("nonzero", nil, as_mask(a), out, base)
+  end
+  local room = first and ops.inspect("nonzero", "out", first, a) and first.size
+  local flat = compact("nonzero", nil, as_mask(a), room and call.scratch(a, "int64", room), 0)
+  local indices = {}
+  for axis = #shape, 2, -1 do
+    indices[axis], flat = flat % shape[axis] + base, flat // shape[axis]
+  end
+  indices[1] = flat + base
+  return call.results("nonzero", out, table.unpack(indices))
+end)
+
+function filter.public.count_nonzero(a, ...)
+  call.scalar("count_nonzero", "argument 1", a)
+  local options = call.named("count_nonzero", { "axis", "axes", "keepdims", "out" }, 1, ...)
+  local axes = call.reduced_axes("count_nonzero", options, a.ndim)
+  local keepdims = call.flag("count_nonzero", options, "keepdims")
+  return as_mask(a):sum { axes = axes, keepdims = keepdims, out = options.out }
+end
+
+return filter

@@ -28,19 +28,24 @@ end
 local parts = {
   ["cudalua.ops.axes"] = "squeeze expand_dims moveaxis flip unstack",
   ["cudalua.ops.concat"] = "concat stack",
-  ["cudalua.ops.filter"] = "filter",
-  ["cudalua.ops.histogram"] = "histogram",
-  ["cudalua.ops.indexing"] = "take put",
+  ["cudalua.ops.filter"] = "filter nonzero count_nonzero",
+  ["cudalua.ops.histogram"] = "histogram bincount",
+  ["cudalua.ops.indexing"] = "take take_along_axis put",
   ["cudalua.ops.making"] = [[zeros_like ones_like empty_like full_like broadcast_to meshgrid tril
     triu diag]],
   ["cudalua.ops.matmul"] = "matmul",
   ["cudalua.ops.pad"] = "pad",
   ["cudalua.ops.pairwise"] = "dot allclose",
+  ["cudalua.ops.quantile"] = "median quantile",
   ["cudalua.ops.random"] = "random",
   ["cudalua.ops.ranges"] = "range linspace eye",
   ["cudalua.ops.rearrange"] = "roll repeat_ tile",
   ["cudalua.ops.scan"] = "cumsum",
+  ["cudalua.ops.search"] = "searchsorted isin interp",
   ["cudalua.ops.sort"] = "sort argsort",
+  ["cudalua.ops.statistics"] = "cov diff",
+  ["cudalua.ops.topk"] = "topk",
+  ["cudalua.ops.unique"] = "unique",
 }
 
 local takes_no_array = { concat = true, stack = true, range = true, linspace = true, eye = true }

@@ -2,6 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local counting = require("cudalua.ops.ranges").counting
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local library = require "cudalua.ops"
@@ -27,7 +28,7 @@ end
 
 function public.full_like(a, value, ...)
   local options = placed_like("full_like", a, ...)
-  return core.full(a.shape, value, options)
+  return core.fill("full_like", core.empty(a.shape, options), value)
 end
 
 local identity_for = core.memoize(function(dtype)
@@ -81,10 +82,6 @@ local function read_diagonal(function_name, a, ...)
   call.scalar(function_name, "argument 1", a)
   local options = call.named(function_name, { "k", "out" }, 1, ...)
   return options.k == nil and 0 or ops.integer(function_name, "k", options.k), options.out
-end
-
-local function counting(like, first, count)
-  return library.range(first, first + count - 1, { out = call.scratch(like, "int64", count) })
 end
 
 for name, keeps in pairs { tril = "le", triu = "ge" } do

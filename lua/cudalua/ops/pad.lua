@@ -49,8 +49,8 @@ end
 
 local function read_constant(a, mode, value)
   if mode == "constant" then
-    local place = { dtype = a.dtype, device = a.device }
-    return value == nil and core.zeros({}, place) or core.full({}, value, place)
+    return value == nil and core.zeros({}, { dtype = a.dtype, device = a.device })
+      or core.fill("pad", call.scratch(a, a.dtype, {}), value)
   elseif value ~= nil then
     call.fail("pad", 'constant_values needs the mode "constant", got %q', mode)
   end

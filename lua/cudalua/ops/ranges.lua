@@ -167,4 +167,13 @@ function ranges.eye(n, ...)
   return call.copy_to_out(target, out)
 end
 
-return { public = ranges }
+---`count` integers from `first` up, as `int64` on the device of `like`.
+---@param like cudalua.Array
+---@param first integer
+---@param count integer
+---@return cudalua.Array
+local function counting(like, first, count)
+  return fill("range", dtypes.int64, count, call.scratch(like, "int64", count), first, 1, 0)
+end
+
+return { public = ranges, counting = counting }

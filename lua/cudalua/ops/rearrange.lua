@@ -2,7 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
-local library = require "cudalua.ops"
+local counting = require("cudalua.ops.ranges").counting
 
 local ops = core.ops
 local public = {}
@@ -63,8 +63,7 @@ local function repeat_unevenly(a, counts, length, axis, out)
   end
   local ends = counts:astype("int64"):cumsum()
   ops.integer("repeat_", "a count", length > 0 and counts:min() or 0, 0)
-  local total = length > 0 and ends[length] or 0
-  local places = library.range(1, total, { out = call.scratch(a, "int64", total) })
+  local places = counting(a, 1, length > 0 and ends[length] or 0)
   return call.results("repeat_", out, a:take(ends:searchsorted(places), axis))
 end
 

@@ -1,5 +1,7 @@
--- Stable sorting along the last axis.
+-- Stable sorting along an axis.
+local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local templates = require "cudalua.ops.templates"
 
@@ -8,7 +10,7 @@ local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4,
 
 local SHORT_ROW, SHORT_THREADS, COUNT_THREADS = 2048, 512, 512
 
-local kernels_for = templates.kernels("sort", function(dtype, places)
+local kernels_for = templates.kernels("sort", function(dtype, places, descending)
   local type = dtypes[dtype]
   local name = places and "argsort" or "sort"
   local macros = {
@@ -17,6 +19,7 @@ local kernels_for = templates.kernels("sort", function(dtype, places)
     PASS_NAME = name .. "_pass",
     KEY = dtypes["uint" .. 8 * type.size].c,
     PLACES = places,
+    DESCENDING = descending,
     SIGNED = type.kind == "signed",
     INFINITE = type.kind == "float" and (1 << 8 * type.size - 1) - (1 << type.precision - 1) or 0,
     SHORT_ROW = SHORT_ROW,
@@ -30,22 +33,12 @@ local kernels_for = templates.kernels("sort", function(dtype, places)
   return macros, { short = macros.SHORT_NAME, count = macros.COUNT_NAME, pass = macros.PASS_NAME }
 end)
 
-local function sort_short(target, input, length, places, base)
-  local rows, bits = input.size // length, call.bits(length)
+local function sort_short(kernels, target, input, length, base)
+  local rows, bits, places = input.size // length, call.bits(length), kernels.macros.PLACES
   local blocks = call.cover(rows, SHORT_ROW >> bits)
   local threads = math.min(call.cover(rows << bits, 64) * 32, SHORT_THREADS)
   local sorted, order = not places and target or nil, places and target or nil
-  kernels_for(input.dtype, places).short(
-    blocks,
-    threads,
-    sorted,
-    order,
-    input,
-    rows,
-    length,
-    bits,
-    base
-  )
+  kernels.short(blocks, threads, sorted, order, input, rows, length, bits, base)
 end
 
 local function count_digits(kernels, counts, input, length)
@@ -57,9 +50,9 @@ local function count_digits(kernels, counts, input, length)
 end
 
 -- The passes alternate between two arrays, and start so that the last one writes `target`.
-local function sort_long(target, input, length, places, base)
+local function sort_long(kernels, target, input, length, base)
   local dtype, shape = input.dtype, { input.size }
-  local kernels, passes = kernels_for(dtype, places), dtypes[dtype].size
+  local places, passes = kernels.macros.PLACES, dtypes[dtype].size
   local rows, tiles = input.size // length, call.cover(length, THREADS * kernels.macros.ITEMS)
   local counts <close> = call.zeroed(input, rows * (passes + tiles) * 256 + passes)
   local odd_keys <close> = passes > 1 and call.scratch(input, dtype, shape) or nil
@@ -83,17 +76,37 @@ local function sort_long(target, input, length, places, base)
   end
 end
 
+local function sort_rows(kernels, target, a, length, base)
+  local input, _ <close> = call.packed(a)
+  local run = length <= SHORT_ROW and sort_short or sort_long
+  run(kernels, target, input, length, base)
+end
+
+-- The kernels sort rows, so any other axis is moved to the end and back.
+local function sort_along(kernels, target, a, axis, base)
+  local shape = a.shape
+  if call.product(shape, axis + 1) == 1 then
+    return sort_rows(kernels, target, a, shape[axis] or 1, base)
+  end
+  local from <close> = axes.moved(a, { axis }, { #shape })
+  local to <close> = axes.moved(target, { axis }, { #shape })
+  local sorted <close> = call.scratch(a, target.dtype, from.shape)
+  sort_rows(kernels, sorted, from, shape[axis], base)
+  core.ops.copy(to, sorted)
+end
+
 local function sorter(function_name, places)
+  local keys = { "axis", "descending", "out", places and "base" or nil }
   return function(a, ...)
     local type = call.numeric(function_name, "argument 1", a)
-    local out, base = call.options(function_name, places and call.OUT_AND_BASE or call.OUT, 0, ...)
-    local shape = a.shape
-    local target = call.target(function_name, a, places and "int64" or type.name, shape, out, a)
+    local options = call.named(function_name, keys, 1, ...)
+    local axis = options.axis == nil and a.ndim
+      or core.ops.axis(function_name, options.axis, a.ndim)
+    local descending = call.flag(function_name, options, "descending")
+    local out, base = options.out, call.base(function_name, options)
+    local target = call.target(function_name, a, places and "int64" or type.name, a.shape, out, a)
     if a.size > 0 then
-      local input, _ <close> = call.packed(a)
-      local length = shape[#shape] or 1
-      local run = length <= SHORT_ROW and sort_short or sort_long
-      run(target, input, length, places, base)
+      sort_along(kernels_for(type.name, places, descending), target, a, axis, base)
     end
     return call.copy_to_out(target, out)
   end

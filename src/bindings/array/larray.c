@@ -272,12 +272,20 @@ static int eval(lua_State *L) {
   return count;
 }
 
+/* core.fill(what, a, value) -> a. As `assign` of one value, with errors in the caller's name. */
+static int fill(lua_State *L) {
+  lua_settop(L, 3);
+  const Array *array = check_array(L, 2);
+  fill_with_value(L, array, array_stream(L, array), 3, luaL_checkstring(L, 1));
+  lua_settop(L, 2);
+  return 1;
+}
+
 void open_arrays(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"eval", eval}, {"fill", fill}, {"broadcast", array_broadcast_function}, {NULL, NULL}};
   define_class(L, &array_class);
-  lua_pushcfunction(L, eval);
-  lua_setfield(L, -2, "eval");
-  lua_pushcfunction(L, array_broadcast_function);
-  lua_setfield(L, -2, "broadcast");
+  luaL_setfuncs(L, functions, 0);
   open_constructors(L);
   open_structs(L);
 }
