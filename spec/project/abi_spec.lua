@@ -89,6 +89,74 @@ describe("the project's own declarations", function()
   end
 end)
 
+-- The kinds of a function's parameters, from the text of a header.
+local function parameter_kinds(text, name)
+  local list = assert(text:match("[%s*]" .. name .. "%s*(%b())"), name .. " is not declared")
+  local kinds = {}
+  for parameter in list:sub(2, -2):gmatch "[^,]+" do
+    local type = parameter:match "^%s*([%w_]+)"
+    assert(parameter:find "%*" or not (type == "float" or type == "double"), name)
+    kinds[#kinds + 1] = parameter:find "const.*%*" and "const pointer"
+      or parameter:find "%*" and "pointer"
+      or text:find("%*%s*" .. type .. "%s*;") and "handle"
+      or type == "cufftHandle" and "handle"
+      or "integer"
+  end
+  return kinds
+end
+
+local fitting_letters = { integer = "i", handle = "hH", pointer = "rwbo", ["const pointer"] = "rb" }
+
+local function check_signature(text, name, signature)
+  local kinds, letters = parameter_kinds(text, name), signature:gsub("W", "")
+  assert.equal(#kinds, #letters, name)
+  for i, kind in ipairs(kinds) do
+    local place = ("parameter %d of %s is %s"):format(i, name, kind)
+    assert.truthy(fitting_letters[kind]:find(letters:sub(i, i)), place)
+  end
+end
+
+describe("the declarations in Lua", function()
+  for _, module in ipairs { "cublas", "cufft", "cusolver" } do
+    local vendor = require("cudalua.vendor." .. module)
+    local library = vendor.library
+    local include = ("#include <%s>\n"):format(library.header)
+
+    it("agree with " .. library.header, function()
+      if not has_header(library.header) then
+        return pending("it needs make, a C compiler and " .. library.header)
+      end
+      local text = compile(include, "-E -P").out
+      for key in pairs(library.routines) do
+        for dtype in pairs(library.letters or { float32 = "" }) do
+          check_signature(text, library:declaration(key, dtype))
+        end
+      end
+      for _, names in pairs(library.handles) do
+        for i, name in ipairs(names) do
+          check_signature(text, name, ({ "o", "h", "hh", module == "cublas" and "hwi" or "hw" })[i])
+        end
+      end
+      local lines, types = { include }, require("cudalua.vendor.library").data_types
+      local function claim(name, value)
+        lines[#lines + 1] = ('_Static_assert(%s == %d, "%s");'):format(name, value, name)
+      end
+      for name, value in pairs(vendor.constants) do
+        claim(name, value)
+      end
+      for value, name in pairs(library.statuses) do
+        claim(name, value)
+      end
+      for dtype, value in pairs(types) do
+        local bits = tonumber(dtype:match "%d+")
+        local name = dtype:find "complex" and "C_" .. bits // 2 or "R_" .. bits
+        claim("CUDA_" .. name .. (dtype == "bfloat16" and "BF" or "F"), value)
+      end
+      assert.equal("", compile(table.concat(lines, "\n"), "-fsyntax-only").err)
+    end)
+  end
+end)
+
 describe("cudalua.h", function()
   it("takes CUDA's handles, with cuda.h before it or after it", function()
     if not has_header "cuda.h" then
