@@ -70,7 +70,8 @@ describe("cuda.linalg", function()
   local a = cuda.array { { 4, 2 }, { 2, 10 } }
 
   it("gives Lua numbers where a result is one value", function()
-    local results = { linalg.det(a), linalg.trace(a), linalg.matrix_rank(a), linalg.vecdot(a[1], a[2]) }
+    local results =
+      { linalg.det(a), linalg.trace(a), linalg.matrix_rank(a), linalg.vecdot(a[1], a[2]) }
     assert.same({ 36, 14, 2, 28 }, results)
   end)
 
@@ -124,8 +125,10 @@ describe("cuda.linalg", function()
 
   for _, n in ipairs { 3, support.on_gpu() and 600 or 20 } do
     for _, name in ipairs { "inv", "cholesky" } do
-      it(("records %s of %d rows in a graph, whose errors come at a wait"):format(name, n), function()
-        local script = [[
+      it(
+        ("records %s of %d rows in a graph, whose errors come at a wait"):format(name, n),
+        function()
+          local script = [[
           local fn, n = cuda.linalg.%s, %d
           local a, out = cuda.eye(n):reshape { 1, n, n }, cuda.empty { 1, n, n }
           local graph = cuda.graph(function() fn(a, { out = out }) end)
@@ -135,9 +138,15 @@ describe("cuda.linalg", function()
           a[1][n][n] = 0
           graph()
           print(pcall(cuda.synchronize))]]
-        local printed = support.output(script:format(name, n))
-        support.contains(printed, name == "inv" and "0.25\n" or "2.0\n", "script.lua:3", "a[1] of")
-      end)
+          local printed = support.output(script:format(name, n))
+          support.contains(
+            printed,
+            name == "inv" and "0.25\n" or "2.0\n",
+            "script.lua:3",
+            "a[1] of"
+          )
+        end
+      )
     end
   end
 
@@ -166,7 +175,8 @@ describe("cuda.linalg", function()
       local name = cuda.backend() == "gpu" and "cusolver" or "lapack"
       require("cudalua.vendor." .. name).library.name = "missing"
       print(pcall(cuda.linalg.qr, cuda.ones { 2, 2 }))]]
-    local command = support.on_gpu() and "pip install nvidia-cusolver" or "apt-get install liblapack3"
+    local command = support.on_gpu() and "pip install nvidia-cusolver"
+      or "apt-get install liblapack3"
     support.contains(printed, "qr: needs", command)
   end)
 
@@ -176,7 +186,7 @@ describe("cuda.linalg", function()
     fails("a needs a matrix, or a batch of them, got shape {3}", linalg.inv, v)
     fails("a has 2 rows, and b 3", linalg.solve, a, v)
     fails("do not broadcast", linalg.solve, identities(2, 2), identities(2, 3))
-    fails("a list of 2 arrays", linalg.qr, a, { out = a })
+    fails("an array for each of the 2 results", linalg.qr, a, { out = a })
     fails("out has shape {3}", linalg.inv, a, { out = v })
     fails('mode needs "reduced" or "complete"', linalg.qr, a, "raw")
     fails("expected an options table", linalg.inv, a, a)

@@ -91,15 +91,15 @@ end)
 
 -- The kinds of a function's parameters, from the text of a header.
 local function parameter_kinds(text, name)
-  local list = assert(text:match("[%s*]" .. name .. "%s*(%b())"), name .. " is not declared")
+  local start = assert(text:find(name .. "(", 1, true), name .. " is not declared")
+  local list = text:match("%b()", start)
   local kinds = {}
   for parameter in list:sub(2, -2):gmatch "[^,]+" do
     local type = parameter:match "^%s*([%w_]+)"
     assert(parameter:find "%*" or not (type == "float" or type == "double"), name)
     kinds[#kinds + 1] = parameter:find "const.*%*" and "const pointer"
       or parameter:find "%*" and "pointer"
-      or text:find("%*%s*" .. type .. "%s*;") and "handle"
-      or type == "cufftHandle" and "handle"
+      or (type == "cufftHandle" or text:find("*" .. type .. ";", 1, true)) and "handle"
       or "integer"
   end
   return kinds
@@ -126,7 +126,7 @@ describe("the declarations in Lua", function()
       if not has_header(library.header) then
         return pending("it needs make, a C compiler and " .. library.header)
       end
-      local text = compile(include, "-E -P").out
+      local text = compile(include, "-E -P").out:gsub("%* ", "*"):gsub(" %(", "(")
       for key in pairs(library.routines) do
         for dtype in pairs(library.letters or { float32 = "" }) do
           check_signature(text, library:declaration(key, dtype))

@@ -43,7 +43,7 @@ local function shift(function_name, sign, a, ...)
     steps[i] = sign * (a.shape[axis] // 2)
   end
   local target = call.target(function_name, a, a.dtype, a.shape, options.out, a)
-  cuda.roll(a, steps, axes, { out = target })
+  cuda.roll(a, { shift = steps, axis = axes, out = target })
   return call.copy_to_out(target, options.out)
 end
 

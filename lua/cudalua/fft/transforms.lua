@@ -69,9 +69,14 @@ local function make_job(kind, dtype, options, shape)
     transform = backend.transform,
     shape = result,
     dtype = first and passes[#passes].to or promotion.common(type, dtypes.complex64).name,
-    scale = norm == "ortho" and points ^ -0.5 or (norm == "backward") == kind.inverse and 1 / points or 1,
+    scale = norm == "ortho" and points ^ -0.5
+      or (norm == "backward") == kind.inverse and 1 / points
+      or 1,
     is_empty = call.product(result) == 0,
-    is_direct = #passes == 1 and not first.order and first.from == dtype and first.to == first.complex
+    is_direct = #passes == 1
+      and not first.order
+      and first.from == dtype
+      and first.to == first.complex
       and call.same_shape(shape, first.input_shape),
   }
 end
@@ -109,7 +114,8 @@ local function run_passes(job, target, a)
     local output = step == #job.passes and not pass.order and target
       or call.scratch(target, pass.to, pass.output_shape)
     job.transform(output, input, pass)
-    local _ <close>, _ <close> = previous, not rawequal(input, a) and input or nil
+    local _ <close> = previous
+    local _ <close> = not rawequal(input, a) and input or nil
     a, previous = pass.back and output:transpose(pass.back) or output, output
   end
   if not rawequal(a, target) then

@@ -93,7 +93,9 @@ function matrices.read_sides(m, b)
     call.fail(m.function_name, "shapes %s do not fit: %s", shapes, reason)
   end
   m.type, m.real, sides.type, sides.real = type, type.part or type, type, type.part or type
-  return sides, batch --[[@as integer[] ]], b.ndim == 1
+  return sides,
+    batch, --[[@as integer[] ]]
+    b.ndim == 1
 end
 
 ---A view with the last two axes exchanged.
@@ -205,33 +207,16 @@ function matrices.refuse_recording(m)
   end
 end
 
-local function check_outs(function_name, results, out)
-  local outs = #results > 1 and out or { out }
-  if #results > 1 and (type(out) ~= "table" or #call.list(function_name, "out", out) ~= #results) then
-    local message = "out needs a list of %d arrays, one for each result, got %s"
-    call.fail(function_name, message, #results, core.describe(out))
-  end
-  for i, result in ipairs(results) do
-    ops.inspect(function_name, "out", outs[i], result)
-    local shape = result.ndim == 0 and outs[i].size == 1 and outs[i].shape or result.shape
-    call.target(function_name, result, result.dtype, shape, outs[i])
-  end
-  return outs
-end
-
 local function deliver(function_name, out, ...)
-  local results = { ... }
-  local outs = out ~= nil and check_outs(function_name, results, out)
+  local results, outs = { ... }, out ~= nil and call.list(function_name, "out", out)
   for i, result in ipairs(results) do
-    if outs then
-      ops.copy(outs[i], result)
+    if not outs then
+      results[i] = result.ndim == 0 and result:totable() or call.packed(result)
+    elseif result.ndim == 0 and core.class_of(outs[i]) == "array" and outs[i].size == 1 then
+      results[i] = result:reshape(outs[i].shape)
     end
-    results[i] = outs and outs[i]
-      or result.ndim == 0 and result:totable()
-      or ops.is_packed(result) and result
-      or call.copied(result)
   end
-  return table.unpack(results)
+  return call.results(function_name, out, table.unpack(results))
 end
 
 ---Makes a public function of `fn`, which gets `count` arguments and then the options. It runs in a

@@ -129,8 +129,8 @@ local function refuse(a, b, reason, ...)
 end
 
 function matmul.public.matmul(a, b, ...)
-  local a_type = call.numeric("matmul", "argument 1", a)
-  local b_type = call.numeric("matmul", "argument 2", b, a)
+  local a_type = call.scalar("matmul", "argument 1", a)
+  local b_type = call.scalar("matmul", "argument 2", b, a)
   local out = call.options("matmul", call.OUT, 0, ...)
   if a.ndim == 0 or b.ndim == 0 then
     refuse(a, b, "each needs an axis or more")
