@@ -19,8 +19,7 @@ local function contest(peer, name, repeats, shape, at_most, work, check)
 end
 
 local function expect_near(actual, expected, what)
-  local error = (actual - expected):norm() / expected:norm()
-  bench.expect(error < 1e-3, true, ("%s, with a relative error of %g"):format(what, error))
+  bench.expect((actual - expected):norm() / expected:norm(), 0, 1e-3, "the error of " .. what)
 end
 
 -- The transform of a plane wave is one peak.

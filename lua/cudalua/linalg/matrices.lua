@@ -1,4 +1,4 @@
--- What the functions of `cuda.linalg` share: their arguments, their working copies and their results.
+-- What the functions of `cuda.linalg` share: their arguments, working copies and results.
 -- A working copy is column-major, so its shape is {count, columns, rows}.
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
@@ -21,8 +21,8 @@ local matrices = {}
 ---@field columns integer
 
 ---The factorisations, each of one working copy, which it overwrites as LAPACK's of that name does.
----A `quick_` one takes the whole batch, and gives a copy that it has overwritten in the same way; or
----nil, if it does not suit or has failed.
+---A `quick_` one takes the whole batch, and gives a copy that it has overwritten in the same way;
+---or nil, if it does not suit or has failed.
 ---@class cudalua.linalg.Solver
 ---@field library cudalua.vendor.Library
 ---@field getrf fun(a, pivots, info)
