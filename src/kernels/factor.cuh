@@ -79,6 +79,13 @@ extern "C" __global__ void potrf(ENTRY *a, int *info, i64 count, int n, int size
   }
 }
 
+// Zeroes what lies above the diagonal, in `total` columns with `lanes` threads each.
+extern "C" __global__ void clear_upper(ENTRY *a, i64 total, int n, int lanes) {
+  const i64 column = thread_index() / lanes;
+  const int above = column < total ? column % n : 0;
+  for (int i = threadIdx.x % lanes; i < above; i += lanes) a[column * n + i] = 0;
+}
+
 // The product of the pivots is kept as a fraction and a power of two, so that it overflows only if
 // the determinant does, and its logarithm never. It is complex even where the entries are real.
 extern "C" __global__ void determinant(ENTRY *value, ENTRY *sign, REAL *logarithm, const ENTRY *a,

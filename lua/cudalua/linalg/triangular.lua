@@ -1,5 +1,5 @@
--- LU and Cholesky factors of working copies: by our own kernels for small matrices, all at once, and
--- otherwise by the solver, one after another.
+-- LU and Cholesky factors of working copies: by our own kernels for small matrices, all at once,
+-- and otherwise by the solver, one after another.
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
@@ -11,8 +11,10 @@ local triangular = {}
 local THREADS <const> = 256
 
 local kernels_for = templates.kernels("factor", function(dtype)
-  local type = dtypes[dtype]
-  local names = { getrf = "getrf", getrs = "getrs", potrf = "potrf", determinant = "determinant" }
+  local type, names = dtypes[dtype], {}
+  for name in ("getrf getrs potrf clear_upper determinant"):gmatch "%S+" do
+    names[name] = name
+  end
   return { ENTRY = type.c, REAL = (type.part or type).c }, names
 end)
 
@@ -61,7 +63,16 @@ function triangular.solve(m, lu, pivots, sides)
   local total = sides.size // m.rows
   if suits_kernels(m) then
     local getrs = kernels_for(m.type.name).getrs
-    return getrs(call.cover(total, THREADS), THREADS, sides, lu, pivots, total, total // #lu, m.rows)
+    return getrs(
+      call.cover(total, THREADS),
+      THREADS,
+      sides,
+      lu,
+      pivots,
+      total,
+      total // #lu,
+      m.rows
+    )
   end
   local solver, info = matrices.solver(m), call.scratch(lu, "int32", 1)
   sides = sides:reshape { #lu, -1, m.rows }
@@ -85,20 +96,25 @@ function triangular.determinants(m, lu, pivots)
   return value, sign, logarithm
 end
 
----Overwrites the lower triangles of a working copy with their Cholesky factors. Gives the statuses.
+---Overwrites a working copy with the Cholesky factors of its lower triangles. Gives the statuses.
 ---@param m cudalua.linalg.Batch
 ---@param work cudalua.Array
 ---@return cudalua.Array
 function triangular.cholesky(m, work)
   local info = matrices.statuses(m)
-  if work.size > 0 and suits_kernels(m) then
+  if work.size == 0 then
+    return info
+  elseif suits_kernels(m) then
     run_teams(m, "potrf", work, info)
-  elseif work.size > 0 then
+  else
     local solver = matrices.solver(m)
     for i = 1, m.count do
       solver.potrf(work[i], info[i])
     end
   end
+  local columns, lanes = m.count * m.rows, m.rows > 16 and 64 or 1
+  local clear_upper = kernels_for(m.type.name).clear_upper
+  clear_upper(call.cover(columns * lanes, THREADS), THREADS, work, columns, m.rows, lanes)
   return info
 end
 
