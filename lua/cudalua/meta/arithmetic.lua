@@ -4,13 +4,13 @@
 local cuda = {}
 
 ---@class cudalua.Array
----@operator add(cudalua.Array|number): cudalua.Array
----@operator sub(cudalua.Array|number): cudalua.Array
----@operator mul(cudalua.Array|number): cudalua.Array
----@operator div(cudalua.Array|number): cudalua.Array
+---@operator add(cudalua.Array|cudalua.Complex|number): cudalua.Array
+---@operator sub(cudalua.Array|cudalua.Complex|number): cudalua.Array
+---@operator mul(cudalua.Array|cudalua.Complex|number): cudalua.Array
+---@operator div(cudalua.Array|cudalua.Complex|number): cudalua.Array
 ---@operator idiv(cudalua.Array|number): cudalua.Array
 ---@operator mod(cudalua.Array|number): cudalua.Array
----@operator pow(cudalua.Array|number): cudalua.Array
+---@operator pow(cudalua.Array|cudalua.Complex|number): cudalua.Array
 ---@operator band(cudalua.Array|number|boolean): cudalua.Array
 ---@operator bor(cudalua.Array|number|boolean): cudalua.Array
 ---@operator bxor(cudalua.Array|number|boolean): cudalua.Array
@@ -20,8 +20,25 @@ local cuda = {}
 ---@operator bnot: cudalua.Array
 local Array = {}
 
+---A complex number in double precision, which cannot be changed. The elementwise functions that
+---take complex numbers are its methods too, as in `z:abs()`.
+---@class cudalua.Complex
+---@field re number The real part.
+---@field im number The imaginary part.
+---@operator add(cudalua.Complex|number): cudalua.Complex
+---@operator add(cudalua.Array): cudalua.Array
+---@operator sub(cudalua.Complex|number): cudalua.Complex
+---@operator sub(cudalua.Array): cudalua.Array
+---@operator mul(cudalua.Complex|number): cudalua.Complex
+---@operator mul(cudalua.Array): cudalua.Array
+---@operator div(cudalua.Complex|number): cudalua.Complex
+---@operator div(cudalua.Array): cudalua.Array
+---@operator pow(cudalua.Complex|number): cudalua.Complex
+---@operator pow(cudalua.Array): cudalua.Array
+---@operator unm: cudalua.Complex
+
 ---An array, or a Lua value that takes the dtype of the other operands where it can.
----@alias cudalua.Operand cudalua.Array|number|boolean
+---@alias cudalua.Operand cudalua.Array|cudalua.Complex|number|boolean
 
 ---Where a result goes.
 ---@class cudalua.OutOptions
@@ -30,6 +47,13 @@ local Array = {}
 ---Options of a reduction.
 ---@class cudalua.ReduceOptions: cudalua.OutOptions
 ---@field keepdims? boolean Keep each reduced axis, with one element.
+---@field axes? integer|integer[] The axes to reduce.
+---@field axis? integer|integer[] The same as `axes`.
+---@field skipnan? boolean Leave out the elements that are NaN.
+
+---Options of `var` and `std`.
+---@class cudalua.VarianceOptions: cudalua.ReduceOptions
+---@field ddof? integer Divide by the number of elements less this: 0 by default, or 1 for a sample.
 
 ---Options of a call that takes or gives indices.
 ---@class cudalua.IndexOptions: cudalua.OutOptions
@@ -102,7 +126,7 @@ Array.minimum = cuda.minimum
 function cuda.maximum(a, b, options) end
 Array.maximum = cuda.maximum
 
----Gives the absolute value of each element.
+---Gives the absolute value of each element, which for a complex one is its modulus.
 ---@param x cudalua.Operand
 ---@param options? cudalua.OutOptions
 ---@return cudalua.Array
@@ -118,6 +142,39 @@ Array.abs = cuda.abs
 function cuda.sqrt(x, options) end
 Array.sqrt = cuda.sqrt
 
+---Gives 1 over the square root of each element.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.rsqrt(x, options) end
+Array.rsqrt = cuda.rsqrt
+
+---Multiplies each element by itself. The dtype stays.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.square(x, options) end
+Array.square = cuda.square
+
+---Gives 1 over each element, as a float.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.reciprocal(x, options) end
+Array.reciprocal = cuda.reciprocal
+
+---Gives `sqrt(x^2 + y^2)`, with no overflow in the squares.
+---@param x cudalua.Operand
+---@param y cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number, y: number): number
+function cuda.hypot(x, y, options) end
+Array.hypot = cuda.hypot
+
 ---Gives e to the power of each element.
 ---@param x cudalua.Operand
 ---@param options? cudalua.OutOptions
@@ -126,6 +183,14 @@ Array.sqrt = cuda.sqrt
 function cuda.exp(x, options) end
 Array.exp = cuda.exp
 
+---Gives `exp(x) - 1`, accurately near 0.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.expm1(x, options) end
+Array.expm1 = cuda.expm1
+
 ---Gives the natural logarithm of each element.
 ---@param x cudalua.Operand
 ---@param options? cudalua.OutOptions
@@ -133,6 +198,23 @@ Array.exp = cuda.exp
 ---@overload fun(x: number): number
 function cuda.log(x, options) end
 Array.log = cuda.log
+
+---Gives `log(1 + x)`, accurately near 0.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.log1p(x, options) end
+Array.log1p = cuda.log1p
+
+---Gives `log(exp(x) + exp(y))`, with no overflow.
+---@param x cudalua.Operand
+---@param y cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number, y: number): number
+function cuda.logaddexp(x, y, options) end
+Array.logaddexp = cuda.logaddexp
 
 ---Gives the base-2 logarithm of each element.
 ---@param x cudalua.Operand
@@ -222,6 +304,30 @@ Array.cosh = cuda.cosh
 function cuda.tanh(x, options) end
 Array.tanh = cuda.tanh
 
+---Gives the inverse hyperbolic sine of each element.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.asinh(x, options) end
+Array.asinh = cuda.asinh
+
+---Gives the inverse hyperbolic cosine of each element.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.acosh(x, options) end
+Array.acosh = cuda.acosh
+
+---Gives the inverse hyperbolic tangent of each element.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): number
+function cuda.atanh(x, options) end
+Array.atanh = cuda.atanh
+
 ---Gives the error function of each element.
 ---@param x cudalua.Operand
 ---@param options? cudalua.OutOptions
@@ -271,13 +377,39 @@ Array.round = cuda.round
 function cuda.trunc(x, options) end
 Array.trunc = cuda.trunc
 
----Gives -1, 0 or 1 for each element, and NaN for NaN.
+---Gives -1, 0 or 1 for each element, and NaN for NaN. For a complex one it is `x / abs(x)`.
 ---@param x cudalua.Operand
 ---@param options? cudalua.OutOptions
 ---@return cudalua.Array
 ---@overload fun(x: number): number
 function cuda.sign(x, options) end
 Array.sign = cuda.sign
+
+---Tells which elements have their sign bit set, as -0.0 has.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): boolean
+function cuda.signbit(x, options) end
+Array.signbit = cuda.signbit
+
+---Gives the size of `x` with the sign of `y`.
+---@param x cudalua.Operand
+---@param y cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number, y: number): number
+function cuda.copysign(x, y, options) end
+Array.copysign = cuda.copysign
+
+---Gives the next value of the dtype after `x`, towards `y`.
+---@param x cudalua.Operand
+---@param y cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number, y: number): number
+function cuda.nextafter(x, y, options) end
+Array.nextafter = cuda.nextafter
 
 ---Tells which elements are NaN.
 ---@param x cudalua.Operand
@@ -295,6 +427,14 @@ Array.isnan = cuda.isnan
 function cuda.isinf(x, options) end
 Array.isinf = cuda.isinf
 
+---Tells which elements are neither infinite nor NaN.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: number): boolean
+function cuda.isfinite(x, options) end
+Array.isfinite = cuda.isfinite
+
 ---Limits each element to the range from `low` to `high`. NaN stays NaN.
 ---@param x cudalua.Operand
 ---@param low cudalua.Operand
@@ -304,6 +444,46 @@ Array.isinf = cuda.isinf
 ---@overload fun(x: number, low: number, high: number): number
 function cuda.clamp(x, low, high, options) end
 Array.clamp = cuda.clamp
+
+---Makes a complex number from its parts, or a complex array where either part is an array.
+---@param re number
+---@param im number
+---@return cudalua.Complex
+---@overload fun(re: cudalua.Operand, im: cudalua.Operand, options?: cudalua.OutOptions): cudalua.Array
+function cuda.complex(re, im) end
+Array.complex = cuda.complex
+
+---Gives the real part of each element, as a new array.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: cudalua.Complex|number): number
+function cuda.real(x, options) end
+Array.real = cuda.real
+
+---Gives the imaginary part of each element, as a new array.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: cudalua.Complex|number): number
+function cuda.imag(x, options) end
+Array.imag = cuda.imag
+
+---Gives the complex conjugate of each element.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: cudalua.Complex|number): cudalua.Complex
+function cuda.conj(x, options) end
+Array.conj = cuda.conj
+
+---Gives the angle of each complex number, in radians from -π to π.
+---@param x cudalua.Operand
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(x: cudalua.Complex|number): number
+function cuda.angle(x, options) end
+Array.angle = cuda.angle
 
 ---Tells, for each element, whether `a` equals `b`.
 ---@param a cudalua.Operand
@@ -371,77 +551,77 @@ Array.where = cuda.where
 
 ---Adds the elements. Integers and booleans widen to 64 bits.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.sum(a, axis, options) end
 Array.sum = cuda.sum
 
 ---Multiplies the elements. Integers and booleans widen to 64 bits.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.prod(a, axis, options) end
 Array.prod = cuda.prod
 
 ---Gives the mean of the elements.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.mean(a, axis, options) end
 Array.mean = cuda.mean
 
 ---Gives the variance: the mean squared distance from the mean.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
----@param options? cudalua.ReduceOptions
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
+---@param options? cudalua.VarianceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
----@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.VarianceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, options: cudalua.VarianceOptions): cudalua.Array|number
 function cuda.var(a, axis, options) end
 Array.var = cuda.var
 
 ---Gives the standard deviation: the square root of `var`.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
----@param options? cudalua.ReduceOptions
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
+---@param options? cudalua.VarianceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
----@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.VarianceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, options: cudalua.VarianceOptions): cudalua.Array|number
 function cuda.std(a, axis, options) end
 Array.std = cuda.std
 
 ---Gives the least element; NaN if there is one.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.min(a, axis, options) end
 Array.min = cuda.min
 
 ---Gives the greatest element; NaN if there is one.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.max(a, axis, options) end
 Array.max = cuda.max
@@ -449,11 +629,11 @@ Array.max = cuda.max
 ---Gives the index of the first least element, or of the first NaN. With no axis, it is an index
 ---into the array flattened in row-major order.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.PlaceOptions
 ---@return cudalua.Array|integer
 ---@overload fun(a: cudalua.Array): integer
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.PlaceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.PlaceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.PlaceOptions): cudalua.Array|integer
 function cuda.argmin(a, axis, options) end
 Array.argmin = cuda.argmin
@@ -461,44 +641,44 @@ Array.argmin = cuda.argmin
 ---Gives the index of the first greatest element, or of the first NaN. With no axis, it is an index
 ---into the array flattened in row-major order.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.PlaceOptions
 ---@return cudalua.Array|integer
 ---@overload fun(a: cudalua.Array): integer
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.PlaceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.PlaceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.PlaceOptions): cudalua.Array|integer
 function cuda.argmax(a, axis, options) end
 Array.argmax = cuda.argmax
 
 ---Tells whether any element is true or not zero.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|boolean
 ---@overload fun(a: cudalua.Array): boolean
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|boolean
 function cuda.any(a, axis, options) end
 Array.any = cuda.any
 
 ---Tells whether every element is true or not zero.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|boolean
 ---@overload fun(a: cudalua.Array): boolean
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|boolean
 function cuda.all(a, axis, options) end
 Array.all = cuda.all
 
 ---Gives the Euclidean norm: the square root of the sum of squares.
 ---@param a cudalua.Array
----@param axis? integer From 1, or from -1 for the last. Without it, the result is a Lua value.
+---@param axis? integer|integer[] From 1, or from -1 for the last. With none, the result is a Lua value.
 ---@param options? cudalua.ReduceOptions
 ---@return cudalua.Array|number
 ---@overload fun(a: cudalua.Array): number
----@overload fun(a: cudalua.Array, axis: integer, options?: cudalua.ReduceOptions): cudalua.Array
+---@overload fun(a: cudalua.Array, axis: integer|integer[], options?: cudalua.ReduceOptions): cudalua.Array
 ---@overload fun(a: cudalua.Array, options: cudalua.ReduceOptions): cudalua.Array|number
 function cuda.norm(a, axis, options) end
 Array.norm = cuda.norm
@@ -586,7 +766,7 @@ function cuda.concat(list, axis, options) end
 function cuda.allclose(a, b, rtol, atol, options) end
 Array.allclose = cuda.allclose
 
----Gives the dot product of two vectors, as a Lua number.
+---Gives the dot product of two vectors, as a Lua number. Neither is conjugated.
 ---@param a cudalua.Array
 ---@param b cudalua.Array
 ---@return number
