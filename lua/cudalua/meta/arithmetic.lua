@@ -693,68 +693,6 @@ Array.norm = cuda.norm
 function cuda.cumsum(a, axis, options) end
 Array.cumsum = cuda.cumsum
 
----Gives a copy that is sorted along the last axis, with NaN last.
----@param a cudalua.Array
----@param options? cudalua.OutOptions
----@return cudalua.Array
-function cuda.sort(a, options) end
-Array.sort = cuda.sort
-
----Gives the `int64` indices that would sort the last axis. Equal elements keep their order, and NaN
----comes last.
----@param a cudalua.Array
----@param options? cudalua.IndexOptions
----@return cudalua.Array
-function cuda.argsort(a, options) end
-Array.argsort = cuda.argsort
-
----Gives the elements at a list of indices, along an axis or in the flattened array. An index out of
----range is an error.
----@param a cudalua.Array
----@param indices cudalua.Array|table Integers, in any shape.
----@param axis? integer From 1, or from -1 for the last.
----@param options? cudalua.IndexOptions
----@return cudalua.Array
----@overload fun(a: cudalua.Array, indices: cudalua.Array|table, options: cudalua.IndexOptions): cudalua.Array
-function cuda.take(a, indices, axis, options) end
-Array.take = cuda.take
-
----Writes values at a list of indices into the flattened array. If an index is repeated, its last
----value is written. If one is out of range, nothing is written.
----@param a cudalua.Array
----@param indices cudalua.Array|table Integers, in any shape.
----@param values cudalua.Operand|table They broadcast to the shape of the indices.
----@param options? { base: 0|1 }
-function cuda.put(a, indices, values, options) end
-Array.put = cuda.put
-
----Gives the elements, or the rows, where a mask is true.
----@param a cudalua.Array
----@param mask cudalua.Array|table Booleans, in the shape of the array or of its leading axes.
----@param options? cudalua.OutOptions
----@return cudalua.Array
-function cuda.filter(a, mask, options) end
-Array.filter = cuda.filter
-
----Counts the elements in bins of equal width, as `int64`. The last bin includes `high`.
----@param a cudalua.Array
----@param bins integer
----@param low? number By default, the least element.
----@param high? number By default, the greatest.
----@param options? cudalua.OutOptions
----@return cudalua.Array
----@overload fun(a: cudalua.Array, bins: integer, options: cudalua.OutOptions): cudalua.Array
-function cuda.histogram(a, bins, low, high, options) end
-Array.histogram = cuda.histogram
-
----Joins arrays along an axis, in their common dtype.
----@param list cudalua.Array[]
----@param axis? integer The first, by default.
----@param options? cudalua.OutOptions
----@return cudalua.Array
----@overload fun(list: cudalua.Array[], options: cudalua.OutOptions): cudalua.Array
-function cuda.concat(list, axis, options) end
-
 ---Tells whether `abs(a - b) <= atol + rtol * abs(b)` holds for every element. NaN is close to
 ---nothing.
 ---@param a cudalua.Array|number
@@ -841,3 +779,9 @@ function cuda.random.normal(shape, dtype, options) end
 ---@param options? cudalua.OutOptions
 ---@return cudalua.Array
 function cuda.random.integers(low, high, shape, dtype, options) end
+
+---Gives the integers from 1 to `n` as `int64`, or a copy of an array's rows, in a random order.
+---@param n integer|cudalua.Array
+---@param options? cudalua.IndexOptions
+---@return cudalua.Array
+function cuda.random.permutation(n, options) end
