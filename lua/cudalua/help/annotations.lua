@@ -10,6 +10,8 @@ local topics = {
   { file = "arrays", title = "Arrays" },
   { file = "arithmetic", title = "Arithmetic" },
   { file = "library", title = "Shapes, selecting and statistics" },
+  { file = "transforms", title = "Fourier transforms" },
+  { file = "linalg", title = "Linear algebra" },
   { file = "lua_kernels", title = "Kernels in Lua" },
   { file = "streams", title = "Streams, graphs and timing" },
   { file = "devices", title = "Devices and textures" },
