@@ -123,8 +123,8 @@ end
 
 describe("a missing library", function()
   it("is an error that gives the command to install it", function()
-    local without_json = [[package.preload.dkjson = error
-      cuda.safetensors.save("/dev/null", { x = cuda.empty(1) })]]
+    local without_json = [[local save = cuda.safetensors.save package.path = ""
+      save("/dev/null", { x = cuda.empty(1) })]]
     support.contains(support.run(without_json).err, "script.lua:2:", "apt-get install lua-dkjson")
     local folder = support.folder()
     support.write(folder .. "/libzip.so.4", "")

@@ -93,7 +93,7 @@ describe("an .npz file", function()
     oracle.eval "np.savez(path, x=np.frombuffer(b'PK\\5\\6' + bytes(18), 'u1'))"
     assert.equal(22, cuda.npz.load(path).x.size)
     support.write(path, support.read(path):sub(1, -30))
-    refuses "lists none of its members"
+    refuses "damaged"
   end)
 
   it("with strings names them, and its other arrays can be loaded", function()

@@ -37,8 +37,9 @@ Status archive_load_library(void) {
 
 static Status refuse(const Archive *archive, zip_error_t *error) {
   if (archive->status != OK) return archive->status;
-  if (error->zip_err == ZIP_ER_NOZIP)
-    return fail(ERR_IO, "the file is truncated or damaged: no zip directory ends it");
+  if (error->zip_err == ZIP_ER_MEMORY) return fail(ERR_HOST_MEMORY, "libzip is out of memory");
+  if (!archive->zip)
+    return fail(ERR_IO, "the file is truncated or damaged: no valid zip directory ends it");
   if (error->zip_err == ZIP_ER_CRC)
     return fail(ERR_IO, "the file is damaged: the data does not match its CRC");
   return fail(ERR_IO, "%s (libzip: %s)",

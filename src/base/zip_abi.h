@@ -11,7 +11,7 @@
 #define ZIP_RDONLY 16
 #define ZIP_FL_ENC_RAW 64
 #define ZIP_ER_INTERNAL 20
-#define ZIP_ER_NOZIP 19
+#define ZIP_ER_MEMORY 14
 #define ZIP_ER_CRC 7
 #define ZIP_CM_STORE 0
 #define ZIP_CM_DEFLATE 8

@@ -12,11 +12,12 @@ local LONGEST_LIST = 64
 ---@return table
 local function library(job)
   local found, dkjson = pcall(require, "dkjson")
-  if not found then
+  if not found and dkjson:find "^module 'dkjson' not found" then
     local advice = "`sudo apt-get install lua-dkjson` or `luarocks install dkjson`"
-    local message = "%s: safetensors files need the Lua module dkjson; install it with %s (%s)"
-    core.raise(message:format(job.function_name, advice, dkjson:match "[^\n]*[^\n:]"))
+    local message = "%s: safetensors files need dkjson, which is not on package.path; use %s"
+    core.raise(message:format(job.function_name, advice))
   end
+  job:check(found, dkjson)
   return dkjson
 end
 
@@ -66,6 +67,7 @@ function json.decode(job, text)
   job:check(utf8.len(text), "its header is damaged: it is not UTF-8")
   local finished, value, after, problem = pcall(library(job).decode, text, 1, false, Object, List)
   if not finished then
+    job:check(not value:find "^not enough memory", value)
     problem = value:find "stack overflow" and "it is nested too deeply" or value
   elseif not problem and text:find("%S", after) then
     problem = "text follows its JSON"
