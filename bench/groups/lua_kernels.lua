@@ -294,6 +294,72 @@ bench.row("cuda.mapreduce of (a-b)^2, 2^28: memory beyond its operands", functio
   }
 end)
 
+local softmax = cuda.kernel(function(out, x)
+  local row, first, step = cuda.blockIdx.x + 1, cuda.threadIdx.x + 1, cuda.blockDim.x
+  local from, to = x[row], out[row]
+  local most, total = -math.huge, 0
+  for j = first, #from, step do
+    most = math.max(most, from[j])
+  end
+  most = cuda.block.max(most)
+  for j = first, #from, step do
+    total = total + math.exp(from[j] - most)
+  end
+  local scale = 1 / cuda.block.sum(total)
+  for j = first, #from, step do
+    to[j] = math.exp(from[j] - most) * scale
+  end
+end)
+
+bench.row("Lua kernel: softmax with cuda.block, 32768 x 2048", function()
+  local rows, columns = bench.size(32768, 4), 2048
+  local x, out = uniform { rows, columns }, cuda.empty { rows, columns }
+  local kernel = softmax:with { grid = rows, block = 256 }
+  return {
+    ours = bench.wall(10, function()
+      kernel(out, x)
+    end),
+    torch = bench.peer("softmax", 10, rows, columns),
+    targets = { { "torch", at_most = 1.1 } },
+    bytes = 2 * x.nbytes,
+    check = function()
+      pattern.fill(x)
+      kernel(out, x)
+      bench.expect_elements(out, function(i)
+        return math.exp(at(i))
+          / pattern.sum(columns, function(j)
+            return math.exp(at(i - i % columns + j))
+          end)
+      end, 1e-5)
+    end,
+  }
+end)
+
+bench.row("cuda.scan with a Lua function, 2^28", function()
+  local a = uniform(N)
+  local function add(x, y)
+    return x + y
+  end
+  return {
+    ours = bench.wall(10, function()
+      cuda.scan(add, a):free()
+    end),
+    others = {
+      cumsum = bench.wall(10, function()
+        a:cumsum():free()
+      end),
+    },
+    targets = { { "cumsum", at_most = 1.1 } },
+    bytes = 2 * a.nbytes,
+    check = function()
+      pattern.fill(a)
+      bench.expect_elements(cuda.scan(add, a), function(i)
+        return pattern.sum(i + 1, at)
+      end, 1e-5)
+    end,
+  }
+end)
+
 -- A chunk that gives the seconds of a kernel's first call, and an element of the result. Each
 -- number in place of `%d` makes a kernel that is not in the cache.
 local FIRST_CALL = [=[

@@ -1,4 +1,4 @@
-"""Numba's and CuPy's side of bench/groups/lua_kernels.lua. The kernels keep float32 throughout."""
+"""The rivals in bench/groups/lua_kernels.lua. The kernels keep float32 throughout."""
 
 import math
 import subprocess
@@ -157,6 +157,13 @@ def fused(repeats, n):
 
     a, b, c = (cupy.random.random(n, "float32") for _ in "abc")
     return wall(repeats, lambda: formula(a, b, c))
+
+
+def softmax(repeats, rows, columns):
+    import torch
+
+    x = torch.rand(rows, columns, device="cuda")
+    return wall(repeats, lambda: torch.softmax(x, 1))
 
 
 def squared_distance(repeats, n):

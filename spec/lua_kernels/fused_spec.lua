@@ -87,6 +87,31 @@ describe("cuda.map", function()
     end
   end)
 
+  local function divide(x, y)
+    return x // y, x % y, x / y > 2
+  end
+
+  it("gives several results, of broadcast operands too", function()
+    local x, y = cuda.array({ { 7 }, { -9 } }, "int32"), cuda.array({ 4, 0, 2 }, "int32")
+    local quotient, rest, is_large = cuda.map(divide, x, y:slice { 3, 1, -2 })
+    assert.same({ { 3, 1 }, { -5, -3 } }, quotient:totable())
+    assert.same({ { 1, 3 }, { 1, 3 } }, rest:totable())
+    assert.same({ { true, false }, { false, false } }, is_large:totable())
+    assert.same({ 2, 0 }, select(3, cuda.map(divide, cuda.empty({ 2, 0 }, "int32"), 2)).shape)
+    cuda.map(divide, y, 0)
+    support.fails(cuda.synchronize, "cuda.map: ", "fused_spec.lua:", "attempt to perform 'n//0'")
+  end)
+
+  it("writes several results to a list of arrays, which may be its operands", function()
+    local pairs_ = cuda.array { { 1, 2 }, { 3, 4 } }
+    local a, b = pairs_:slice({}, 1), pairs_:slice({}, 2)
+    local first, second = cuda.map(function(x, y)
+      return x + y, x - y
+    end, a, b, { out = { b, a } })
+    assert.is_true(first == b and second == a)
+    assert.same({ { -1, 3 }, { -1, 7 } }, pairs_:totable())
+  end)
+
   it("says what is wrong with a call", function()
     local a = cuda.ones(2)
     -- stylua: ignore
@@ -95,12 +120,14 @@ describe("cuda.map", function()
       ["needs at least one array"] = { identity, 1 },
       ["takes 1 value, but got 2 operands"] = { identity, a, a },
       ["operand 1 needs an array, a number or a boolean, got a table"] = { identity, { 1 } },
-      ["got one of float2"] = { identity, cuda.zeros(1, "float2") },
       ['did you mean "out"'] = { identity, a, { ot = a } },
       ["out needs an array"] = { identity, a, { out = 1 } },
       ["{3}"] = { function(x, y) return x + y end, a, cuda.ones(3) },
       ["a number or a boolean, not nil"] = { function(_) end, a },
-      ["one value, not 2"] = { function(x) return x, x end, a },
+      ["returns 2 values, so out needs as many arrays, got 1"] =
+        { function(x) return x, x end, a, { out = a } },
+      ["do not broadcast"] = { function(x, y) return x, y end, a, cuda.ones(3) },
+      ['precision needs "float32" or "float64"'] = { identity, a, { precision = "half" } },
       ["never returns"] = { function(_) error "no" end, a },
       ["cuda.index has no meaning"] = { function(_) return cuda.index() end, a },
     } do
@@ -160,6 +187,36 @@ describe("cuda.mapreduce", function()
   it("takes Lua's own functions", function()
     assert.equal(9, cuda.mapreduce(math.abs, math.max, cuda.array { 1, -9, 4 }))
     assert.same({ 2, 3 }, cuda.map(math.sqrt, cuda.array { 4, 9 }):totable())
+  end)
+
+  it("reduces along axes of the broadcast operands", function()
+    local a, weights = cuda.range(1, 6):reshape { 2, 3 }, cuda.array { 1, 10, 100 }
+    local rows = cuda.mapreduce(cuda.mul, "sum", a, weights, { axis = -1 })
+    assert.same({ "float32", { 321, 654 } }, { rows.dtype, rows:totable() })
+    local columns = cuda.mapreduce(cuda.mul, "sum", a, weights, { axes = { 1 }, keepdims = true })
+    assert.same({ { 5, 70, 900 } }, columns:totable())
+    support.fails(function()
+      cuda.mapreduce(cuda.mul, "sum", a, weights, { axis = 3 })
+    end, "cuda.mapreduce", "from 1 to 2")
+  end)
+
+  it("keeps the order along an axis, and what the operator captures", function()
+    local modulus = 1000
+    local function last_multiple(earlier, later)
+      return later % modulus == 0 and later or earlier
+    end
+    local a = cuda.range(1, 40000):astype "int64"
+    local found = cuda.mapreduce(identity, last_multiple, a:reshape { 2, 20000 }, { axis = 2 })
+    assert.same({ 20000, 40000 }, found:totable())
+    found = cuda.mapreduce(identity, last_multiple, a:reshape { 10000, 4 }, { axis = 1 })
+    assert.same({ 1, 2, 3, 40000 }, found:totable())
+  end)
+
+  it("draws other random numbers for each run along an axis", function()
+    local sums = cuda.mapreduce(function(_)
+      return math.random()
+    end, "sum", cuda.zeros { 2, 50 }, { axis = 2 })
+    assert.is_true(sums[1] ~= sums[2] and sums[1] > 15 and sums[1] < 35)
   end)
 
   it("says what is wrong with a reduction", function()

@@ -101,25 +101,8 @@ OPS_INLINE const char *lua_float_suffix(double x) {
   return looks_whole && size < 99999999999999.5 ? ".0" : "";
 }
 
-// Lanes that have exited, or that lie past the end of the block, add nothing.
-template <typename T> OPS_INLINE T lua_warp_sum(T x) {
-  auto add = [](T a, T b) -> T {
-    if constexpr ((T)0.5 == 0)
-      return lua_add(a, b);
-    else
-      return a + b;
-  };
-  const unsigned lanes = __ballot_sync(~0u, true);
-  if (lanes == ~0u) {
-#pragma unroll
-    for (int gap = 16; gap; gap /= 2) x = add(x, __shfl_xor_sync(~0u, x, gap));
-    return x;
-  }
-  T sum = 0;
-#pragma unroll 1
-  for (unsigned left = lanes; left; left &= left - 1)
-    sum = add(sum, __shfl_sync(lanes, x, __ffs(left) - 1));
-  return sum;
+template <typename T, int N> OPS_INLINE void lua_clear(T (&array)[N]) {
+  for (int i = 0; i < N; i++) array[i] = T{};
 }
 
 OPS_INLINE float lua_atomic_cas(float *at, float expected, float x) {

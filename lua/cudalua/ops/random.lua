@@ -1,9 +1,11 @@
 -- Random arrays. An element depends only on the seed, on how many calls came before, and on its
 -- index, so every device gives the same values.
 local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
-local ops = require("cudalua.core").ops
 local templates = require "cudalua.ops.templates"
+
+local ops = core.ops
 
 local THREADS, UNROLL = 256, 2
 
@@ -29,12 +31,26 @@ local function fill(function_name, name, type, shape, out, low, span)
   return call.copy_to_out(target, out)
 end
 
+-- Both parts are drawn alike. For normal numbers, each has half of the variance.
+local function fill_complex(function_name, name, type, shape, out)
+  local target = call.target(function_name, nil, type.name, ops.shape(function_name, shape), out)
+  local flat <close> = target:reshape(target.size)
+  local parts <close> = flat:reinterpret(type.part.name)
+  fill(function_name, name, type.part, parts.size, parts, 0, 0)
+  if name == "normal" then
+    parts:mul(math.sqrt(0.5), { out = parts })
+  end
+  return call.copy_to_out(target, out)
+end
+
 local function floats(name)
   local function_name = "cuda.random." .. name
   return function(shape, ...)
     local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
     local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
-    if type.kind ~= "float" then
+    if type.part then
+      return fill_complex(function_name, name, type, shape, out)
+    elseif type.kind ~= "float" then
       call.fail(function_name, "needs a float dtype, got %s; see cuda.random.integers", type.name)
     end
     return fill(function_name, name, type, shape, out, 0, 0)
@@ -55,7 +71,20 @@ local function integers(low, high, shape, ...)
   return fill(function_name, "integers", type, shape, out, low, high - low + 1)
 end
 
+-- The order that sorts random keys. With 64 bits each, equal keys are too rare to bias it.
+local function permutation(n, ...)
+  local function_name = "cuda.random.permutation"
+  local out, base = call.options(function_name, call.OUT_AND_BASE, 0, ...)
+  local rows = core.class_of(n) == "array" and n or nil
+  local count = ops.integer(function_name, "the length", rows and #rows or n, 0)
+  local keys = ops.empty(function_name, rows, "int64", count)
+  integers(math.mininteger, math.maxinteger, count, { out = keys })
+  local result = keys:argsort { base = base }
+  return call.results(function_name, out, rows and rows:take(result, 1, { base = base }) or result)
+end
+
 return {
+  permutation = call.scoped(permutation),
   uniform = floats "uniform",
   normal = floats "normal",
   integers = integers,

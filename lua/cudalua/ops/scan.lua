@@ -1,5 +1,6 @@
--- Running sums (inclusive scans).
+-- Inclusive scans: running sums and products, and the launches that cuda.scan shares with them.
 local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local promotion = require "cudalua.ops.promotion"
 local templates = require "cudalua.ops.templates"
@@ -15,83 +16,187 @@ local TICKET_WORDS = 16
 -- How many threads it takes to saturate the memory bandwidth when each scans part of a column.
 local COLUMN_THREADS = 1 << 18
 
-local KERNELS =
-  { one_row = "cumsum", rows = "cumsum_rows", columns = "cumsum_columns", short = "cumsum_short" }
+local MODES = { "one_row", "rows", "columns", "short" }
 
-local kernels_for = templates.kernels("scan", function(dtype)
-  local type = dtypes[dtype]
-  local out, float = promotion.widened(type), type.kind == "float"
+---A scan of one input dtype.
+---@class cudalua.ops.Scanner
+---@field name string
+---@field code string What comes before scan.cuh.
+---@field operator? string
+---@field input cudalua.Scalar
+---@field out cudalua.Scalar
+---@field sum cudalua.Scalar The type of the sums within a tile,
+---@field carry cudalua.Scalar and between tiles.
+---@field launch fun(self, ...) As `ops.launch`.
+---@field programs table<string, userdata> By mode, each compiled when it is first needed.
+
+local function vector_of(scanner)
+  return math.min(16 // scanner.sum.size, 4)
+end
+
+local function compile(scanner, mode)
   local macros = {
-    IN = type.stored,
-    OUT = out.stored,
-    SUM = float and type.c or "u64",
-    CARRY = float and "double" or "u64",
+    NAME = mode == "one_row" and scanner.name or scanner.name .. "_" .. mode,
+    OPERATOR = scanner.operator,
+    IN = scanner.input.loaded,
+    OUT = scanner.out.stored,
+    SUM = scanner.sum.c,
+    CARRY = scanner.carry.c,
     THREADS = THREADS,
-    VECTOR = math.min(16 // out.size, 4),
+    VECTOR = vector_of(scanner),
     ROUNDS = ROUNDS,
     TICKET_WORDS = TICKET_WORDS,
     SHORT_LENGTH = SHORT_LENGTH,
     SHORT_COLUMNS = SHORT_COLUMNS,
     BLOCKS_PER_SM = BLOCKS_PER_SM,
   }
-  return macros, KERNELS
+  for _, each in ipairs(MODES) do
+    macros[each:upper()] = each == mode
+  end
+  local source = scanner.code .. templates.include("scan", macros)
+  return core.ops.program { source = source, kernels = { macros.NAME } }
+end
+
+-- The kernels' last parameter, which is nil here, is what a user's operator captures.
+local function launch(scanner, mode, ...)
+  scanner.programs[mode] = scanner.programs[mode] or compile(scanner, mode)
+  scanner:launch(scanner.programs[mode], 1, ...)
+end
+
+local function launch_plainly(_, ...)
+  return core.ops.launch(...)
+end
+
+-- Integers wrap around, and floats are carried in double precision. So are the factors of a tile,
+-- because a product of some may overflow though no running product does.
+local builtin = core.memoize(function(name, dtype)
+  local type = dtypes[dtype]
+  local is_inexact = promotion.is_inexact(type)
+  local carry = type.part and dtypes.complex128 or is_inexact and dtypes.float64 or dtypes.uint64
+  local own = type.is_half and dtypes.float32 or type
+  return {
+    name = name,
+    code = "",
+    operator = name == "cumsum" and "+" or "*",
+    input = type,
+    out = promotion.widened(type),
+    sum = name == "cumsum" and is_inexact and own or carry,
+    carry = carry,
+    launch = launch_plainly,
+    programs = {},
+  }
 end)
+
+local function sums(input)
+  return builtin("cumsum", input.dtype)
+end
 
 ---Scans each run of `length` elements of a packed array into another, or into itself.
 ---@param out cudalua.Array
 ---@param input cudalua.Array
 ---@param length integer
-function scan.rows(out, input, length)
-  local kernels, count = kernels_for(input.dtype), input.size
-  local tiles = call.cover(count, THREADS * kernels.macros.VECTOR * ROUNDS)
-  local words = TICKET_WORDS + 2 * (tiles + tiles // 31)
+---@param scanner_for? fun(input: cudalua.Array): cudalua.ops.Scanner By default, that of `cumsum`.
+function scan.rows(out, input, length, scanner_for)
+  local scanner, count = (scanner_for or sums)(input), input.size
+  local tiles = call.cover(count, THREADS * vector_of(scanner) * ROUNDS)
+  local words = TICKET_WORDS + call.cover(scanner.carry.size, 4) * (tiles + tiles // 31)
   local nodes <close> = tiles > 1 and call.zeroed(input, words) or nil
-  local launch = length == count and kernels.one_row or kernels.rows
-  launch(tiles, THREADS, out, input, count, length, nodes)
+  launch(
+    scanner,
+    length == count and "one_row" or "rows",
+    tiles,
+    THREADS,
+    out,
+    input,
+    count,
+    length,
+    nodes,
+    nil
+  )
 end
 
-local function scan_columns(out, input, length, inner)
-  local kernels, columns = kernels_for(input.dtype), input.size // length
+local function scan_columns(out, input, length, inner, scanner_for)
+  local scanner, columns = scanner_for(input), input.size // length
   local wanted = columns * 4 >= COLUMN_THREADS and 1 or COLUMN_THREADS // columns
   local span = math.max(call.cover(length, wanted), 32)
   local count = call.cover(length, span)
   local threads = columns * count
   local blocks = call.cover(threads, 256)
-  local carry = kernels.macros.CARRY == "double" and "float64" or "uint64"
-  local runs <close> = count > 1 and call.scratch(input, carry, threads) or nil
+  local runs <close> = count > 1 and call.scratch(input, scanner.carry.name, threads) or nil
   if runs then
-    kernels.columns(blocks, 256, nil, input, runs, threads, length, inner, span, count)
-    scan.rows(runs, runs, count)
+    launch(
+      scanner,
+      "columns",
+      blocks,
+      256,
+      nil,
+      input,
+      runs,
+      threads,
+      length,
+      inner,
+      span,
+      count,
+      nil
+    )
+    scan.rows(runs, runs, count, scanner_for)
   end
-  kernels.columns(blocks, 256, out, input, runs, threads, length, inner, span, count)
+  launch(
+    scanner,
+    "columns",
+    blocks,
+    256,
+    out,
+    input,
+    runs,
+    threads,
+    length,
+    inner,
+    span,
+    count,
+    nil
+  )
 end
 
-local function scan_short(out, input, length, inner)
+local function scan_short(out, input, length, inner, scanner_for)
   local columns = input.size // length
   local blocks = call.cover(columns, 256 * SHORT_COLUMNS)
-  kernels_for(input.dtype).short(blocks, 256, out, input, columns, length, inner)
+  launch(scanner_for(input), "short", blocks, 256, out, input, columns, length, inner, nil)
 end
 
+local KEYS = { "axis", "out" }
+
+---Scans an array. `...` are the caller's axis and options.
+---@param function_name string
+---@param scanner_for fun(input: cudalua.Array): cudalua.ops.Scanner
 ---@param a cudalua.Array
----@param ... any
 ---@return cudalua.Array
-function scan.public.cumsum(a, ...)
-  local type = call.numeric("cumsum", "argument 1", a)
-  local out, _, given_axis = call.options("cumsum", call.OUT, 1, ...)
-  local shape, axis = call.along("cumsum", a, given_axis)
-  local target = call.target("cumsum", a, promotion.widened(type).name, shape, out, a)
+function scan.run(function_name, scanner_for, a, ...)
+  local options = call.named(function_name, KEYS, 1, ...)
+  local shape, axis = call.along(function_name, a, options.axis)
+  local target = call.target(function_name, a, scanner_for(a).out.name, shape, options.out, a)
   if a.size > 0 then
     local input, _ <close> = call.packed(a)
-    local inner = call.product(shape, axis + 1)
+    local length, inner = shape[axis], call.product(shape, axis + 1)
     if inner == 1 then
-      scan.rows(target, input, shape[axis])
-    elseif shape[axis] <= SHORT_LENGTH then
-      scan_short(target, input, shape[axis], inner)
+      scan.rows(target, input, length, scanner_for)
+    elseif length <= SHORT_LENGTH then
+      scan_short(target, input, length, inner, scanner_for)
     else
-      scan_columns(target, input, shape[axis], inner)
+      scan_columns(target, input, length, inner, scanner_for)
     end
   end
-  return call.copy_to_out(target, out)
+  return call.copy_to_out(target, options.out)
+end
+
+for _, name in ipairs { "cumsum", "cumprod" } do
+  local function scanner_for(input)
+    return builtin(name, input.dtype)
+  end
+  scan.public[name] = function(a, ...)
+    call.scalar(name, "argument 1", a)
+    return scan.run(name, scanner_for, a, ...)
+  end
 end
 
 return scan

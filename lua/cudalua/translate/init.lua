@@ -6,7 +6,8 @@
 --   4. optimise/                        integer ranges, and removal of needless checks and work
 --   5. emit/                            CUDA C++
 --
--- kernel.lua and map.lua drive the stages, and cache.lua keeps what they make.
+-- kernel.lua, map.lua and scan.lua drive the stages, and cache.lua keeps what they make.
+-- operations.lua names the typed operations.
 
 local map = require "cudalua.translate.map"
 
@@ -14,5 +15,8 @@ return {
   kernel = require "cudalua.translate.kernel",
   map = map.map,
   mapreduce = map.mapreduce,
+  scan = function(...)
+    return require "cudalua.translate.scan"(...)
+  end,
   intrinsics = require "cudalua.translate.intrinsics",
 }

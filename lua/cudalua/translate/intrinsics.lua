@@ -16,9 +16,14 @@ local function device_only(prefix, names, into)
   return into
 end
 
-local intrinsics = device_only("", "index shared syncthreads", {
+local intrinsics = device_only("", "index shared local_array syncthreads", {
   atomic = device_only("atomic.", "add sub min max band bor bxor exchange cas", {}),
-  warp = device_only("warp.", "shuffle shuffle_down ballot sum", {}),
+  warp = device_only(
+    "warp.",
+    "shuffle shuffle_down shuffle_up shuffle_xor ballot any all sum min max",
+    {}
+  ),
+  block = device_only("block.", "sum min max cumsum", {}),
 })
 
 for _, name in ipairs { "threadIdx", "blockIdx", "blockDim", "gridDim" } do
@@ -47,7 +52,10 @@ local function saturate(float, dtype)
 end
 
 local function cast(value, dtype)
-  if dtype.type == "boolean" then
+  if dtype.part then
+    local z = type(value) == "number" and core.complex.new(value, 0) or value
+    return core.complex.new(cast(z.re, dtype.part), cast(z.im, dtype.part))
+  elseif dtype.type == "boolean" then
     return value ~= 0
   elseif dtype.type ~= "integer" then
     return core.translated.rounded(value, dtype.name)
@@ -59,7 +67,7 @@ for name, dtype in pairs(dtypes.SCALARS) do
   intrinsics[name] = function(value)
     if type(value) == "boolean" then
       value = value and 1 or 0
-    elseif type(value) ~= "number" then
+    elseif type(value) ~= "number" and not (dtype.part and core.class_of(value) == "complex") then
       local hint = core.class_of(value) == "array" and ('; use :astype("%s")'):format(name) or ""
       core.raise(("cuda.%s: needs a number, got %s%s"):format(name, core.describe(value), hint))
     end

@@ -2,25 +2,28 @@
 -- elementwise and reduce generators.
 
 local Unit = require "cudalua.translate.emit.unit"
-local builtins = require "cudalua.translate.library.builtins"
 local bytecode = require "cudalua.translate.frontend.bytecode"
-local core = require "cudalua.core"
-local dtypes = require "cudalua.translate.infer.dtypes"
-local evaluate = require "cudalua.translate.infer.evaluate"
 local cache = require "cudalua.translate.cache"
-local scalars = require "cudalua.dtypes"
+local call = require "cudalua.ops.arguments"
+local core = require "cudalua.core"
+local elements = require "cudalua.translate.elements"
+local evaluate = require "cudalua.translate.infer.evaluate"
+local precision = require "cudalua.translate.precision"
 local types = require "cudalua.ops.promotion"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
 local REDUCTIONS = { sum = true, prod = true, min = true, max = true }
 local OF_LUA_VALUES = { integer = "int64", float = "float64", boolean = "bool" }
-local OF_TYPES = { integer = "int64", number = "float64", boolean = "bool" }
-local OPTION_KEYS = { "out" }
+local MAP_KEYS = { "out", "precision" }
+local REDUCE_KEYS = { "out", "precision", "axis", "axes", "keepdims" }
 
 ---@class cudalua.translate.MapCache: cudalua.translate.FunctionCache
 ---@field reduction string? a reducer of the array library
+---@field along_axes boolean? the reduction gives an array
 ---@field out string? the dtype of the array to write
+---@field outs integer how many arrays to write were given
+---@field precision string?
 local Maps = {}
 Maps.__index = Maps
 
@@ -40,15 +43,10 @@ function Maps:operands(proto, given)
         i,
         core.describe(given[i])
       )
-    elseif class.kind == "array" and class.dtype.fields then
-      self:fail(
-        "operand %d needs an array of numbers, got one of %s; pass its fields, as a:field(name)",
-        i,
-        dtype
-      )
     end
     operands[i], has_array =
       { dtype = dtype, scalar = class.kind ~= "array" }, has_array or class.kind == "array"
+    operands[i].compound = class.kind == "array" and class.dtype.fields and given[i] or nil
   end
   if not has_array then
     self:fail "needs at least one array after the function"
@@ -59,114 +57,85 @@ function Maps:operands(proto, given)
   return operands
 end
 
-local function argument(name, operand)
-  local node =
-    views.typed({ kind = "scalar", op = "argument", name = name }, dtypes.SCALARS[operand.dtype])
-  if operand.scalar then
-    node.type, node.dtype = node.type == "float64" and "number" or node.type, nil
-  end
-  return node
-end
-
 -- Floats follow the array library's rule, so they are float64 only beside 64-bit operands.
 function Maps:result_dtype(value, operands)
-  if self.out and not self.reduction then
-    return self.out
-  elseif value.dtype then
+  if value.dtype then
     return value.dtype.name
   end
-  local usual = types.promote(operands, true)
+  local usual = types.promote(
+    values.filter(operands, function(operand)
+      return not operand.compound
+    end),
+    true
+  )
   local adapts = value.type == "number" or value.type == "float32" and usual.is_half
-  return adapts and not self.reduction and usual.name or OF_TYPES[value.type] or value.type
+  return adapts and (self.along_axes or not self.reduction) and usual.name
+    or elements.dtype_of(value.type)
 end
 
-local function one_result(b, results)
-  local value = results[1] or values.NIL
-  b.place = b.returned_at
-  if #results > 1 then
-    values.refuse("the function must return one value, not %d; call it once for each", #results)
-  elseif value.kind == "either" and value.other.kind == "nil" and value.value.kind == "scalar" then
-    b:check(value.present, "the function returned nothing for an element")
-    return value.value
-  elseif value.kind ~= "scalar" then
-    values.refuse("the function must return a number or a boolean, not %s", values.describe(value))
+local function argument(b, name, position, operand)
+  if not operand.compound then
+    return elements.argument(b, name, operand)
   end
-  return value
+  local element = b.inputs:argument(b, position, name, operand.compound)
+  for _ = 1, operand.compound.ndim do
+    element = views.get(b, element, values.ONE)
+  end
+  b.needs_kernel = true
+  return element
 end
 
-local function give(b, value, dtype_name, target)
-  b.result = dtype_name
-  local dtype = dtypes.SCALARS[dtype_name]
-  local fitted = views.fit(b, value, dtype, target)
-  fitted = dtype.is_half and views.to_half(b, fitted, dtype) or fitted
-  b:add { op = "result", fitted }
+-- A reduction along an axis numbers only the elements of one run, so the runs would all draw the
+-- same random numbers.
+function Maps:finish(b, results, operands, least)
+  if self.outs > 0 and self.outs ~= math.max(#results, 1) and not self.reduction then
+    local message = "the function returns %s, so out needs as many arrays, got %d"
+    values.refuse(message, values.counted(#results, "value"), self.outs)
+  elseif not (b.needs_kernel or #results > 1 or self.along_axes and b.generator) then
+    local value = elements.one_result(b, results)
+    local dtype = least or not self.reduction and self.out or self:result_dtype(value, operands)
+    return elements.give(b, value, dtype, self.out and "out" or "the result")
+  elseif self.reduction then
+    results = { elements.one_result(b, results) }
+  end
+  b.needs_kernel, b.result = true, {}
+  for i = 1, math.max(#results, 1) do
+    b.result[i] = self:result_dtype(elements.scalar(b, results[i]), operands)
+  end
 end
 
-local function evaluate_with(inputs, fn, index, operands, finish)
-  local nodes
-  local b = evaluate.run(inputs, {
+local function is_unchanged(value, dtype)
+  return value.dtype and value.dtype.name == dtype
+end
+
+function Maps:evaluate(inputs, fn, combiner, operands, least)
+  local apply = elements.evaluate(inputs, {
     fn = fn,
-    index = index,
-    options = { bounds = true, is_map = true },
-    arguments = function(_, proto)
-      local names = bytecode.parameter_names(proto)
-      nodes = values.map(operands, function(operand, i)
-        return argument(names[i] or ("x" .. i), operand)
-      end)
-      return nodes
+    index = 0,
+    precision = self.precision,
+    count = #operands,
+    argument = function(b, name, position)
+      return argument(b, name, position, operands[position])
     end,
-    finish = function(builder, results)
-      finish(builder, one_result(builder, results))
+    finish = function(b, results)
+      self:finish(b, results, operands, least)
     end,
   })
-  b.arguments = nodes
-  if not b.result and not b.refusal then
-    b.refusal = { message = "the function never returns", place = b.place }
-  end
-  return b
-end
-
--- The combiner takes what it gives, so a wider result makes the values wider too.
-function Maps:evaluate(inputs, fn, combiner, operands, least)
-  local apply = evaluate_with(inputs, fn, 0, operands, function(b, value)
-    give(b, value, least or self:result_dtype(value, operands), self.out and "out" or "the result")
-  end)
-  if not combiner or apply.refusal then
+  if not combiner or apply.refusal or apply.needs_kernel then
     return apply
   end
-  local operand, wider = { dtype = apply.result }, nil
-  local combine = evaluate_with(inputs, combiner, 1, { operand, operand }, function(b, value)
-    local held = dtypes.SCALARS[apply.result].type
-    local joined = values.join(held, value.type)
-      or values.refuse(
-        "the operator must return %s, as it takes",
-        held == "boolean" and "a boolean" or "a number"
-      )
-    local needed = value.dtype and value.dtype.name == apply.result and apply.result
-      or OF_TYPES[joined]
-      or joined
-    if b.generator then
-      values.refuse "the operator of a reduction cannot be random"
-    end
-    wider = needed ~= apply.result and needed or nil
-    give(b, value, needed, "the result")
-  end)
-  if wider then
-    return self:evaluate(inputs, fn, combiner, operands, wider)
+  local job = { fn = combiner, index = 1, precision = self.precision }
+  local combine = elements.operator(inputs, job, apply.result, is_unchanged)
+  if not combine.refusal and combine.result ~= apply.result then
+    return self:evaluate(inputs, fn, combiner, operands, combine.result)
   end
   apply.refusal = combine.refusal
   return apply, combine
 end
 
-local function device_function(unit, b, head)
-  local declarations = values.map(b.arguments, function(node)
-    return unit:declare(node)
-  end)
-  local body = unit:body(b, "return 0;", "lua_element")
-  local text = "__device__ __forceinline__ %s %s, %s) {\n%s\n}\n"
-  return text:format(scalars[b.result].c, head, table.concat(declarations, ", "), body)
-end
+local plans = 0
 
+-- The product is a program, or else a plan for map_kernel.lua.
 function Maps:translate(_, fn, combiner, ...)
   local given = table.pack(...)
   local operands = self:operands(bytecode.read(fn), given)
@@ -178,86 +147,141 @@ function Maps:translate(_, fn, combiner, ...)
   end)
   cache.check(self.name, apply)
   local unit = Unit.new(self.name, apply.inputs, "lua_extra.")
-  local code = device_function(unit, apply, "apply(const Extra &lua_extra, long long lua_element")
-    .. (combine and device_function(unit, combine, "combine(const Extra &lua_extra") or "")
-  cache.check_size(unit)
-  local members = values.map(unit:declarations(), function(declaration)
-    return ("  alignas(8) %s;\n"):format(declaration)
-  end)
+  if apply.needs_kernel then
+    plans = plans + 1
+    return cache.add(self, unit, { dtypes = apply.result, serial = plans }, given.n)
+  end
   local generator = require(self.reduction and "cudalua.ops.reduce" or "cudalua.ops.elementwise")
   local program = cache.compile(self.name, generator.program, {
     name = self.reduction and "mapreduce" or "map",
     what = self.name,
-    code = unit:finish(("struct Extra {\n%s};\n%s"):format(table.concat(members), code), true),
+    code = elements.code(unit, apply, combine),
     operands = operands,
     result = apply.result,
-    out = self.out,
+    out = self.out
+      or self.along_axes and self.reduction ~= "sum" and self.reduction ~= "prod" and apply.result
+      or nil,
     indexed = apply.generator ~= nil,
     reduction = self.reduction,
-  })
+  }, self.along_axes)
   return cache.add(self, unit, program, given.n)
 end
 
-local function out_dtype(what, out)
-  local class = core.translated.classify(out)
-  if class.kind ~= "array" or class.dtype.fields then
-    core.raise(("%s: out needs an array of numbers, got %s"):format(what, core.describe(out)))
-  end
-  return class.dtype.name
-end
+local NO_OPTIONS = {}
 
--- A library function such as math.sqrt has no bytecode, but a function that calls it has.
-local function written_in_lua(fn)
-  if type(fn) ~= "function" or not builtins.find(fn) then
-    return fn
-  end
-  return function(...)
-    return (fn(...))
-  end
-end
-
-local function run(what, launch, fn, reduction, combiner, ...)
-  local count, out = select("#", ...), nil
+-- Gives the options, and how many operands come before them.
+local function read_options(name, keys, ...)
+  local count = select("#", ...)
   local last = count > 0 and select(count, ...)
-  if type(last) == "table" and rawlen(last) == 0 then
-    out, count = rawget(core.check_options(what, last, OPTION_KEYS), "out"), count - 1
+  if type(last) ~= "table" or rawlen(last) > 0 then
+    return NO_OPTIONS, count
   end
-  fn, combiner = written_in_lua(fn), written_in_lua(combiner)
-  local code = cache.code_of(what, fn)
-  local dtype = out ~= nil and out_dtype(what, out) or nil
-  local specializations =
-    cache.find(reduction, dtype, code, combiner and cache.code_of(what, combiner))
-  specializations.name, specializations.reduction, specializations.out = what, reduction, dtype
-  setmetatable(specializations, Maps)
-  return launch(specializations, out, fn, combiner, table.unpack({ ... }, 1, count))
+  local options = call.named(name, keys, 0, last)
+  precision.check(name, options.precision)
+  return options, count - 1
+end
+
+local function out_dtype(name, out)
+  local class = core.translated.classify(out)
+  return class.kind == "array" and class.dtype.name
+    or call.fail(name, "out needs an array, got %s", core.describe(out))
+end
+
+local function find(name, fn, outs, given_precision, reduction, combiner, along_axes)
+  local code, dtype = cache.code_of(name, fn), nil
+  for i = #outs, 1, -1 do
+    dtype = out_dtype(name, outs[i])
+  end
+  local combiner_code = combiner and cache.code_of(name, combiner)
+  local found =
+    cache.find(reduction, dtype, #outs, code, combiner_code, given_precision, along_axes)
+  found.name, found.reduction, found.out, found.outs = name, reduction, dtype, #outs
+  found.precision, found.along_axes = given_precision, along_axes
+  return setmetatable(found, Maps)
+end
+
+local function by_kernel(...)
+  return require "cudalua.translate.map_kernel"(...)
 end
 
 local map = {}
 
 ---@param fn function
----@return cudalua.Array
+---@return cudalua.Array ...
 function map.map(fn, ...)
-  return run("cuda.map", core.translated.map, fn, nil, nil, ...)
+  local name = "cuda.map"
+  local options, count = read_options(name, MAP_KEYS, ...)
+  local outs = type(options.out) == "table" and rawlen(options.out) > 0 and options.out
+    or { options.out }
+  fn = elements.written_in_lua(fn)
+  local specializations = find(name, fn, outs, options.precision)
+  local result =
+    core.translated.map(specializations, outs[1], fn, nil, table.unpack({ ... }, 1, count))
+  if type(result) ~= "table" then
+    return result
+  end
+  return by_kernel(name, result, options.precision, outs, fn, table.unpack({ ... }, 1, count))
+end
+
+-- A bit for each axis that is reduced, or nil for all of them.
+local function reduced_axes(name, options, ...)
+  if options.axis ~= nil and options.axes ~= nil then
+    call.fail(name, "the axes are given twice")
+  elseif options.axis == nil and options.axes == nil then
+    return nil
+  end
+  local ndim, bits = 0, 0
+  for _, operand in ipairs { ... } do
+    ndim = math.max(ndim, core.class_of(operand) == "array" and operand.ndim or 0)
+  end
+  for _, axis in ipairs((call.axes(name, options.axis or options.axes or false, ndim))) do
+    bits = bits | 1 << axis - 1
+  end
+  return bits
+end
+
+local function identity(x)
+  return x
 end
 
 ---@param fn function
 ---@param op string|function
 ---@return number|boolean|cudalua.Array
 function map.mapreduce(fn, op, ...)
-  local combiner = type(op) == "function" and op or nil
+  local name = "cuda.mapreduce"
+  local combiner = type(op) == "function" and elements.written_in_lua(op) or nil
   if not combiner and not REDUCTIONS[op] then
-    local message =
-      'cuda.mapreduce: the second argument needs "sum", "prod", "min", "max" or a function, got '
-    core.raise(message .. core.describe(op))
+    local message = 'the second argument needs "sum", "prod", "min", "max" or a function, got %s'
+    call.fail(name, message, core.describe(op))
   end
-  return run(
-    "cuda.mapreduce",
-    core.translated.mapreduce,
+  local options, count = read_options(name, REDUCE_KEYS, ...)
+  local axes, keepdims = reduced_axes(name, options, ...), call.flag(name, options, "keepdims")
+  fn = elements.written_in_lua(fn)
+  local along_axes = (axes or keepdims) and true or nil
+  local specializations = find(
+    name,
     fn,
+    { options.out },
+    options.precision,
     combiner and "combine" or op,
     combiner,
-    ...
+    along_axes
   )
+  local result = core.translated.mapreduce(
+    axes,
+    keepdims,
+    specializations,
+    options.out,
+    fn,
+    combiner,
+    table.unpack({ ... }, 1, count)
+  )
+  if type(result) ~= "table" then
+    return result
+  end
+  local mapped <close> =
+    by_kernel(name, result, options.precision, {}, fn, table.unpack({ ... }, 1, count))
+  return map.mapreduce(identity, op, mapped, options)
 end
 
 return map

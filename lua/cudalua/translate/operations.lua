@@ -66,6 +66,7 @@ local operations = {
 
   -- Memory
   within = {}, offset = {}, address = {}, byte_address = {}, member = {},
+  clear = effect "lua_clear($1)",
   load = { reads = true },
   store = { effect = true, writes = true },
   atomic_add = atomic("atomicAdd(($word *)$1, ($word)$2)", "atomicAdd($1, $2)"),
@@ -79,7 +80,7 @@ local operations = {
   texel = {},
 
   -- Lua's library, where the array library has no such function
-  min = {}, max = {}, abs = {},
+  min = { fold = math.min }, max = { fold = math.max }, abs = { fold = math.abs },
   atan2 = { c = "atan2($1, $2)", fold = math.atan },
   log_base = { c = "lua_log($1, $2)", fold = math.log },
   fmod = { c = "fmod($1, $2)", integer = "lua_remainder($1, $2)", fold = math.fmod },
@@ -100,11 +101,24 @@ local operations = {
   gridDim = { c = "(int)gridDim.$detail" },
   index = { c = "($type)blockIdx.$detail * (int)blockDim.$detail + (int)threadIdx.$detail + 1" },
   flat_index = { c = "(long long)blockIdx.x * blockDim.x + threadIdx.x" },
+
+  -- Warps and blocks. The `detail` of some numbers the call, which tells it from the others.
   syncthreads = effect "__syncthreads()",
+  warp_agrees = effect "lua_warp_agrees($detail)",
+  barrier_agrees = effect "!__syncthreads_count(false)",
+  block_agrees = effect "lua_block_agrees($detail)",
   ballot = effect "(long long)__ballot_sync(~0u, $1)",
-  shuffle = effect "__shfl_sync(~0u, ($type)$1, (int)$2)",
-  shuffle_down = effect "__shfl_down_sync(~0u, ($type)$1, (int)$2)",
-  warp_sum = effect(),
+  shuffle = effect "lua_shuffle<$type>($1, $2)",
+  shuffle_down = effect "lua_shuffle<$type>($1, lua_lane() + $2)",
+  shuffle_up = effect "lua_shuffle<$type>($1, lua_lane() - $2)",
+  shuffle_xor = effect "lua_shuffle<$type>($1, lua_lane() ^ $2)",
+  warp_sum = effect "lua_warp_fold<lua_Sum, false, $type>($1)",
+  warp_min = effect "lua_warp_fold<lua_Least, false, $type>($1)",
+  warp_max = effect "lua_warp_fold<lua_Greatest, false, $type>($1)",
+  block_sum = effect "lua_block_fold<lua_Sum, false, $type>($1, $detail)",
+  block_min = effect "lua_block_fold<lua_Least, false, $type>($1, $detail)",
+  block_max = effect "lua_block_fold<lua_Greatest, false, $type>($1, $detail)",
+  block_cumsum = effect "lua_block_fold<lua_Sum, true, $type>($1, $detail)",
 }
 
 -- The array library's functions. Those that are one call of CUDA's are written as that call.

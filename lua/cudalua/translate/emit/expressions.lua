@@ -76,7 +76,7 @@ for op, symbol in pairs { neg = "-", bnot = "~" } do
   end
 end
 
-for _, op in ipairs { "min", "max", "abs", "warp_sum", "turns" } do
+for _, op in ipairs { "min", "max", "abs", "turns" } do
   WRITERS[op] = function(unit, node)
     local type_name = working_type(node, 1)
     local name = op == "abs" and node.type ~= "integer" and "fabs" or "lua_" .. op

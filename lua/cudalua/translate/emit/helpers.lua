@@ -1,11 +1,16 @@
 -- Stage 5, text: picks from src/kernels/ the definitions that translated code names, and no others.
 local kernel_file = require("cudalua.core").ops.kernel_file
 
-local OWN_FILE = "kernels/lua_semantics.cuh"
-
 -- A file's definitions use only those of the files before it.
-local FILES =
-  { "kernels/abi.h", "kernels/dtypes.cuh", "kernels/errors.cuh", "kernels/philox.cuh", OWN_FILE }
+local FILES = {
+  "abi.h",
+  "dtypes.cuh",
+  "complex.cuh",
+  "errors.cuh",
+  "philox.cuh",
+  "lua_semantics.cuh",
+  "lua_threads.cuh",
+}
 
 local NAME = "[A-Za-z_][A-Za-z0-9_]*"
 
@@ -18,7 +23,8 @@ end
 
 ---@type { file: string, name: string, code: string, text: string }[]
 local definitions = {}
-for _, file in ipairs(FILES) do
+for _, base_name in ipairs(FILES) do
+  local file = "kernels/" .. base_name
   local source = kernel_file(file)
   local form = source:find("namespace ops", 1, true) and "namespace ops {\n%s\n}" or "%s"
   for text in (source .. "\n"):gmatch "(.-)\n\n" do
@@ -46,7 +52,7 @@ return function(text, may_include)
     if named[definition.name] then
       scan(definition.code)
       local piece = may_include
-          and definition.file ~= OWN_FILE
+          and not definition.file:find "lua_"
           and ('#include "%s"'):format(definition.file)
         or definition.text:gsub("OPS_INLINE", "__device__ __forceinline__")
       table.insert(needed, 1, piece)

@@ -11,6 +11,7 @@ local names = require "cudalua.translate.emit.names"
 ---@field high integer?
 ---@field signed boolean?
 ---@field is_half boolean?
+---@field part cudalua.translate.Dtype? of a complex dtype, the float of which it has two
 ---@field overflow number? the least that a narrow float rounds to infinity
 ---@field fields table? of a struct or a vector, in order and by name
 ---@field is_vector boolean?
@@ -22,7 +23,9 @@ local dtypes = {}
 dtypes.SCALARS = {}
 for name, scalar in pairs(require "cudalua.dtypes") do
   local dtype = { name = name, c = scalar.stored, size = scalar.size, overflow = scalar.overflow }
-  if scalar.kind == "float" then
+  if scalar.part then
+    dtype.type = name
+  elseif scalar.kind == "float" then
     dtype.type, dtype.is_half = scalar.is_half and "float32" or name, scalar.is_half
   elseif scalar.kind == "bool" then
     dtype.type = "boolean"
@@ -33,6 +36,8 @@ for name, scalar in pairs(require "cudalua.dtypes") do
   end
   dtypes.SCALARS[name] = dtype
 end
+dtypes.SCALARS.complex64.part = dtypes.SCALARS.float32
+dtypes.SCALARS.complex128.part = dtypes.SCALARS.float64
 
 ---What a pointer points to where strides are not whole elements.
 dtypes.BYTE = { name = "byte", c = "char", size = 1 }

@@ -1,5 +1,6 @@
 -- Stage 3, types: recognises, by identity, the functions and tables that the translator knows.
 
+local cooperation = require "cudalua.translate.library.cooperation"
 local cuda = require "cudalua"
 local device = require "cudalua.translate.library.device"
 local intrinsics = require "cudalua.translate.intrinsics"
@@ -21,6 +22,7 @@ for name, library in pairs {
   cuda = cuda,
   ["cuda.atomic"] = intrinsics.atomic,
   ["cuda.warp"] = intrinsics.warp,
+  ["cuda.block"] = intrinsics.block,
   math = math,
 } do
   known[library] = { library = true, name = name }
@@ -31,7 +33,9 @@ add_functions("table.", table, standard.table)
 add_functions("cuda.", intrinsics, device.functions)
 add_functions("cuda.", intrinsics, numeric.casts)
 add_functions("cuda.atomic.", intrinsics.atomic, require "cudalua.translate.library.atomics")
-add_functions("cuda.warp.", intrinsics.warp, device.warp)
+add_functions("cuda.", intrinsics, cooperation.functions)
+add_functions("cuda.warp.", intrinsics.warp, cooperation.warp)
+add_functions("cuda.block.", intrinsics.block, cooperation.block)
 for name, get in pairs(device.registers) do
   known[intrinsics[name]] = { kind = "builtin", name = "cuda." .. name, get = get }
 end

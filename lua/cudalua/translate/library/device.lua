@@ -1,4 +1,4 @@
--- Stage 3, types: threads, shared memory, warps and textures.
+-- Stage 3, types: threads, their memory and random numbers, and textures.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local core = require "cudalua.core"
@@ -11,9 +11,9 @@ local views = require "cudalua.translate.infer.views"
 local constant, refuse = values.constant, values.refuse
 
 local AXES = { "x", "y", "z", x = 1, y = 2, z = 3 }
-local MAX_SHARED_BYTES = 48 * 1024
+local MOST_BYTES = { shared = 48 * 1024, ["local"] = 64 * 1024 }
 
-local device = { functions = {}, warp = {}, random = {}, registers = {} }
+local device = { functions = {}, random = {}, registers = {} }
 
 local function require_kernel(b, name)
   if b.options.is_map then
@@ -21,7 +21,8 @@ local function require_kernel(b, name)
   end
 end
 
-local function cooperate(b, name)
+---Notes that the kernel calls cuda[name], which needs all the threads of a block to run.
+function device.cooperate(b, name)
   require_kernel(b, name)
   b.traits.cooperates = true
 end
@@ -101,24 +102,24 @@ function device.functions.index(b, arguments, site)
   return table.unpack(results)
 end
 
-local function shared_shape(b, shape)
-  local extents = { shape }
+local function read_shape(b, name, shape)
+  local extents, what = { shape }, "the shape of " .. name
   if not values.is_number(shape) then
-    local length = b.inputs:known_value(indexing.length(b, shape), "the shape of cuda.shared")
+    local length = b.inputs:known_value(indexing.length(b, shape), what)
     if length < 1 or length > 8 then
-      refuse("cuda.shared needs 1 to 8 extents, got %d", length)
+      refuse("%s needs 1 to 8 extents, got %d", name, length)
     end
     extents = indexing.first(b, shape, constant(length))
   end
-  return values.map(standard.numbers(b, extents, "cuda.shared", #extents), function(extent)
-    local size = b.inputs:known_value(extent, "the shape of cuda.shared")
+  return values.map(standard.numbers(b, extents, name, #extents), function(extent)
+    local size = b.inputs:known_value(extent, what)
     return size >= 1 and math.tointeger(size)
-      or refuse("cuda.shared needs positive integers as its shape, got %s", size)
+      or refuse("%s needs positive integers as its shape, got %s", name, size)
   end)
 end
 
 ---@return cudalua.translate.Dtype
-local function shared_dtype(b, dtype)
+local function read_dtype(b, name, dtype)
   if dtype.kind == "dtype" then
     return dtype.dtype
   elseif dtype.kind == "nil" then
@@ -128,65 +129,54 @@ local function shared_dtype(b, dtype)
   local description = core.translated.layout(given)
   return description and b.inputs:dtype(description)
     or refuse(
-      'cuda.shared needs a dtype such as "float32", got %s',
+      '%s needs a dtype such as "float32", got %s',
+      name,
       given and core.describe(given) or values.describe(dtype)
     )
 end
 
-function device.functions.shared(b, arguments)
-  cooperate(b, "shared")
-  local shape = shared_shape(b, arguments[1] or values.NIL)
-  local dtype = shared_dtype(b, arguments[2] or values.NIL)
+---Counts bytes against the limit of a kind of memory.
+---@param space "shared"|"local"
+function device.reserve(b, space, bytes)
+  local key = space .. "_bytes"
+  b[key] = (b[key] or 0) + (bytes + 15) // 16 * 16
+  if b[key] > MOST_BYTES[space] then
+    local message = "the %s arrays take %.0f bytes, over the limit of %d; use smaller ones"
+    refuse(message, space, b[key], MOST_BYTES[space])
+  end
+end
+
+-- Gives a view of an array that is declared at the start of the function.
+local function declare_array(b, name, space, arguments)
+  if #arguments > 2 then
+    refuse(
+      "cuda.%s takes a shape and a dtype, got %d values; a shape is one list",
+      name,
+      #arguments
+    )
+  end
+  local shape = read_shape(b, "cuda." .. name, arguments[1] or values.NIL)
+  local dtype = read_dtype(b, "cuda." .. name, arguments[2] or values.NIL)
   local length = 1.0
   for _, extent in ipairs(shape) do
     length = length * extent
   end
-  b.shared_bytes = b.shared_bytes + (length * dtype.size + 15) // 16 * 16
-  if b.shared_bytes > MAX_SHARED_BYTES then
-    refuse(
-      "the shared arrays take %.0f bytes, over the limit of %d; use smaller ones",
-      b.shared_bytes,
-      MAX_SHARED_BYTES
-    )
-  end
+  device.reserve(b, space, length * dtype.size)
   local pointer =
     { kind = "scalar", op = "shared", type = "pointer", pointee = dtype, block = b.entry }
-  pointer.length = math.tointeger(length)
-  return views.dense(pointer, shape, "shared")
+  pointer.length, pointer.detail = math.tointeger(length), space
+  return views.dense(pointer, shape, name)
 end
 
-function device.functions.syncthreads(b)
-  cooperate(b, "syncthreads")
-  b:op "syncthreads"
+function device.functions.shared(b, arguments)
+  device.cooperate(b, "shared")
+  return declare_array(b, "shared", "shared", arguments)
 end
 
-for _, name in ipairs { "shuffle", "shuffle_down" } do
-  device.warp[name] = function(b, arguments)
-    cooperate(b, "warp." .. name)
-    local value = arguments[1] or values.NIL
-    if value.type ~= "boolean" then
-      value = standard.numbers(b, arguments, "cuda.warp." .. name, 1)[1]
-    end
-    local lane = standard.integers(b, { arguments[2] }, "cuda.warp." .. name, 1)[1]
-    if b.options.bounds then
-      local within = b:add { op = "fits", type = "boolean", into = { low = 0, high = 31 }, lane }
-      b:check(within, ("cuda.warp.%s: lanes run from 0 to 31, got {1}"):format(name), lane)
-    end
-    return b:op(name, value.type, value, lane)
-  end
-end
-
-function device.warp.ballot(b, arguments)
-  cooperate(b, "warp.ballot")
-  local vote = arithmetic.truth(b, arguments[1] or values.NIL)
-  local ballot = b:op("ballot", nil, vote)
-  return views.typed(ballot, dtypes.SCALARS.uint32)
-end
-
-function device.warp.sum(b, arguments)
-  cooperate(b, "warp.sum")
-  local number = standard.numbers(b, arguments, "cuda.warp.sum", 1)[1]
-  return arithmetic.apply(b, "warp_sum", { number })
+function device.functions.local_array(b, arguments)
+  local view = declare_array(b, "local_array", "local", arguments)
+  b:op("clear", nil, view.pointer)
+  return view
 end
 
 ---Adds an operation that draws from the thread's own random sequence. Stage 5 declares its state

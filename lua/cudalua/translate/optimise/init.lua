@@ -2,6 +2,7 @@
 -- short. General optimisation is left to NVRTC.
 
 local blocks = require "cudalua.translate.optimise.blocks"
+local check_local_arrays = require "cudalua.translate.optimise.local_arrays"
 local hoist_checks = require "cudalua.translate.optimise.hoisting"
 local join_conditions = require "cudalua.translate.optimise.conditions"
 local number = require "cudalua.translate.optimise.numbering"
@@ -59,6 +60,7 @@ return function(b)
   blocks.settle_phis(b)
   local order = blocks.arrange(b.entry)
   simplify(order)
+  check_local_arrays(order)
   if hoist_checks(order) then
     simplify(order)
   end

@@ -154,18 +154,18 @@ function intervals.offset(node)
   end
 end
 
--- A shuffle from a lane that has exited gives arbitrary bits, so the result is only known to have
--- the operand's width.
-function intervals.shuffle(_, low, high)
-  if low >= INT_LOW and high <= INT_HIGH then
-    return INT_LOW, INT_HIGH
+-- These give the operand of some thread.
+local PASSING = "shuffle shuffle_down shuffle_up shuffle_xor warp_min warp_max block_min block_max"
+for op in PASSING:gmatch "[^ ]+" do
+  intervals[op] = function(_, low, high)
+    return low, high
   end
 end
 
-intervals.shuffle_down = intervals.shuffle
-
-function intervals.warp_sum(_, low, high)
-  return corners(product, low, high, 1, 32)
+for op, threads in pairs { warp_sum = 32, block_sum = 1024, block_cumsum = 1024 } do
+  intervals[op] = function(_, low, high)
+    return corners(product, low, high, 1, threads)
+  end
 end
 
 return intervals
