@@ -162,6 +162,11 @@ describe("a list of series", function()
     support.contains(text, '"M18.11 10.19h0L621.89 349.81"', '"M18.11 349.81h0M320 264.91h0"')
   end)
 
+  it("may be a list of arrays", function()
+    local a, b = cuda.array { 1, 2 }, cuda.array { 3 }
+    assert.equal(as_svg { { y = a }, { y = b } }, as_svg { a, b })
+  end)
+
   it("is told apart in the terminal, by symbols or by colour", function()
     local text = printed(cuda.plot, two, { xlabel = "across", ylabel = "up" })
     assert.matches("^up\n.*┤ +%*.*\n +across\n +%* a<b\n +⠶ R&D\n", text)

@@ -127,7 +127,7 @@ function cuda.image.encode(a, format, options) end
 ---@param options? cudalua.PlotOptions
 ---@return string? bytes With `format` and no `file`.
 ---@overload fun(y: cudalua.Array|number[], options?: cudalua.PlotOptions): string?
----@overload fun(series: cudalua.Series[]|cudalua.Series, options?: cudalua.PlotOptions): string?
+---@overload fun(series: cudalua.Series[]|cudalua.Array[]|cudalua.Series, options?: cudalua.PlotOptions): string?
 function cuda.plot(x, y, options) end
 
 ---How to draw an image or a heat map.

@@ -20,8 +20,7 @@ local colours = { 0x1f62b4, 0xe07b10, 0x2a9440, 0xcc3038, 0x8a5cc0, 0x12a0b0, 0x
 local function read_values(job, value, name)
   local a = files.array_or_table(job.function_name, value)
   if a.ndim == 0 or math.max(table.unpack(a.shape)) < a.size then
-    local message =
-      "%s needs one axis, got shape {%s}; plot each row as { y = row }, or use cuda.show"
+    local message = "%s needs one axis, got shape {%s}; plot a list of its rows, or use cuda.show"
     job:refuse(message, name, table.concat(a.shape, ", "))
   end
   return downsample.prepare(job.function_name, a, { a.size })
@@ -42,6 +41,7 @@ end
 ---@param usual_kind string
 ---@return cudalua.plot.Series
 local function read_series(job, given, usual_kind)
+  given = core.class_of(given) == "array" and { y = given } or given
   if type(given) ~= "table" or given.y == nil then
     job:refuse("expected an array of values as y, in a table such as { x = a, y = b }")
   end
@@ -73,7 +73,7 @@ end
 local function as_list(first, second, ...)
   if is_record(first) then
     return { first }, second, ...
-  elseif type(first) == "table" and is_record(first[1]) then
+  elseif type(first) == "table" and (is_record(first[1]) or core.class_of(first[1]) == "array") then
     return first, second, ...
   elseif second == nil then
     return { { y = first } }, ...
