@@ -13,7 +13,8 @@
 #define UNWRITTEN_WORD UINT32_C(0xCDCBCECF)
 
 static inline void fill_unwritten(char *memory, size_t size) {
-  for (size_t done = 0, step = 4; done < size; done += step, step = done)
+  enum { CACHED = 16384 };
+  for (size_t done = 0, step = 4; done < size; done += step, step = done < CACHED ? done : CACHED)
     memcpy(memory + done, done ? memory : (char *)&(uint32_t){UNWRITTEN_WORD},
            step < size - done ? step : size - done);
 }

@@ -3,15 +3,19 @@
 Status array_mark_unwritten(const Array *array, Stream *stream) {
   Buffer *buffer = array->buffer;
   if (!buffer->block || stream->recording) return OK;
-  size_t size = buffer->size + -buffer->size % sizeof(uint32_t);
-  if (size > buffer->block->capacity) size = buffer->block->capacity;
+  uint32_t *words = (uint32_t *)(uintptr_t)buffer->address;
+  size_t count = buffer->block->capacity / sizeof *words;
+  bool was_queued = buffer->order.stream || buffer->order.uses;
+  if (!count || (!was_queued && *words == UNWRITTEN_WORD))
+    return OK; /* unused since it was marked */
   /* Queued work would make the array's first user wait, which could hide a missing wait. */
   if (order_is_free_for(&buffer->order, NULL, false)) {
-    fill_unwritten((char *)(uintptr_t)buffer->address, size);
+    order_forget(&buffer->order);
+    fill_unwritten((char *)words, count * sizeof *words);
     return OK;
   }
   Access access = buffer_access(buffer, true);
   TRY(buffer_order(&access, stream));
-  return DRIVER_CALL(stream->context, cuMemsetD32Async, buffer->address, UNWRITTEN_WORD,
-                     size / sizeof(uint32_t), stream->handle);
+  return DRIVER_CALL(stream->context, cuMemsetD32Async, buffer->address, UNWRITTEN_WORD, count,
+                     stream->handle);
 }
