@@ -3,6 +3,7 @@
 #include "compiler/nvrtc/diagnostics.h"
 #include "compiler/source/prepare.h"
 #include "compiler/source/templates.h"
+#include "compiler/source/unset_variables.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,9 @@ static void check_prepared(const Source *source) {
   if (prepare(source, "wanted<T>", 80, &prepared) == OK) {
     if (count_lines(prepared.outline.code.files[0]) != count_lines(source->files[0].text)) abort();
     (void)templates_read(&prepared.outline, &prepared.arena, &templates);
+    Text log = {0};
+    warn_of_unset_variables(source, &prepared.outline, &log);
+    text_free(&log);
   }
   strings_free(&templates);
   prepared_free(&prepared);

@@ -2,6 +2,7 @@
 
 #include "compiler/cache/cache.h"
 #include "compiler/nvrtc/diagnostics.h"
+#include "compiler/source/unset_variables.h"
 
 #include <stdio.h>
 #include <unistd.h>
@@ -94,6 +95,7 @@ static Status run_nvrtc(Compilation *compilation, const CompileJob *job, Compile
   if (out->ptx) TRY(restore_file_names(job, compilation->arena, out));
   Text log = {0};
   log_tidy(out->log, compilation->source, &log);
+  if (out->ptx) warn_of_unset_variables(compilation->source, &compilation->prepared.outline, &log);
   return (out->log = text_settle(&log, compilation->arena)) ? OK : ERR_HOST_MEMORY;
 }
 
