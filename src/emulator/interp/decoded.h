@@ -24,6 +24,7 @@ typedef uint32_t Mask; /* a bit for each lane of a warp */
    which variable was meant. */
 enum { SEGMENT_SHIFT = 20, SEGMENT_CAPACITY = 1 << 19, SEGMENT_COUNT = 4096 };
 enum { DYNAMIC_SHARED_SEGMENT = 1, RESERVED_SHARED_SEGMENT, FIRST_SHARED_SEGMENT };
+#define RESERVED_SHARED_NAME "reserved_shared_memory"
 
 static inline uint64_t segment_address(uint64_t segment) {
   return (segment << SEGMENT_SHIFT) + SEGMENT_CAPACITY;

@@ -76,6 +76,8 @@ static bool are_merged(const Hazard *a, const Hazard *b) {
 Hazard *hazard_for(const Warp *warp, const char *host, Accessor access, Accessor other) {
   const InterpLaunch *launch = warp->machine->launch;
   Region region = region_holding(warp, access.op, host);
+  /* cooperative_groups reads parts of its own memory that it never wrote, and ignores them. */
+  if (!other.op && !strcmp(region.name, RESERVED_SHARED_NAME)) return NULL;
   Hazard hazard = {.is_race = other.op != NULL,
                    .space = space_holding(warp, host),
                    .offset = (uintptr_t)host - region.address,

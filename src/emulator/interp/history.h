@@ -46,7 +46,7 @@ void history_report(Warp *warp, const char *host, Accessor access, Accessor othe
    element_size is 0 if it is no array. */
 Region region_holding(const Warp *warp, const Op *op, const char *host);
 
-/* The listed hazard between the same lines, or a new one; NULL if the list is full. */
+/* The listed hazard between the same lines, or a new one; NULL if it is not to be listed. */
 Hazard *hazard_for(const Warp *warp, const char *host, Accessor access, Accessor other);
 
 static inline bool is_shared(const Warp *warp, const char *host) {

@@ -21,7 +21,7 @@ typedef enum Special {
 
 /* The shared memory that the driver adds to each block. cooperative_groups uses it. */
 static const PtxVariable reserved_shared = {
-    .name = "reserved_shared_memory", .alignment = 16, .size = 1024};
+    .name = RESERVED_SHARED_NAME, .alignment = 16, .size = 1024};
 
 INLINE const Op *run_thread_index(Warp *warp, const Op *op, Mask mask) {
   write_narrow(warp, op->out[0], mask, &warp->machine->thread_index[op->mode][thread_of(warp, 0)]);
