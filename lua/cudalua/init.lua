@@ -10,16 +10,24 @@ local from_core = [[_VERSION kernel compile load null array empty zeros ones ful
   available backend devices device synchronize stream event graph texture time profile memory trim
   scope keep eval configure]]
 
+local vector_stems = "float double char uchar short ushort int uint longlong ulonglong"
+
 ---Where the other names come from: `names` are fields of the module or of its table `field`, and
 ---`name` is the module itself. Any name that is not here is the array library's.
 ---@type { module: string, field: string?, names: string?, name: string? }[]
 local parts = {
-  { module = "cudalua.translate", names = "map mapreduce" },
+  { module = "cudalua.translate", names = "map mapreduce scan" },
   {
     module = "cudalua.translate",
     field = "intrinsics",
-    names = [[index threadIdx blockIdx blockDim gridDim shared syncthreads atomic warp bool int8
-      int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64]],
+    names = [[index threadIdx blockIdx blockDim gridDim shared local_array syncthreads atomic warp
+      block bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32
+      float64 complex64 complex128]],
+  },
+  {
+    module = "cudalua.vectors",
+    field = "constructors",
+    names = vector_stems:gsub("%S+", "%01 %02 %03 %04") .. " half2 bfloat162",
   },
   { module = "cudalua.info", name = "info" },
   { module = "cudalua.fft", name = "fft" },
