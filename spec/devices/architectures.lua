@@ -16,10 +16,13 @@ for _, dtype in ipairs { "float32", "float64", "bfloat16", "uint8" } do
   row:take(row:argsort())
   row:histogram(2, 0, 2)
   cuda.image.median(cuda.image.box(m, { 1, 2 }), dtype == "float32" and 3 or 2)
+  row:sort { descending = true }
+  row:median()
 end
 local a = cuda.ones { 4, 4 }
 a:transpose():copy():astype("float16"):exp():argmax()
 a[1]:filter(a[1]:gt(0))
+a[1]:nonzero():bincount(a[1]):astype("uint8"):bincount()
 a:var()
 cuda.image.label(cuda.image.resize(cuda.image.erode(a, 2), { 2, 2 }))
 cuda.random.normal(4)

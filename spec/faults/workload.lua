@@ -93,6 +93,16 @@ function steps.fused()
   same({ { { 0, 2 }, { 0, 2 } }, { { 2, 4 }, { 6, 8 } } }, { centred:totable(), doubled:totable() })
 end
 
+function steps.library()
+  local a = cuda.array({ 3, 1, 3 }, "int32")
+  same({ 3, 3, 3, 1, 1 }, a:roll(1):pad(1, "edge"):totable())
+  same({ 1, 2 }, select(2, a:unique { return_counts = true }):totable())
+  same({ 1, 0, 2 }, a:bincount({ base = 1 }):totable())
+  same({ 3, 1 }, { a:median(), select(2, a:topk(1))[1] })
+  same({ { 3, 1, 3 } }, a:broadcast_to({ 1, 3 }):totable())
+  same({ 0, 1, 0 }, a:assign(0, { where = a:isin { 3 } }):totable())
+end
+
 function steps.kinds_of_storage()
   for _, options in ipairs { { memory = "pinned" }, { memory = "managed" }, { pitched = true } } do
     local a = cuda.full({ 2, 3 }, 5, options)
