@@ -388,6 +388,20 @@ function steps.files()
   cuda.plot(a[1], { file = scratch "a.svg" })
 end
 
+function steps.named_files()
+  local arrays = { a = cuda.array { 1, 2 }, b = cuda.array { 3 } }
+  local usable = {
+    npz = require("cudalua.core").load_libzip(),
+    safetensors = package.searchpath("dkjson", package.path),
+  }
+  for _, format in ipairs { "npz", "safetensors" } do
+    if usable[format] then
+      cuda[format].save(scratch "arrays", arrays)
+      same({ 1, 2 }, cuda[format].load(scratch "arrays", { dtype = "float64" }).a:totable())
+    end
+  end
+end
+
 function steps.pictures()
   local pixels = { { 0, 255 }, { 128, 7 } }
   local a = cuda.array(pixels, "uint8")

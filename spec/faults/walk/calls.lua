@@ -205,7 +205,11 @@ return function(steps)
     function() return call(pick { "npy.load", "image.load", "load" }, path()) end,
     function() return call(pick { "image.erode", "image.resize" }, array(), { 2, 2 }) end,
     function() return call("image.label", array(), { edge = "wrap", out = array() }) end,
+    function() return call(pick { "npz.save", "safetensors.save" }, path(), { a = array() }) end,
+    function() return call(pick { "npz.load", "safetensors.load" }, path()) end,
+    function() return call("image.encode", array(), pick { "png", "jpeg" }) end,
     function() return call("plot", array(), { title = "walk", file = "a.svg" }) end,
+    function() return call("plot", { y = array(), kind = "bar" }, { format = "svg" }) end,
 
     function() return "tostring", tostring, values.any_object() end,
     function() return "close", close, values.any_object() end,
