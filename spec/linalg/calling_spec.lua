@@ -59,6 +59,11 @@ describe("a matrix that has no answer", function()
     support.near({ 1, 1 }, linalg.solve(scaled, { 2e20, 3e-20 }):totable(), 1e-5)
   end)
 
+  it("is refused if its factors overflow", function()
+    local a = cuda.array { { 3e38, 3e38 }, { -3e38, 3e38 } }
+    fails("the factors of the matrix a overflow float32", linalg.inv, a)
+  end)
+
   it("leaves out as it was", function()
     local b = cuda.array { 1, 2 }
     fails("singular", linalg.solve, cuda.ones { 2, 2 }, b, { out = b })
@@ -85,8 +90,14 @@ describe("cuda.linalg", function()
   it("computes with integers as floats, but keeps them in products", function()
     local whole = a:astype "int32"
     support.near({ { 2, 0 }, { 1, 3 } }, linalg.cholesky(whole):totable())
+    assert.equal("float32", linalg.trace(whole:reshape { 1, 2, 2 }, { dtype = "float32" }).dtype)
     local square = linalg.matrix_power(whole, 2)
     assert.same({ "int32", { { 20, 28 }, { 28, 104 } } }, { square.dtype, square:totable() })
+  end)
+
+  it("takes a table of complex numbers for b", function()
+    local x = linalg.solve(a:astype "float64", { 8, cuda.complex(22, 36) })
+    support.near({ 1, -2, 2, 4 }, x:reinterpret("float64"):totable())
   end)
 
   it("writes to out, which is a list for several results", function()

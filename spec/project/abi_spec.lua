@@ -75,6 +75,7 @@ end
 describe("the project's own declarations", function()
   for theirs, ours in pairs {
     ["cuda.h"] = "base/cuda_abi.h",
+    ["zip.h"] = "base/zip_abi.h",
     ["nvrtc.h"] = "compiler/nvrtc/nvrtc_abi.h",
   } do
     it("agree with " .. theirs, function()
@@ -83,7 +84,7 @@ describe("the project's own declarations", function()
       end
       local program = describing_program(support.read("src/" .. ours))
       local expected = output_of(("#include <%s>\n%s"):format(theirs, program))
-      assert.matches("_SUCCESS 0\n", expected)
+      assert.matches("_%u+ 0\n", expected)
       assert.equal(expected, output_of(('#include "%s"\n%s'):format(ours, program)))
     end)
   end

@@ -23,19 +23,24 @@ extern "C" __global__ void not_finite(u64 *found, int fault, REAL *a, i64 total,
 }
 
 // Given LU factors. A pivot counts as zero if it is no more than the rounding error of the sum that
-// gave it, which no scaling of rows or columns changes. Each pivot has 1 or 32 `lanes`.
+// gave it, which no scaling of rows or columns changes. One that is not finite has
+// overflowed, which is the next fault. Each pivot has 1 or 32 `lanes`.
 extern "C" __global__ void singular(u64 *found, int fault, const ENTRY *a, i64 total, int n,
                                     int lanes) {
   const i64 pivot = thread_index() / lanes, matrix = pivot / n, k = pivot % n;
   if (pivot >= total) return;
   a += matrix * n * n;
+  constexpr REAL ROUNDING = sizeof(REAL) == 4 ? 0x1p-22 : 0x1p-51;
   REAL error = 0;
 #pragma unroll 4
   for (i64 j = threadIdx.x % lanes; j < k; j += lanes)
-    error += rough_abs(a[j * n + k]) * rough_abs(a[k * n + j]);
+    error += rough_abs(a[j * n + k]) * rough_abs(a[k * n + j]) * ROUNDING;
   if (lanes > 1) error = warp_running_sum(error);
-  error *= sizeof(REAL) == 4 ? 0x1p-22 : 0x1p-51;
-  if (threadIdx.x % lanes == lanes - 1 && !(rough_abs(a[k * n + k]) > error))
+  if (threadIdx.x % lanes < lanes - 1) return;
+  const REAL size = rough_abs(a[k * n + k]);
+  if (!isfinite(size + error))
+    note(found + fault + 1, matrix);
+  else if (size <= error)
     note(found + fault, matrix);
 }
 

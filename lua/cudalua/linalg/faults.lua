@@ -6,7 +6,7 @@ local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
-local THREADS <const>, UNROLL <const>, MOST_CHECKS <const> = 256, 8, 3
+local THREADS <const>, UNROLL <const>, MOST_CHECKS <const> = 256, 8, 4
 
 -- Enough to notice a matrix that is not meant to be symmetric, at no cost beside a factorisation.
 local COMPARED_COLUMNS <const> = 32
@@ -53,17 +53,27 @@ function Faults:test_pivots(m, lu)
   local text = ("%%s is singular, to the precision of %s; %s"):format(m.type.name, fix)
   local total, lanes = m.count * m.rows, m.rows > 32 and 32 or 1
   self:queue({ m = m, text = text }, "singular", total * lanes, lu, total, m.rows, lanes)
+  self[#self + 1] =
+    { m = m, text = "the factors of %s overflow " .. m.type.name .. "; scale it down" }
 end
 
 ---@param m cudalua.linalg.Batch
 ---@param work cudalua.Array
 ---@param side string The triangle that is read.
 function Faults:test_symmetry(m, work, side)
-  local text = ("%%s is not %s, and only its %s triangle is read; make the other one agree, or zero")
+  local text = "%%s is not %s, and only its %s triangle is read; make the other one agree, or zero"
   text = text:format(m.type.part and "Hermitian" or "symmetric", side)
   local columns = math.min(m.rows, COMPARED_COLUMNS)
   local total = m.count * m.rows * columns
-  self:queue({ m = m, text = text, warns = true }, "not_symmetric", total, work, total, m.rows, columns)
+  self:queue(
+    { m = m, text = text, warns = true },
+    "not_symmetric",
+    total,
+    work,
+    total,
+    m.rows,
+    columns
+  )
 end
 
 ---@param m cudalua.linalg.Batch

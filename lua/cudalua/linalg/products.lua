@@ -28,8 +28,9 @@ products.diagonal = matrices.define("diagonal", 1, "offset?", function(a, option
   return call.copied(diagonal("diagonal", a, options))
 end)
 
-products.trace = matrices.define("trace", 1, "offset?", function(a, options)
-  return diagonal("trace", a, options):sum(-1)
+products.trace = matrices.define("trace", 1, "offset? dtype", function(a, options)
+  local terms, type = diagonal("trace", a, options), call.chosen_type("trace", options.dtype)
+  return type and terms:astype(type.name):sum(-1):astype(type.name) or terms:sum(-1)
 end)
 
 -- Gives the dtype of their product.

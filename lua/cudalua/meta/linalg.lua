@@ -154,9 +154,13 @@ function cuda.linalg.vector_norm(a, options) end
 ---@class cudalua.DiagonalOptions: cudalua.LinalgOptions
 ---@field offset? integer Above the main one if positive, and below if negative.
 
+---Which diagonal to sum, and how.
+---@class cudalua.TraceOptions: cudalua.DiagonalOptions
+---@field dtype? string That of the terms and of their sum.
+
 ---Gives the sum of a diagonal.
 ---@param a cudalua.Array
----@param options? cudalua.DiagonalOptions
+---@param options? cudalua.TraceOptions
 ---@return cudalua.Array|number
 function cuda.linalg.trace(a, options) end
 
