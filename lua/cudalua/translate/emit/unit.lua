@@ -125,8 +125,8 @@ function Unit:preamble(b, outside, stream)
   for _, node in ipairs(outside) do
     if node.op == "shared" then
       self.names[node] = self.scope:claim(node.name or "shared")
-      code[#code + 1] =
-        { text = ("__shared__ %s %s[%d];"):format(node.pointee.c, self.names[node], node.length) }
+      local form = node.detail == "local" and "%s %s[%d];" or "__shared__ %s %s[%d];"
+      code[#code + 1] = { text = form:format(node.pointee.c, self.names[node], node.length) }
     end
   end
   if b.generator then
