@@ -48,7 +48,7 @@ describe("an unknown option, dtype or type", function()
   it("gets no far-fetched hint", function()
     for expected, call in pairs {
       ['"banana". It takes dtype'] = { cuda.zeros, 1, { banana = 1 } },
-      ['"axis". It takes'] = { cuda.sum, a, { axis = 1 } },
+      ['"dim". It takes'] = { cuda.sum, a, { dim = 1 } },
       ['"int128"; there are'] = { cuda.zeros, 1, "int128" },
       ['"float8"; there are'] = { cuda.zeros, 1, "float8" },
     } do

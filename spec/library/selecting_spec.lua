@@ -162,6 +162,23 @@ describe("the selecting functions", function()
     assert.same({ z(5, 6), z(1, 2) }, a:take({ 3, 1 }):totable())
   end)
 
+  it("shuffle with every order equally likely", function()
+    cuda.random.seed(1)
+    local seen = {}
+    for _ = 1, 120 do
+      local order = table.concat(cuda.random.permutation(3):totable())
+      seen[order] = (seen[order] or 0) + 1
+    end
+    for order in ("123 132 213 231 312 321"):gmatch "%d+" do
+      assert.near(20, seen[order], 14) -- three and a half standard deviations
+    end
+    assert.same({ 0, 1, 2 }, cuda.random.permutation(3, { base = 0 }):sort():totable())
+    local rows = cuda.range(1, 100):reshape { 50, 2 }
+    local shuffled = cuda.random.permutation(rows)
+    assert.is_false(shuffled:allclose(rows))
+    assert.same(rows:totable(), shuffled:take(shuffled:slice({}, 1):argsort(), 1):totable())
+  end)
+
   it("treat -0 as 0", function()
     local a = cuda.array { 0.0, -0.0, 0.0 }
     assert.same({ 1, 0 }, { #a:unique(), #a:nonzero() })

@@ -63,7 +63,7 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
 
   it("cov relates rows or columns", function()
     oracle.trials(8, function(r)
-      local dtype, n, rowvar = oracle.dtype(r, { "float32" }), r(3, 20), r(2) == 1
+      local dtype, n, rowvar = oracle.dtype(r, { "float32", "complex64" }), r(3, 20), r(2) == 1
       local a = oracle.array(r, dtype, rowvar and { r(2, 4), n } or { n, r(2, 4) })
       local v, ddof = oracle.array(r, dtype, { n }), r(0, 2)
       oracle.check(
@@ -89,6 +89,20 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
           a:diff(n, axis),
           a:diff { n = n, axis = axis, prepend = first, append = a },
         },
+        { dtype = true }
+      )
+    end)
+  end)
+
+  it("cumprod multiplies along an axis", function()
+    oracle.trials(8, function(r)
+      local a =
+        oracle.array(r, oracle.dtype(r, { "float32", "int8" }), oracle.shape(r, { longest = 4 }))
+      local axis = r(a.ndim)
+      oracle.check(
+        "np.cumprod(a, x)",
+        { a = a, x = axis - 1 },
+        { a:cumprod(axis) },
         { dtype = true }
       )
     end)

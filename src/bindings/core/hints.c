@@ -98,6 +98,8 @@ static const char *const rewrites[][3] = {
     {"array", "cuda.map(fn, a)", "apply map"},
     {"array", "cuda.concat { a, b }", "append cat concat"},
     {"array", "cuda.npy.save(path, a)", "save tofile"},
+    {"array", "cuda.plot(a), or cuda.show(a)", "plot show"},
+    {"cuda", "cuda.npz.save(path, { x = a })", "savez savez_compressed"},
     {"cuda", "cuda.range(first, last), which includes last", "arange"},
     {"cuda", "a:totable()", "asnumpy"},
     {"cuda", "a:transpose()", "transpose"},
