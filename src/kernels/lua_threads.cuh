@@ -37,15 +37,11 @@ struct lua_Sum {
 
 // NaN wins, as in the array library's min and max.
 struct lua_Least {
-  template <typename T> static OPS_INLINE T of(T a, T b) {
-    return a != a || b != b ? a + b : min(a, b);
-  }
+  template <typename T> static OPS_INLINE T of(T a, T b) { return (a < b) | (a != a) ? a : b; }
 };
 
 struct lua_Greatest {
-  template <typename T> static OPS_INLINE T of(T a, T b) {
-    return a != a || b != b ? a + b : max(a, b);
-  }
+  template <typename T> static OPS_INLINE T of(T a, T b) { return (a > b) | (a != a) ? a : b; }
 };
 
 // Combines the values of the warp's threads, or with RUNNING, of those up to this one.
@@ -96,20 +92,28 @@ template <typename Op, bool RUNNING, typename T> OPS_INLINE T lua_block_fold(T x
   const int threads = blockDim.x * blockDim.y * blockDim.z, own = lua_place() / 32;
   const bool is_last = __ballot_sync(~0u, true) >> lua_lane() == 1;
   x = lua_warp_fold<Op, RUNNING>(x);
-  if (__syncthreads_count(true) < threads) {
+  const bool has_all = __syncthreads_count(true) == threads;
+  if (!has_all) {
 #pragma unroll 1
     for (int warp = 0; is_last && warp < 32; warp++) posts[warp].call = 0;
     __syncthreads_count(true);
   }
   if (is_last) memcpy(&posts[own].value, &x, sizeof x), posts[own].call = call;
   __syncthreads_count(true);
-  const int first = lua_first_warp(), end = RUNNING ? own : (threads + 31) / 32;
-  T result, other;
-  memcpy(&result, &posts[first].value, sizeof result);
-#pragma unroll 4
-  for (int warp = first + 1; warp < end; warp++) {
-    memcpy(&other, &posts[warp].value, sizeof other);
-    if (posts[warp].call) result = Op::of(result, other);
+  auto value = [=](int warp) {
+    T posted;
+    memcpy(&posted, &posts[warp].value, sizeof posted);
+    return posted;
+  };
+  const int first = has_all ? 0 : lua_first_warp(), end = RUNNING ? own : (threads + 31) / 32;
+  T result = value(first);
+  if (has_all) {
+#pragma unroll
+    for (int warp = 1; warp < 32 && warp < end; warp++) result = Op::of(result, value(warp));
+  } else {
+#pragma unroll 1
+    for (int warp = first + 1; warp < end; warp++)
+      if (posts[warp].call) result = Op::of(result, value(warp));
   }
   return !RUNNING ? result : own == first ? x : Op::of(result, x);
 }
