@@ -85,10 +85,9 @@ static bool is_class_named(const Dtype *dtype, const char *name) {
 const Dtype *dtype_as_complex(const Dtype *dtype) {
   bool is_wide = dtype->size == 16;
   const Dtype *found = dtype_scalar(is_wide ? DTYPE_COMPLEX128 : DTYPE_COMPLEX64);
-  bool is_alike = dtype->kind <= DTYPE_VECTOR
-                      ? dtype->element == found->element
-                      : is_class_named(dtype, is_wide ? "complex<double>" : "complex<float>");
-  return is_alike && dtype->size == found->size ? found : NULL;
+  if (dtype->size != found->size) return NULL;
+  if (dtype->kind <= DTYPE_VECTOR) return dtype->element == found->element ? found : NULL;
+  return is_class_named(dtype, is_wide ? "complex<double>" : "complex<float>") ? found : NULL;
 }
 
 Status dtype_check_layout(const Dtype *wanted, const Dtype *given) {

@@ -100,7 +100,7 @@ static bool update_complex(lua_State *L, const Dtype *dtype, const char *bytes) 
 
 static void write_element(lua_State *L, const Dtype *dtype, const char *bytes) {
   if (dtype_wraps_float(dtype) && lua_type(L, -1) == LUA_TNUMBER) dtype = dtype_as_numbers(dtype);
-  if (dtype_as_complex(dtype) && update_complex(L, dtype, bytes)) return;
+  if (!dtype_is_float(dtype) && dtype_as_complex(dtype) && update_complex(L, dtype, bytes)) return;
   if (dtype->kind != DTYPE_VECTOR && dtype->kind != DTYPE_STRUCT) {
     push_plain(L, dtype, bytes);
     lua_remove(L, was_rounded(L, dtype, bytes) ? -1 : -2);

@@ -28,7 +28,7 @@ typedef struct Recent {
   lua_Integer key;
   Program *program;
 } Recent;
-enum { RECENT_COUNT = 7 };
+enum { RECENT_COUNT = 11 };
 
 /* What a call needs of the other upvalues, where it is quicker to reach. */
 typedef struct Dispatcher {
