@@ -30,7 +30,8 @@ local function public_names()
   for _, class in pairs(core.classes()) do
     local entry = annotations.class_named(class.name)
     for method, value in pairs(entry and class.methods or {}) do
-      names[entry.path .. ":" .. method] = value
+      -- The class of complex numbers says once that the elementwise functions are its methods.
+      names[entry.path .. ":" .. method] = class.name ~= "complex" and value or nil
     end
     for property in pairs(entry and class.properties or {}) do
       names[entry.path .. "." .. property] = true

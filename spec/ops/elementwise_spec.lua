@@ -69,7 +69,9 @@ describe("operators", function()
     check({ true, false, false }, "bool", p & q)
     check({ false, false, true }, "bool", ~p)
     check({ true, true, false }, "bool", p + q)
-    check({ true, true, true }, "bool", q | true)
+    support.warnings(function()
+      check({ true, true, true }, "bool", q | true)
+    end)
     fails(function()
       return p - q
     end, "a - b", "bool", "use ~")
@@ -223,7 +225,7 @@ describe("elementwise functions", function()
   end)
 
   it("have code that compiles for every dtype", function()
-    local source, texts = require "cudalua.ops.templates", {}
+    local source, texts = require "cudalua.ops.templates", { '#include "kernels/complex.cuh"\n' }
     for name, entry in pairs(require "cudalua.ops.functions") do
       for _, dtype in ipairs(model.dtypes) do
         local needs_integers = entry.rule == "bits" or entry.rule == "shift"
@@ -232,9 +234,14 @@ describe("elementwise functions", function()
           texts[#texts + 1] = select(2, source.define(name, dtype))
         end
       end
+      for _, dtype in ipairs(entry.complex and { "complex64", "complex128" } or {}) do
+        texts[#texts + 1] = select(2, source.define(name, dtype))
+      end
     end
-    local module = cuda.compile(table.concat(texts) .. "__global__ void nothing() {}")
-    assert.same({ "nothing" }, module:kernels())
+    texts[#texts + 1] = "__global__ void nothing() {}"
+    assert(
+      require("cudalua.core").ops.program { source = table.concat(texts), kernels = { "nothing" } }
+    )
   end)
 
   it("raise to small powers as Lua does, within two ulp", function()

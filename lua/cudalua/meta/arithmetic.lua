@@ -693,6 +693,16 @@ Array.norm = cuda.norm
 function cuda.cumsum(a, axis, options) end
 Array.cumsum = cuda.cumsum
 
+---Gives the running products, as `cumsum` gives sums. Floats are multiplied in `float64`, in groups,
+---so a group whose product leaves that range gives an infinity or NaN.
+---@param a cudalua.Array
+---@param axis? integer From 1, or from -1 for the last.
+---@param options? cudalua.OutOptions
+---@return cudalua.Array
+---@overload fun(a: cudalua.Array, options: cudalua.OutOptions): cudalua.Array
+function cuda.cumprod(a, axis, options) end
+Array.cumprod = cuda.cumprod
+
 ---Tells whether `abs(a - b) <= atol + rtol * abs(b)` holds for every element. NaN is close to
 ---nothing.
 ---@param a cudalua.Array|number

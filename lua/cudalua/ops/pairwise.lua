@@ -17,6 +17,9 @@ local dot_program = core.memoize(function(a_dtype, b_dtype, out)
 end)
 
 local function dot(a, b, ...)
+  if ops.vector_dtype(a) or ops.vector_dtype(b) then
+    return require("cudalua.vectors").apply("dot", a, b, ...)
+  end
   local left, right = call.scalar("dot", "argument 1", a), call.scalar("dot", "argument 2", b, a)
   local out = call.options("dot", call.OUT, 0, ...)
   if a.ndim ~= 1 or b.ndim ~= 1 or a.size ~= b.size then

@@ -2,6 +2,7 @@
 #include "base/half.h"
 #include "bindings/array/element.h"
 #include "bindings/array/lcomplex.h"
+#include "bindings/array/lvector.h"
 
 #define LOAD(type, bytes) (*(type *)memcpy(&(type){0}, (bytes), sizeof(type)))
 
@@ -114,6 +115,7 @@ static void write_element(lua_State *L, const Dtype *dtype, const char *bytes) {
     write_field(L, &field, 0, bytes + field.offset);
     lua_rawset(L, -3);
   }
+  if (new_list) make_vector(L, dtype);
 }
 
 void element_push(lua_State *L, const Dtype *dtype, const void *bytes) {

@@ -2,6 +2,7 @@
 #include "base/embedded.h"
 #include "bindings/array/array_parts.h"
 #include "bindings/array/lcomplex.h"
+#include "bindings/array/lvector.h"
 #include "bindings/core/open.h"
 #include "bindings/ops/ops.h"
 
@@ -102,6 +103,11 @@ static void define_assign(lua_State *L) {
   lua_pop(L, 1);
 }
 
+static int load_vectors(lua_State *L) {
+  push_library_module(L, "cudalua.vectors");
+  return 1;
+}
+
 void open_operations(lua_State *L) {
   lua_getglobal(L, "require"); /* a host may clear it once it has loaded its libraries */
   lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);
@@ -113,6 +119,7 @@ void open_operations(lua_State *L) {
   open_programs(L);
   open_dispatch(L);
   open_steps(L);
+  open_vectors(L, load_vectors);
   lua_pushcfunction(L, define_method);
   lua_setfield(L, -2, "define_method");
   lua_pushcfunction(L, get_kernel_file);

@@ -2,6 +2,7 @@
    its arguments to a program, and it runs Lua code only to generate one that is missing. */
 #include "bindings/array/element.h"
 #include "bindings/array/lcomplex.h"
+#include "bindings/array/lvector.h"
 #include "bindings/core/memoize.h"
 #include "bindings/core/options.h"
 #include "bindings/core/warning.h"
@@ -21,7 +22,7 @@ enum {
   ABSENT,
   KINDS
 };
-enum { MAX_ARITY = 3 };
+enum { MAX_ARITY = 3, ONE_VECTOR = -1 /* such as a float3, for which no kernel runs */ };
 
 /* The programs that were last taken from the cache, which keeps them alive. */
 typedef struct Recent {
@@ -77,6 +78,7 @@ static int operand_kind(lua_State *L, int index, const Array *array, const char 
   if (type == LUA_TNUMBER) return lua_isinteger(L, index) ? INTEGER_VALUE : FLOAT_VALUE;
   if (type == LUA_TBOOLEAN) return BOOLEAN_VALUE;
   if (test_complex(L, index) || is_complex_pair(L, index)) return COMPLEX_VALUE;
+  if (vector_dtype(L, index)) return ONE_VECTOR;
   if (type != LUA_TTABLE && !array)
     raise_error(L, "%s: argument %d needs an array or a number, got %s", function_name, index,
                 describe_value(L, index).text);
@@ -150,6 +152,7 @@ static int apply(lua_State *L, Dispatcher *self, int options) {
   for (int index = 1; index <= arity; index++) {
     arrays[index - 1] = test_array(L, index);
     kinds[index] = operand_kind(L, index, arrays[index - 1], call.function_name, &state);
+    if (kinds[index] == ONE_VECTOR) return call_on_vectors(L, upvalue_text(L, NAME));
   }
   kinds[0] = options ? out_kind(L, options, &call, &state) : ABSENT;
   if (!state) return call_host(L, call.function_name, arity);
@@ -206,6 +209,7 @@ static int call_reduction(lua_State *L) {
   bool gives_place = own && strcmp(own, "base") == 0, keepdims = false, skips = false;
   Reduction reduction = {ALL_AXES, gives_place};
   State *state = NULL;
+  if (vector_dtype(L, 1) && strcmp(name, "norm") == 0) return call_on_vectors(L, name);
   int out = ABSENT, kind = array_kind(L, 1, (Argument){name, NULL, 1}, &state);
   int options = lua_istable(L, 2) && lua_rawlen(L, 2) == 0 ? 2 : 3;
   refuse_beyond(L, options, name);
