@@ -6,6 +6,12 @@ local hooks = require "spec.hooks"
 cuda.configure { backend = "emulator", fuse = false }
 
 -- Between them, these dtypes take each branch on the size or the kind of an element.
+for _, dtype in ipairs { "float32", "complex128" } do
+  local m = cuda.eye(4):astype(dtype)
+  cuda.linalg.inv(m:matmul(m))
+  cuda.fft.fft(m)
+end
+
 for _, dtype in ipairs { "float32", "float64", "bfloat16", "uint8" } do
   local m = cuda.ones({ 4, 4 }, dtype)
   local row = m[1]

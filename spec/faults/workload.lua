@@ -367,6 +367,16 @@ function steps.generators()
   same({ 5, 5 }, cuda.random.integers(5, 5, 2):totable())
 end
 
+function steps.linalg()
+  local a = cuda.array { { 4, 0 }, { 0, 2 } }
+  same({ 2, 1 }, cuda.linalg.solve(a, { 8, 2 }):totable())
+  fails("not positive definite", cuda.linalg.cholesky, -a)
+  if cuda.info()[cuda.backend() == "gpu" and "cusolver" or "lapack"].path then
+    same({ 2, 4 }, cuda.linalg.eigvalsh(a):totable())
+  end
+  same(6, cuda.fft.rfftn(a)[1][1].re)
+end
+
 function steps.lua_kernels()
   local k, a = 2, cuda.array { 1, 2, 3 }
   cuda.kernel(function(x)
