@@ -30,6 +30,10 @@ a:transpose():copy():astype("float16"):exp():argmax()
 a[1]:filter(a[1]:gt(0))
 a[1]:nonzero():bincount(a[1]):astype("uint8"):bincount()
 a:var()
+for _, dtype in ipairs { "complex64", "complex128" } do
+  local z = cuda.ones(4, dtype)
+  cuda.std(z:asinh() ^ z:tanh() / cuda.complex(1, 2), { skipnan = true })
+end
 cuda.image.label(cuda.image.resize(cuda.image.erode(a, 2), { 2, 2 }))
 cuda.random.normal(4)
 cuda.random.integers(1, 6, 4)

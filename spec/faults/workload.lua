@@ -345,6 +345,13 @@ function steps.arithmetic()
   same({ 30, { 5, 25 }, 4 }, { m:sum(), m:sum(2):totable(), m:argmax() })
 end
 
+function steps.complex()
+  local i = cuda.complex(0, 1)
+  local z = cuda.array { { 1, 2 }, { 3, i } }
+  same({ { i, 2 * i }, { 3 * i, i * i } }, (z * i):totable())
+  same({ 6 + i, "0+1i" }, { z:sum { skipnan = true }, tostring(z[2][2]) })
+end
+
 function steps.order()
   local a = cuda.array({ 3, 1, 2 }, "int32")
   same({ { 3, 4, 6 }, { 1, 2, 3 } }, { a:cumsum():totable(), a:take(a:argsort()):totable() })

@@ -130,6 +130,8 @@ return function(steps)
   return {
     function() return call("array", rows(), array_options()) end,
     function() return call("array", rows()) end,
+    function() return call("complex", 1, pick { 2, array() }) end,
+    function() return call("array", { { 1, 2 }, cuda.complex(3, 4) }, "complex64") end,
     function() return call("array", array(), array_options()) end,
     function() return call(pick { "empty", "zeros", "ones" }, shape(), array_options()) end,
     function() return call("full", shape(), 2, array_options()) end,
@@ -150,6 +152,7 @@ return function(steps)
     function() return call(pick { "add", "gt" }, array(), pick { 2, array() }, options()) end,
     function() return "+", function(a, b) return a + b end, array(), pick { 2, array() } end,
     function() return call(pick { "sum", "argmax", "cumsum" }, array(), 1, options()) end,
+    function() return call("sum", array(), { axes = { 1, -1 }, skipnan = false }) end,
     function() return call(pick { "sum", "sort", "sqrt" }, array()) end,
     function() return call(pick { "take", "filter", "dot", "matmul" }, array(), array()) end,
     function() return call(pick { "put", "where" }, array(), array(), array()) end,
