@@ -1,5 +1,6 @@
-/* The PTX parser, and all that reads its result: launch traits, summaries, guards and
+/* The PTX parser, and all that reads its result: launch traits, summaries, counters, guards and
    their reports. */
+#include "ptx/counters/counters.h"
 #include "ptx/guard/guard.h"
 #include "ptx/summary/summary.h"
 #include "ptx/traits.h"
@@ -60,7 +61,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   for (uint32_t i = 0; i < module->function_count; i++) {
     PtxTraits traits;
     if (ptx_traits(module, module->functions[i], &traits) != OK) abort();
-    if (module->functions[i]->is_entry) summarize(module, module->functions[i], data, size);
+    if (!module->functions[i]->is_entry) continue;
+    summarize(module, module->functions[i], data, size);
+    Counted counted;
+    if (count_kernel(module, module->functions[i], 0, 0, &counted) != OK) abort();
+    counted_free(&counted);
   }
   for (uint32_t i = 0; i < module->variable_count; i++) {
     char name[REGION_NAME_SIZE];

@@ -32,6 +32,7 @@ local parts = {
   { module = "cudalua.info", name = "info" },
   { module = "cudalua.fft", name = "fft" },
   { module = "cudalua.linalg", name = "linalg" },
+  { module = "cudalua.tuning.benchmark", name = "benchmark" },
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
   { module = "cudalua.io.npz", name = "npz" },

@@ -1,4 +1,5 @@
 /* Shows what src/ptx makes of the PTX on standard input: ptx outline | traits | guard */
+#include "ptx/counters/counters.h"
 #include "ptx/guard/guard.h"
 #include "ptx/traits.h"
 
@@ -119,8 +120,22 @@ static Status show_guarded(const PtxModule *module) {
   return status;
 }
 
+/* It counts the last kernel. */
+static Status show_counted(const PtxModule *module) {
+  const PtxFunction *kernel = NULL;
+  for (uint32_t i = 0; i < module->function_count; i++)
+    if (module->functions[i]->is_entry) kernel = module->functions[i];
+  if (!kernel) return fail(ERR_USAGE, "there is no kernel");
+  Counted counted;
+  Status status = count_kernel(module, kernel, 0, 64, &counted);
+  if (status == OK) fputs(counted.ptx.data, stdout);
+  counted_free(&counted);
+  return status;
+}
+
 static Status show(const char *command, const PtxModule *module) {
   if (strcmp(command, "outline") == 0) return show_outline(module);
+  if (strcmp(command, "count") == 0) return show_counted(module);
   return strcmp(command, "traits") == 0 ? show_traits(module) : show_guarded(module);
 }
 

@@ -13,20 +13,24 @@ end
 
 local pointer = "ld.param.u64 %rd1, [x]; cvta.to.global.u64 %rd1, %rd1;"
 
-describe("guarded PTX", function()
+describe("rewritten PTX", function()
   local assembler = support.shell("PATH=$PATH:$CUDA_HOME/bin:/usr/local/cuda/bin command -v ptxas")
 
-  for _, path in ipairs {
-    "fuzz/corpus/ptx/accesses.ptx",
-    "fuzz/corpus/ptx/calls.ptx",
-    "spec/checked/fixtures/correct.cu",
+  for _, case in ipairs {
+    "guard fuzz/corpus/ptx/accesses.ptx",
+    "guard fuzz/corpus/ptx/calls.ptx",
+    "guard spec/checked/fixtures/correct.cu",
+    "count fuzz/corpus/ptx/accesses.ptx",
+    "count fuzz/corpus/ptx/calls.ptx",
+    "count spec/tuning/fixtures/cases.cu",
   } do
-    it("is accepted by NVIDIA's assembler: " .. path, function()
+    it("is accepted by NVIDIA's assembler: " .. case, function()
+      local command, path = case:match "(%S+) (.*)"
       if not assembler.ok then
         return pending "ptxas is not installed"
       end
       local ptx = path:match "%.ptx$" and support.read(path) or cuda.load(path).ptx
-      local file = support.write(support.folder() .. "/guarded.ptx", tool.run("guard", ptx))
+      local file = support.write(support.folder() .. "/guarded.ptx", tool.run(command, ptx))
       local result = support.shell(
         ("%s -arch=%s -o %s.cubin %s"):format(
           assembler.out:match "[^\n]*",

@@ -212,6 +212,8 @@ static Status keep_output(Build *build) {
   if (output->cubin &&
       !(unit->binary = arena_strndup(&unit->arena, output->cubin, output->cubin_size)))
     return ERR_HOST_MEMORY;
+  unit->cubin = unit->binary;
+  unit->cubin_size = output->cubin_size;
   if (!build->request->instance) return OK;
   for (size_t i = 0; i < unit->kernel_count; i++)
     if (!strcmp(unit->kernels[i].info.entry, output->lowered[0]))

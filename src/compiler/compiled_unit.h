@@ -23,6 +23,8 @@ typedef struct UnitKernel {
 typedef struct Unit {
   const char *ptx;    /* NULL for prebuilt code that has none */
   const void *binary; /* a cubin or a fatbin; NULL if there is only PTX */
+  const void *cubin;  /* for the device; NULL until there is one */
+  size_t cubin_size;
   const char *log;
   int nvrtc_version; /* 0 for prebuilt code */
   bool generated;    /* by the library, which chooses the launches itself */

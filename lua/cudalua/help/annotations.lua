@@ -14,6 +14,7 @@ local topics = {
   { file = "linalg", title = "Linear algebra" },
   { file = "lua_kernels", title = "Kernels in Lua" },
   { file = "streams", title = "Streams, graphs and timing" },
+  { file = "tuning", title = "Analysing and tuning" },
   { file = "devices", title = "Devices and textures" },
   { file = "memory", title = "Memory and settings" },
   { file = "files", title = "Files and pictures" },

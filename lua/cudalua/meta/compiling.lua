@@ -41,6 +41,7 @@ function cuda.load(path, options) end
 ---Compiled code: kernels, and the variables and types that they use.
 ---@class cudalua.Module
 ---@field ptx string? Its PTX; nil for prebuilt code that has none.
+---@field cubin string Its machine code for the device. Where there is only PTX, nvJitLink assembles it.
 ---@field log string The compiler's warnings; empty if there were none.
 local Module = {}
 

@@ -2,7 +2,7 @@
    arguments, chooses its grid and launches. */
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/warning.h"
-#include "bindings/kernel/temporaries.h"
+#include "bindings/kernel/trial.h"
 #include "bindings/specialize/index_grid.h"
 
 #include <stdalign.h>
@@ -16,10 +16,11 @@ typedef struct Call {
   Specialization *specialization; /* NULL for CUDA C++ */
   unsigned form;                  /* what the specialization must offer */
   bool runs;                      /* else it pushes the configuration */
+  Trial trial;
   int collections;
 } Call;
 
-typedef enum Outcome { CALL_LAUNCHED, CALL_IDLE, CALL_AGAIN, CALL_NEEDS_TEMPORARIES } Outcome;
+typedef enum Outcome { CALL_LAUNCHED, CALL_IDLE, CALL_AGAIN, CALL_NEEDS_TEMPORARIES, CALL_ON_TRIAL } Outcome;
 
 /* While a graph is recorded, all work goes into it, whatever stream was given. */
 static inline Stream *stream_of(lua_State *L, const KernelObject *self) {
@@ -56,7 +57,10 @@ __attribute__((always_inline)) static inline Outcome bind_and_choose(lua_State *
     arguments->random = (RngOffset){0};
     choose_threads(L, specialization, bound, &call->form);
     if (!has_form(specialization, call->form)) return CALL_AGAIN;
-    if (arguments->layout->draws && call->runs) bind_random(L, arguments);
+    if (arguments->layout->draws && call->runs) {
+      bind_random(L, arguments);
+      bound->state->runtime.rng.sequence -= call->trial != NO_TRIAL;
+    }
   }
   if (!bind_arguments(L, arguments)) return CALL_NEEDS_TEMPORARIES;
   bound->launch.params = arguments->params;
@@ -84,6 +88,7 @@ static inline Outcome finish(lua_State *L, Call *call, BoundLaunch *bound) {
   if (!call->runs) return push_config(L, bound), CALL_IDLE;
   if (UNLIKELY(bound->state->runtime.recipes) && !spare_readers(L, call, &bound->launch))
     return CALL_AGAIN;
+  if (UNLIKELY(call->trial)) return CALL_ON_TRIAL;
   if (UNLIKELY(!bound->choice.proved) && warn_of_guess(L, bound)) return CALL_AGAIN;
   run_choice(L, bound);
   return geometry_is_empty(&bound->choice.geometry) ? CALL_IDLE : CALL_LAUNCHED;
@@ -115,7 +120,10 @@ COLD static Outcome call_with_temporaries(lua_State *L, Call *call) {
   if (!geometry_is_empty(&bound.choice.geometry) || !(traits->thread_axes | traits->block_axes))
     temporaries_check_room(L, &temporaries);
   if (outcome == CALL_IDLE) outcome = finish(L, call, &bound);
-  temporaries_finish(L, &temporaries, outcome == CALL_LAUNCHED);
+  if (outcome == CALL_ON_TRIAL)
+    finish_trial(L, call->trial, &bound, &temporaries);
+  else
+    temporaries_finish(L, &temporaries, outcome == CALL_LAUNCHED);
   close_object(&copy->object);
   return outcome;
 }
@@ -124,7 +132,7 @@ __attribute__((always_inline)) static inline Outcome call_compiled(lua_State *L,
   const ParamLayout *layout = call->compiled->layout;
   const Function *function = call->compiled->function;
   Stream *stream = stream_of(L, call->self);
-  if (UNLIKELY(layout->needs_temporaries || layout->bytes > STACK_BYTES ||
+  if (UNLIKELY(layout->needs_temporaries || call->trial || layout->bytes > STACK_BYTES ||
                layout->most_accesses > STACK_ACCESSES || !function ||
                function->context != stream->context))
     return call_with_temporaries(L, call);
@@ -154,8 +162,8 @@ _Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int coun
               info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
 }
 
-HOT static int call_kernel(lua_State *L, bool runs) {
-  Call call = {.runs = runs};
+HOT static int call_kernel(lua_State *L, bool runs, Trial trial) {
+  Call call = {.runs = runs, .trial = trial};
   for (int count = lua_gettop(L) - 1;; lua_settop(L, count + 1)) {
     call.self = test_object(L, 1, &kernel_class);
     if (UNLIKELY(!call.self || call.self->object.closed || call.self->object.state->closed))
@@ -173,8 +181,9 @@ HOT static int call_kernel(lua_State *L, bool runs) {
   Context *context = state->runtime.context;
   if (UNLIKELY(runs && context && atomic_load(&context->warning.full)))
     warn_of_kernels(L, state, context);
-  return !runs;
+  return !runs || trial;
 }
 
-HOT int kernel_call(lua_State *L) { return call_kernel(L, true); }
-int kernel_config(lua_State *L) { return call_kernel(L, false); }
+HOT int kernel_call(lua_State *L) { return call_kernel(L, true, NO_TRIAL); }
+int kernel_config(lua_State *L) { return call_kernel(L, false, NO_TRIAL); }
+int kernel_try(lua_State *L, Trial trial) { return call_kernel(L, true, trial); }

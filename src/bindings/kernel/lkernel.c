@@ -2,7 +2,8 @@
 
 #include "bindings/core/open.h"
 #include "bindings/core/options.h"
-#include "bindings/kernel/parameters.h"
+#include "bindings/kernel/trial.h"
+#include "bindings/ops/ops.h"
 #include "bindings/specialize/specialization.h"
 
 static KernelObject *check_self(lua_State *L) { return check_object(L, 1, &kernel_class); }
@@ -153,7 +154,7 @@ static int kernel_occupancy(lua_State *L) {
 }
 
 static int kernel_ptx_text(lua_State *L) {
-  lua_pushstring(L, kernel_ptx(check_compiled(L)->compiled.kernel));
+  lua_pushstring(L, kernel_unit(check_compiled(L)->compiled.kernel)->ptx);
   return 1;
 }
 
@@ -161,6 +162,43 @@ static int kernel_module(lua_State *L) {
   check_compiled(L);
   lua_getiuservalue(L, 1, MODULE_VALUE);
   return 1;
+}
+
+void push_cubin(lua_State *L, State *state, Unit *unit, const char *function_name) {
+  if (unit_assemble(unit, state->runtime.device) != OK)
+    raise_error(L, "%s: %s", function_name, failure_text());
+  lua_pushlstring(L, unit->cubin, unit->cubin_size);
+}
+
+/* Calls a module that is a function, with all the values on the stack. */
+static int call_module(lua_State *L, const char *name) {
+  push_library_module(L, name);
+  lua_insert(L, 1);
+  lua_call(L, lua_gettop(L) - 1, LUA_MULTRET);
+  return lua_gettop(L);
+}
+
+/* k:analyze(...) -> report */
+static int kernel_analyze(lua_State *L) {
+  check_self(L);
+  return call_module(L, "cudalua.tuning.analyze");
+}
+
+/* k:tune(options, ...) -> kernel, report */
+static int kernel_tune(lua_State *L) {
+  check_self(L);
+  return call_module(L, "cudalua.tuning.tune");
+}
+
+/* k:sass() -> string */
+static int kernel_sass(lua_State *L) {
+  if (lua_gettop(L) > 1) raise_error(L, "k:sass: it takes no arguments");
+  check_compiled(L);
+  const KernelObject *hold = push_kernel_copy(L);
+  lua_replace(L, 1);
+  push_cubin(L, hold->object.state, kernel_unit(hold->compiled.kernel), "k:sass");
+  lua_pushstring(L, hold->compiled.kernel->info->entry);
+  return call_module(L, "cudalua.tuning.sass");
 }
 
 static int kernel_tostring(lua_State *L) {
@@ -174,7 +212,7 @@ static int kernel_tostring(lua_State *L) {
 static const luaL_Reg methods[] = {
     {"with", kernel_with},           {"config", kernel_config},
     {"source", kernel_source},       {"attributes", kernel_attributes},
-    {"occupancy", kernel_occupancy}, {NULL, NULL}};
+    {"occupancy", kernel_occupancy}, {"analyze", kernel_analyze}, {"tune", kernel_tune}, {"sass", kernel_sass},{NULL, NULL}};
 static const luaL_Reg properties[] = {{"name", kernel_name},
                                       {"signature", kernel_signature},
                                       {"module", kernel_module},
@@ -194,6 +232,7 @@ const Class kernel_class = {.name = "kernel",
 void open_kernels(lua_State *L) {
   define_class(L, &kernel_class);
   define_class(L, &null_class);
+  open_trials(L);
   push_object(L, get_state(L), &null_class);
   lua_setfield(L, -2, "null");
 }

@@ -53,6 +53,9 @@ int read_sizes(lua_State *L, const char *function_name, const char *key, lua_Int
 void push_kernel(lua_State *L, State *state, Kernel *kernel, int module_index,
                  const LaunchSettings *settings);
 
+/* Pushes the unit's machine code. Something must hold its module. */
+void push_cubin(lua_State *L, State *state, Unit *unit, const char *function_name);
+
 /* The Kernel of the open kernel object at `index`. */
 Kernel *check_kernel(lua_State *L, int index);
 

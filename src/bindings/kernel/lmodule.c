@@ -6,10 +6,11 @@
 #include "bindings/core/table_tostring.h"
 #include "bindings/device/linfo.h"
 #include "bindings/kernel/compile_options.h"
+#include "bindings/kernel/trial.h"
+#include "bindings/ops/ops.h"
 #include "runtime/array/dtype_intern.h"
 #include "runtime/module/module.h"
 
-enum { REQUIRE = 1 }; /* the upvalue of cuda.kernel: a host may clear the global later */
 enum { MODULE_KIB = 256 };
 
 typedef struct ModuleObject {
@@ -109,11 +110,23 @@ static int cuda_load(lua_State *L) {
   return 1;
 }
 
+int compile_variant(lua_State *L) {
+  const char *function_name = "k:tune", *name = NULL;
+  SourceOptions options;
+  read_source_options(L, 2, function_name, &options, NULL);
+  const KernelObject *model = push_kernel_copy(L);
+  ModuleObject *self = push_module(L, 1, function_name);
+  self->settings = model->settings;
+  stream_retain(self->settings.stream);
+  check_call(L, function_name,
+             module_start_variant(model->compiled.kernel, &options.defines, &self->module, &name));
+  lua_pushstring(L, name);
+  return 2;
+}
+
 static int translate(lua_State *L) {
   int count = lua_gettop(L);
-  lua_pushvalue(L, lua_upvalueindex(REQUIRE));
-  lua_pushliteral(L, "cudalua.translate");
-  lua_call(L, 1, 1);
+  push_library_module(L, "cudalua.translate");
   lua_getfield(L, -1, "kernel");
   lua_insert(L, 1);
   lua_pop(L, 1);
@@ -235,6 +248,12 @@ static int property_ptx(lua_State *L) {
   return 1;
 }
 
+static int property_cubin(lua_State *L) {
+  const ModuleObject *hold = push_hold(L);
+  push_cubin(L, hold->object.state, module_unit(hold->module), "m.cubin");
+  return 1;
+}
+
 static int property_log(lua_State *L) {
   lua_pushstring(L, module_unit(check_self(L)->module)->log);
   return 1;
@@ -262,7 +281,7 @@ static const luaL_Reg methods[] = {{"kernel", method_kernel},       {"kernels", 
                                    {"templates", method_templates}, {"global", method_global},
                                    {"type", method_type},           {"done", method_done},
                                    {"await", method_await},         {NULL, NULL}};
-static const luaL_Reg properties[] = {{"ptx", property_ptx}, {"log", property_log}, {NULL, NULL}};
+static const luaL_Reg properties[] = {{"ptx", property_ptx}, {"log", property_log}, {"cubin", property_cubin},{NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__tostring", module_tostring}, {NULL, NULL}};
 
 static const Class module_class = {.name = "module",
@@ -277,6 +296,5 @@ void open_modules(lua_State *L) {
       {"kernel", cuda_kernel}, {"compile", cuda_compile}, {"load", cuda_load}, {NULL, NULL}};
   define_class(L, &module_class);
   open_info(L);
-  lua_getglobal(L, "require");
-  luaL_setfuncs(L, functions, 1);
+  luaL_setfuncs(L, functions, 0);
 }

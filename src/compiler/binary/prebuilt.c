@@ -41,11 +41,17 @@ static Status read_ptx(const Text *contents, Unit *unit) {
   return status;
 }
 
+static Status read_cubin(const Text *contents, Unit *unit) {
+  unit->cubin = arena_strndup(&unit->arena, contents->data, contents->length);
+  unit->cubin_size = contents->length;
+  return unit->cubin ? cubin_read(contents->data, contents->length, unit) : ERR_HOST_MEMORY;
+}
+
 static Status read_fatbin(const Text *contents, int arch, Unit *unit) {
   Text member = {0};
   Status status = fatbin_unpack(contents->data, contents->length, arch, &member);
   if (status == OK)
-    status = is_cubin(member.data, member.length) ? cubin_read(member.data, member.length, unit)
+    status = is_cubin(member.data, member.length) ? read_cubin(&member, unit)
                                                   : read_ptx(&member, unit);
   text_free(&member);
   return status;
@@ -57,10 +63,13 @@ static Status read_any(const char *path, const Text *contents, int arch, Unit *u
     if (starts_as_ptx(contents) || !named_as_binary(path)) return read_ptx(contents, unit);
     return fail(ERR_IO, "it is neither a cubin nor a fatbin");
   }
-  if (!(unit->binary = arena_strndup(&unit->arena, contents->data, contents->length)))
-    return ERR_HOST_MEMORY;
-  if (is_fatbin(contents->data, contents->length)) return read_fatbin(contents, arch, unit);
-  return cubin_read(contents->data, contents->length, unit);
+  if (is_fatbin(contents->data, contents->length)) {
+    unit->binary = arena_strndup(&unit->arena, contents->data, contents->length);
+    return unit->binary ? read_fatbin(contents, arch, unit) : ERR_HOST_MEMORY;
+  }
+  TRY(read_cubin(contents, unit));
+  unit->binary = unit->cubin;
+  return OK;
 }
 
 Status prebuilt_read(const char *path, const Text *contents, int arch, Unit **out) {

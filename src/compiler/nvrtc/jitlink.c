@@ -45,7 +45,7 @@ static Status open_linker(int major, Linker *linker) {
 }
 
 static Status check(int result) {
-  return result ? fail(ERR_COMPILE, "nvJitLink cannot assemble it either (error %d)", result) : OK;
+  return result ? fail(ERR_COMPILE, "nvJitLink cannot assemble it (error %d)", result) : OK;
 }
 
 static Status run(const Linker *linker, void *link, const char *ptx, Text *cubin) {

@@ -4,7 +4,7 @@
 
 #include "base/intern.h"
 #include "emulator/interp/lanes.h"
-#include "ptx/guard/origin.h"
+#include "ptx/rewrite/origin.h"
 
 /* Each distinct immediate value, repeated for every lane. */
 typedef struct Constants {

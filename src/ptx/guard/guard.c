@@ -6,31 +6,19 @@
    loops can be stopped too. */
 enum { FIRST_POLL = 64, CONSTANT_BANK = 64 * 1024, OTHER_ARRAYS = 8 };
 
-enum { REGISTER_UNIT = 8, FEW_REGISTERS = 32, BLOCK_REGISTERS = 64, MOST_REGISTERS = 255 };
-
 static bool has_call(const PtxFunction *function) {
   for (uint32_t i = 0; i < function->instruction_count; i++)
     if (ptx_is(&function->instructions[i], "call")) return true;
   return false;
 }
 
-/* Guarded code must launch with every block size that the unguarded code does, and 64 registers fit
-   any block. It is also held to the unguarded code's occupancy where that is cheap (in a kernel
-   without loops or calls) or necessary (where the whole grid must be resident at once). */
+/* Guarded code is held to the unguarded code's occupancy where that is cheap (in a kernel without
+   loops or calls) or necessary (where the whole grid must be resident at once). */
 static void limit_registers(Writer *writer) {
   const PtxFunction *function = writer->function;
-  if (!function->is_entry || function->max_registers || function->max_threads[0] ||
-      function->required_threads[0])
-    return;
   bool is_short = !writer->in_looping_function && !has_call(function);
-  uint32_t least = is_short || writer->has_grid_barrier ? FEW_REGISTERS : BLOCK_REGISTERS;
-  uint32_t limit = (writer->options->registers[function->index] + REGISTER_UNIT - 1) /
-                   REGISTER_UNIT * REGISTER_UNIT;
-  edit(writer, function->body.start - 1, function->body.start - 1);
-  emit(writer, "\n.maxnreg %u\n",
-       limit < least            ? least
-       : limit > MOST_REGISTERS ? MOST_REGISTERS
-                                : limit);
+  rewrite_registers(&writer->rewriter, function, writer->options->registers[function->index],
+                    is_short || writer->has_grid_barrier ? FEW_REGISTERS : BLOCK_REGISTERS);
 }
 
 static void start_kernel(Writer *writer) {
@@ -93,7 +81,7 @@ static Status rewrite(Writer *writer) {
   }
   writer->guarded->frame_bytes = writer->frame_count * (uint32_t)sizeof(AddressRange);
   add_routines(writer);
-  return apply_edits(writer);
+  return OK;
 }
 
 Status guard_module(const PtxModule *module, const GuardOptions *options, Guarded *guarded) {
@@ -101,6 +89,7 @@ Status guard_module(const PtxModule *module, const GuardOptions *options, Guarde
   if (module->address_size != 64)
     return fail(ERR_USAGE, "PTX with %u-bit addresses cannot be checked", module->address_size);
   Writer writer = {.module = module,
+ .rewriter.module = module,
                    .options = options,
                    .guarded = guarded,
                    .has_debug_information = ptx_section(module, ".debug_info") != NULL,
@@ -109,9 +98,7 @@ Status guard_module(const PtxModule *module, const GuardOptions *options, Guarde
   origins_free(&writer.origins);
   mem_free(writer.usage);
   mem_free(writer.recursive);
-  mem_free(writer.edits);
-  text_free(&writer.text);
-  return status;
+  return rewrite_finish(&writer.rewriter, status, &guarded->ptx);
 }
 
 void guard_free(Guarded *guarded) {

@@ -8,7 +8,7 @@
 
 #include "base/fault.h"
 #include "base/text.h"
-#include "ptx/ptx.h"
+#include "ptx/rewrite/origin.h"
 
 /* The variable that holds a GuardTable. */
 #define GUARD_TABLE "__guard_table"
@@ -18,7 +18,6 @@
 #define GUARD_FRAMES "__guard_frames"
 
 enum {
-  GUARD_POINTER_SIZE = 8,
   GUARD_TEXT_SIZE = 256,
   GUARD_LARGEST_STACK = 512 * 1024,
   GUARD_HEAP_GRANULES = 1 << 20 /* of 16 bytes: twice the heap that CUDA gives device malloc */

@@ -89,11 +89,11 @@ static void emit_value(Writer *writer, const char *word, size_t length) {
 
 static void emit_body(Writer *writer, const char *body) {
   for (const char *open; (open = strchr(body, '<'));) {
-    text_add_bytes(&writer->text, body, (size_t)(open - body));
+    text_add_bytes(&writer->rewriter.text, body, (size_t)(open - body));
     body = strchr(open, '>') + 1;
     emit_value(writer, open + 1, (size_t)(body - open) - 2);
   }
-  text_add(&writer->text, body);
+  text_add(&writer->rewriter.text, body);
 }
 
 static void emit_heading(Writer *writer, const Routine *routine) {

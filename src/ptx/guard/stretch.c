@@ -172,7 +172,7 @@ static void emit_base(Stretch *stretch, uint32_t group) {
   } else if (base->kind == PTX_INTEGER) {
     emit(writer, "mov.u64 %s, %lld;\n", name.text, (long long)base->bits);
   } else {
-    bool narrow = ptx_type_size(writer->function->registers[base->reg].type) < GUARD_POINTER_SIZE;
+    bool narrow = ptx_type_size(writer->function->registers[base->reg].type) < POINTER_SIZE;
     emit(writer, "%s %s, ", narrow ? "cvt.s64.s32" : "mov.b64", name.text);
     emit_register(writer, base->reg, stretch->shadowed);
     emit(writer, ";\n");

@@ -1,23 +1,15 @@
 /* What memory an instruction touches. */
 #include "ptx/guard/writer.h"
 
-#include <stdlib.h>
+#include "ptx/rewrite/accessed.h"
 
-enum { MATRIX_ROW = 16, BARRIER_SIZE = 8 };
+enum { BARRIER_SIZE = 8 };
 
 /* How many bytes the instruction touches at each address; 0 if that is not known. */
 static uint32_t touch_size(const PtxInstruction *instruction) {
-  static const char *const plain[] = {"ld", "ldu", "st", "atom", "red", NULL};
-  if (ptx_has(instruction, "shared::cluster") || ptx_has(instruction, "bulk")) return 0;
-  if (ptx_is_any(instruction, plain)) return ptx_type_size(instruction->type) * instruction->lanes;
-  if (ptx_is(instruction, "mbarrier")) return BARRIER_SIZE;
+  if (ptx_is(instruction, "mbarrier") && !ptx_has(instruction, "shared::cluster")) return BARRIER_SIZE;
   if (ptx_is(instruction, "wmma")) return MATRIX_ROW;
-  /* With fewer than four matrices, some lanes' addresses are ignored. */
-  if (ptx_is(instruction, "ldmatrix") || ptx_is(instruction, "stmatrix"))
-    return ptx_has(instruction, "x4") ? MATRIX_ROW : 0;
-  if (!ptx_is(instruction, "cp") || instruction->operand_count < 3) return 0;
-  const PtxOperand *size = &instruction->operands[2];
-  return size->kind == PTX_INTEGER && size->bits <= MATRIX_ROW ? (uint32_t)size->bits : 0;
+  return ptx_accessing_lanes(instruction) == PTX_WARP ? ptx_access_size(instruction) : 0;
 }
 
 static bool can_hold(const Origins *origins, uint32_t origin, PtxSpace space) {
@@ -60,23 +52,10 @@ typedef struct Tile {
   uint32_t lines, length, element_size;
 } Tile;
 
-/* Reads a shape such as m16n16k8. */
-static bool read_shape(const char *word, uint32_t extents[3]) {
-  for (int i = 0; i < 3; i++) {
-    char *end = NULL;
-    unsigned long extent = *word == "mnk"[i] ? strtoul(word + 1, &end, 10) : 0;
-    if (!extent || extent > UINT8_MAX) return false;
-    extents[i] = (uint32_t)extent;
-    word = end;
-  }
-  return true;
-}
-
 /* False for elements of less than a byte. */
 static bool read_tile(const PtxInstruction *instruction, Tile *tile) {
-  uint32_t mnk[3], at = 0;
-  while (at < instruction->modifier_count && !read_shape(instruction->modifiers[at], mnk)) at++;
-  if (at == instruction->modifier_count) return false;
+  uint32_t mnk[3];
+  if (!ptx_matrix_shape(instruction, mnk)) return false;
   uint32_t rows = mnk[ptx_has(instruction, "b") ? 2 : 0];
   uint32_t columns = mnk[ptx_has(instruction, "a") ? 2 : 1];
   uint32_t size = ptx_has(instruction, "tf32") ? sizeof(float) : ptx_type_size(instruction->type);

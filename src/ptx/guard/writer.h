@@ -1,16 +1,11 @@
-/* What the parts of the rewriter share. The result is the module's own text with edits. */
+/* What the parts of the guard's writer share. */
 #ifndef CUDALUA_PTX_GUARD_WRITER_H
 #define CUDALUA_PTX_GUARD_WRITER_H
 
 #include "ptx/guard/guard.h"
-#include "ptx/guard/origin.h"
+#include "ptx/rewrite/rewriter.h"
 
-typedef struct Edit {
-  PtxSpan replaced;
-  size_t start, end; /* in the writer's text */
-} Edit;
-
-/* What the rewriter has learnt of a variable. */
+/* What the writer has learnt of a variable. */
 typedef struct Usage {
   uint32_t visit;  /* Writer.visit when a function last took its address */
   uint32_t frame;  /* its place in GUARD_FRAMES, from 1; 0 if it has none yet */
@@ -33,27 +28,16 @@ typedef struct Writer {
   const PtxFunction *function; /* the one being rewritten */
   bool in_looping_function;
   uint32_t visit; /* counts the calls of note_variables */
-  Text text;
-  Edit *edits;
-  size_t edit_count, edit_capacity;
-  bool failed; /* out of memory; as with a Text, it is tested once, at the end */
+  Rewriter rewriter;
 } Writer;
 
-/* Starts an edit: what is emitted next replaces these bytes. Edits at one place keep their
-   order. */
+/* Starts an edit: what is emitted next replaces these bytes. */
 void edit(Writer *writer, uint32_t start, uint32_t end);
-#define emit(writer, ...) text_format(&(writer)->text, __VA_ARGS__)
+#define emit(writer, ...) text_format(&(writer)->rewriter.text, __VA_ARGS__)
 void emit_span(Writer *writer, PtxSpan span);
-Status apply_edits(Writer *writer);
 
-/* Calls one of the routines. Each argument is a 64-bit register or a number. */
-typedef struct Argument {
-  char text[48];
-} Argument;
-Argument argument(const char *format, ...) PRINTF_LIKE(1, 2);
-void emit_call(Writer *writer, const char *routine, const Argument *arguments, size_t count);
-#define CALL(writer, routine, ...)                                                                 \
-  emit_call(writer, routine, (Argument[]){__VA_ARGS__}, COUNT_OF(((Argument[]){__VA_ARGS__})))
+/* Calls one of the routines. */
+#define CALL(writer, routine, ...) REWRITE_CALL(&(writer)->rewriter, "__guard_" routine, __VA_ARGS__)
 
 void emit_predicate(Writer *writer, const PtxInstruction *instruction);
 

@@ -7,6 +7,8 @@
 
 static void close_code(Attachment *attachment) {
   GuardedCode *code = (GuardedCode *)attachment;
+  job_finish(&code->assembly);
+  text_free(&code->cubin);
   if (code->handle) (void)DRIVER_CALL(code->context, cuModuleUnload, code->handle);
   guard_free(&code->guarded);
   ptx_free(code->module);
@@ -72,17 +74,39 @@ static Status make_table(GuardedCode *code, const AddressRange *variables) {
                      GUARD_FRAMES);
 }
 
-static Status build(GuardedCode *code, const Launch *launch) {
-  const char *ptx = function_ptx(launch->function);
-  code->context = launch->function->context;
+static Status write_guards(GuardedCode *code, const Function *function) {
+  const char *ptx = function_ptx(function);
+  code->context = function->context;
   TRY(ptx_parse(ptx, strlen(ptx), &code->module));
   code->kernels = allocate(code, code->module->function_count, sizeof(Function));
-  AddressRange *variables = allocate(code, code->module->variable_count, sizeof *variables);
-  if (!code->kernels || !variables) return ERR_HOST_MEMORY;
-  TRY(rewrite(code, launch->function->code, variables));
-  TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
+  code->variables = allocate(code, code->module->variable_count, sizeof(AddressRange));
+  if (!code->kernels || !code->variables) return ERR_HOST_MEMORY;
+  return rewrite(code, function->code, code->variables);
+}
+
+static void assemble(void *data) {
+  GuardedCode *code = data;
+  if (code_assemble(code->context->device, code->guarded.ptx.data, &code->cubin) != OK)
+    text_free(&code->cubin);
+}
+
+void guarded_code_start(Function *function) {
+  GuardedCode *code = attachment_get(function_code_attachments(function), close_code, sizeof *code);
+  if (!code || code->module || !function_ptx(function) || function->context->driver->emulated) return;
+  if (write_guards(code, function) == OK)
+    job_start(&code->assembly, assemble, code);
+  else
+    close_code(&code->attachment);
+}
+
+static Status build(GuardedCode *code, const Launch *launch) {
+  if (!code->module) TRY(write_guards(code, launch->function));
+  bool is_assembled = job_finish(&code->assembly) && code->cubin.data;
+  if (!is_assembled || code_load_cubin(code->context, code->cubin.data, &code->handle) != OK)
+    TRY(code_load_ptx(code->context, code->guarded.ptx.data, &code->handle));
   text_free(&code->guarded.ptx);
-  return make_table(code, variables);
+  text_free(&code->cubin);
+  return make_table(code, code->variables);
 }
 
 static Status find_kernel(GuardedCode *code, const Launch *launch, Function **out) {
@@ -130,12 +154,12 @@ static void describe_parameters(GuardedCode *code, const Launch *launch, const R
                                 size_t count) {
   const KernelInfo *info = launch->kernel->info;
   for (const Param *param = info->params; param < info->params + info->param_count; param++) {
-    size_t first = (param->offset + GUARD_POINTER_SIZE - 1) / GUARD_POINTER_SIZE;
-    size_t end = (param->offset + param->size) / GUARD_POINTER_SIZE;
+    size_t first = (param->offset + POINTER_SIZE - 1) / POINTER_SIZE;
+    size_t end = (param->offset + param->size) / POINTER_SIZE;
     const char *name = param->type->kind == DTYPE_POINTER ? param->name : "";
     for (size_t slot = first; slot < end && slot < code->guarded.first_array; slot++) {
       uint64_t address;
-      memcpy(&address, (const char *)launch->params + slot * GUARD_POINTER_SIZE, sizeof address);
+      memcpy(&address, (const char *)launch->params + slot * POINTER_SIZE, sizeof address);
       code->table->ranges[slot] = range_around(address, name, launch, regions, count);
     }
   }

@@ -4,6 +4,7 @@
 #ifndef CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
 #define CUDALUA_RUNTIME_CHECKED_GUARDED_MODULE_H
 
+#include "base/job.h"
 #include "ptx/guard/guard.h"
 #include "runtime/launch/launch.h"
 
@@ -12,6 +13,9 @@ typedef struct GuardedCode {
   Context *context;
   PtxModule *module;
   Guarded guarded;
+  AddressRange *variables; /* by variable: where it is, if it is borrowed */
+  Job assembly;            /* see guarded_code_start */
+  Text cubin;
   CUmodule handle;
   bool ready;
   Function *kernels; /* by function; each is looked up on first need */
@@ -21,6 +25,10 @@ typedef struct GuardedCode {
   bool is_sent;
   bool recorded; /* a graph may rewrite the device's table at any time */
 } GuardedCode;
+
+/* Begins to assemble the function's guarded code in the background, so that those of several modules
+   are made side by side. It reports nothing: guarded_code_for makes up for whatever fails. */
+void guarded_code_start(Function *function);
 
 /* Gives the guarded code and kernel for a launch. */
 Status guarded_code_for(const Launch *launch, GuardedCode **out, Function **kernel);

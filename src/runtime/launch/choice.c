@@ -149,16 +149,21 @@ Status launch_explain(const Launch *launch, const LaunchSettings *settings,
   return launch_decide(launch, settings, extents, &(Choice){0}, footprints, reason, advice);
 }
 
-Status launch_run_limited(const Launch *launch, const Choice *choice) {
-  Launch copy = *launch;
-  char params[MOST_LIMITED_BYTES + 4 * sizeof(int64_t)];
-  copy.kernel = launch->function->limited;
-  copy.function = copy.kernel->functions;
-  const KernelInfo *info = copy.kernel->info;
+Status launch_limit(const Launch *launch, const Choice *choice, LimitedLaunch *out) {
+  Launch *copy = memcpy(&out->launch, launch, sizeof *launch);
+  copy->kernel = launch->function->limited;
+  copy->function = copy->kernel->functions;
+  const KernelInfo *info = copy->kernel->info;
   if (strcmp(info->name, launch->kernel->info->name) != 0)
-    TRY(kernel_renamed(copy.kernel, launch->kernel->info->name, &copy.kernel));
-  copy.params = memcpy(params, launch->params, launch->kernel->info->param_bytes);
-  memcpy(params + info->params[info->param_count - 3].offset, choice->threads,
+    TRY(kernel_renamed(copy->kernel, launch->kernel->info->name, &copy->kernel));
+  copy->params = memcpy(out->params, launch->params, launch->kernel->info->param_bytes);
+  memcpy(out->params + info->params[info->param_count - 3].offset, choice->threads,
          sizeof choice->threads);
-  return launch_run(&copy);
+  return OK;
+}
+
+Status launch_run_limited(const Launch *launch, const Choice *choice) {
+  LimitedLaunch limited;
+  TRY(launch_limit(launch, choice, &limited));
+  return launch_run(&limited.launch);
 }

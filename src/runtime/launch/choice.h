@@ -25,7 +25,13 @@ Status launch_choose(const Launch *launch, const LaunchSettings *settings,
 Status launch_explain(const Launch *launch, const LaunchSettings *settings,
                       const ArrayExtents *extents, Text *reason, Text *advice);
 
-/* launch_run, for a choice that is limited. */
+/* For a choice that is limited: the launch of the limited kernel, with its parameters. */
+enum { MOST_LIMITED_BYTES = 4000 }; /* the most parameter bytes for function_limited */
+typedef struct LimitedLaunch {
+  Launch launch;
+  char params[MOST_LIMITED_BYTES + 4 * sizeof(int64_t)];
+} LimitedLaunch;
+Status launch_limit(const Launch *launch, const Choice *choice, LimitedLaunch *out);
 Status launch_run_limited(const Launch *launch, const Choice *choice);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include "runtime/launch/choice.h"
 
-enum { MOST_LIMITED_BYTES = 4000 }; /* the most parameter bytes for function_limited */
-
 /* The bytes of the buffer that follow an argument, as after a slice; at most the argument's
    size. */
 static inline int64_t access_halo(const Access *access) {

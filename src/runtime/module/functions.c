@@ -1,5 +1,5 @@
 /* A module's kernels in each context. */
-#include "ptx/limits.h"
+#include "ptx/rewrite/limits.h"
 #include "runtime/module/module_internal.h"
 
 #include <stdio.h>
@@ -104,29 +104,25 @@ Status kernel_renamed(Kernel *kernel, const char *name, Kernel **out) {
   return OK;
 }
 
-static Status load_limited(const Kernel *kernel, const Function *function, Image **out) {
-  Module *module = kernel->module;
-  Text text = {0};
+static Status load_rewritten(Module *module, Context *context, const Text *ptx, Image **out) {
   Part *part = NULL;
   Part model = {.unit = mem_zalloc(1, sizeof(Unit))};
   if (!model.unit) return ERR_HOST_MEMORY;
   model.unit->generated = true;
   TRY(module_add_part(module, model, &part));
-  Status status = ptx_add_limits(function_ptx(function), kernel->info->entry, &text);
-  if (status == OK) status = unit_read_ptx(part->unit, text.data, text.length);
-  text_free(&text);
-  TRY(status);
-  return add_image(module, part->unit, function->context, out);
+  TRY(unit_read_ptx(part->unit, ptx->data, ptx->length));
+  return add_image(module, part->unit, context, out);
 }
 
-Status function_limited(const Kernel *kernel, Function *function) {
-  if (function->limited) return OK;
+Status function_rewritten(const Kernel *kernel, const Function *function, const Text *ptx,
+                          Kernel **out) {
   Image *image = NULL;
-  Kernel *limited = NULL;
+  Kernel *copy = NULL;
   KernelInfo *info = NULL;
-  TRY(load_limited(kernel, function, &image));
-  TRY(copy_kernel(kernel, kernel->info->name, &limited, &info));
+  TRY(load_rewritten(kernel->module, function->context, ptx, &image));
+  TRY(copy_kernel(kernel, kernel->info->name, &copy, &info));
   const UnitKernel *code = image->unit->kernels;
+  while (strcmp(code->info.entry, info->entry) != 0) code++;
   for (int i = 0; i < code->info.param_count; i++) {
     Param *param = &code->info.params[i];
     if (i < info->param_count)
@@ -137,13 +133,22 @@ Status function_limited(const Kernel *kernel, Function *function) {
   info->params = code->info.params;
   info->param_count = code->info.param_count;
   info->param_bytes = code->info.param_bytes;
-  TRY(add_function(limited, image, code, &(Function *){NULL}));
-  function->limited = limited;
+  TRY(add_function(copy, image, code, &(Function *){NULL}));
+  *out = copy;
   return OK;
 }
 
-const char *kernel_ptx(const Kernel *kernel) {
-  return (kernel->original ? kernel->original : kernel)->part->unit->ptx;
+Status function_limited(const Kernel *kernel, Function *function) {
+  if (function->limited) return OK;
+  Text ptx = {0};
+  Status status = ptx_add_limits(function_ptx(function), kernel->info->entry, &ptx);
+  if (status == OK) status = function_rewritten(kernel, function, &ptx, &function->limited);
+  text_free(&ptx);
+  return status;
+}
+
+Unit *kernel_unit(const Kernel *kernel) {
+  return (kernel->original ? kernel->original : kernel)->part->unit;
 }
 
 const char *function_ptx(const Function *function) { return function->image->unit->ptx; }

@@ -88,6 +88,25 @@ static int release_of(const char *ptx) {
   return major > 0 && minor >= 0 ? major * 1000 + minor * 10 : 0;
 }
 
+Status code_assemble(const Device *device, const char *ptx, Text *cubin) {
+  return assemble_ptx(ptx, release_of(ptx) / 1000, 10 * device->major + device->minor, cubin);
+}
+
+Status unit_assemble(Unit *unit, const Device *device) {
+  if (unit->cubin) return OK;
+  Text cubin = {0};
+  Status status = code_assemble(device, unit->ptx, &cubin);
+  unit->cubin_size = cubin.length;
+  if (status == OK && !(unit->cubin = arena_strndup(&unit->arena, cubin.data, cubin.length)))
+    status = ERR_HOST_MEMORY;
+  text_free(&cubin);
+  return status == OK ? OK : fail(status, "there is only PTX, and %s", failure_text());
+}
+
+Status code_load_cubin(Context *context, const void *cubin, CUmodule *out) {
+  return try_load(context, cubin, out, &(CUresult){CUDA_SUCCESS});
+}
+
 /* A driver reads no PTX that is newer than itself, but the toolkit's assembler does. */
 Status code_load_ptx(Context *context, const char *ptx, CUmodule *out) {
   CUresult result = CUDA_SUCCESS;
@@ -95,8 +114,7 @@ Status code_load_ptx(Context *context, const char *ptx, CUmodule *out) {
   Status status = try_load(context, ptx, out, &result);
   if (status == OK) return OK;
   if (result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) {
-    int arch = 10 * context->device->major + context->device->minor;
-    status = assemble_ptx(ptx, release_of(ptx) / 1000, arch, &cubin);
+    status = code_assemble(context->device, ptx, &cubin);
     if (status == OK)
       status = try_load(context, cubin.data, out, &result);
     else

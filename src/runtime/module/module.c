@@ -28,8 +28,8 @@ static void close_modules(Attachment *attachment) {
     module_release(builtin->module);
     mem_free(builtin);
   }
-  for (Module *module = modules->all, *next; module; module = next) {
-    next = module->next;
+  while (modules->all) {
+    Module *module = modules->all;
     module->references = 1;
     (void)module_await(module);
     module_release(module);
@@ -53,6 +53,7 @@ void module_release(Module *module) {
   if (module->next) module->next->link = module->link;
   for (Part *part = module->parts; part; part = part->next) unit_free(part->unit);
   source_free(module->source);
+  module_release(module->owner);
   types_free(&module->types);
   arena_free(&module->arena);
   mem_free(module);
@@ -60,9 +61,11 @@ void module_release(Module *module) {
 
 void modules_release_abandoned(Runtime *runtime) {
   const Modules *modules = modules_of(runtime);
-  for (Module *module = modules ? modules->all : NULL, *next; module; module = next) {
-    next = module->next;
-    if (!module->references) module_release(module_retain(module));
+  /* The next one is held, because a variant may have the last reference to it. */
+  Module *module = modules && modules->all ? module_retain(modules->all) : NULL;
+  for (Module *next; module; module = next) {
+    next = module->next ? module_retain(module->next) : NULL;
+    module_release(module);
   }
 }
 
@@ -200,4 +203,6 @@ Status module_load(Runtime *runtime, const char *path, const SourceOptions *opti
 
 const char *module_name(const Module *module) { return module->name; }
 
-const Unit *module_unit(const Module *module) { return module->parts->unit; }
+const Source *module_source(const Module *module) { return module->source; }
+
+Unit *module_unit(const Module *module) { return module->parts->unit; }

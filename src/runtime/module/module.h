@@ -51,7 +51,8 @@ Status module_compile(Runtime *runtime, const SourceSpec *spec, const char *kern
 Status module_load(Runtime *runtime, const char *path, const SourceOptions *options, Module **out);
 
 const char *module_name(const Module *module);
-const Unit *module_unit(const Module *module); /* its first build */
+const Source *module_source(const Module *module); /* NULL for prebuilt code */
+Unit *module_unit(const Module *module); /* its first build */
 
 /* The NVRTC that serves the current device. */
 Status runtime_toolchain(Runtime *runtime, const Toolchain **out);
@@ -69,6 +70,10 @@ SourceSpec builtin_source(const char *source, bool exact);
    asked whether it is built, and released; neither waits. A failure comes from every module_await.
  */
 Status module_start(Runtime *runtime, const SourceSpec *spec, Module **out);
+/* The same, for the kernel's source with `defines` (name, text, ...) in place of its own of those
+   names. The new module shares the variables of the kernel's. `name` finds the kernel in it. */
+Status module_start_variant(const Kernel *kernel, const Strings *defines, Module **out,
+                            const char **name);
 bool module_is_built(const Module *module);
 Status module_await(Module *module);
 
@@ -84,6 +89,11 @@ Status kernel_function(Kernel *kernel, Context *context, Function **out);
 /* Raises the function's limit on dynamic shared memory, if it is below `bytes`. */
 Status function_allow_shared(Function *function, int bytes);
 
+/* Gives a kernel like this one, loaded from a rewriting of the function's PTX. It shares the module's
+   variables, and may have more parameters at the end. */
+Status function_rewritten(const Kernel *kernel, const Function *function, const Text *ptx,
+                          Kernel **out);
+
 /* Sets `function->limited` to a copy of the kernel in which threads past a limit end at once. It
    has three more parameters: the limits along x, y and z, of 64 bits each. */
 Status function_limited(const Kernel *kernel, Function *function);
@@ -91,8 +101,8 @@ Status function_limited(const Kernel *kernel, Function *function);
 /* The same kernel under another name. */
 Status kernel_renamed(Kernel *kernel, const char *name, Kernel **out);
 
-/* The PTX of the compile that made the kernel; NULL for prebuilt code that has none. */
-const char *kernel_ptx(const Kernel *kernel);
+/* The unit of the compile that made the kernel. */
+Unit *kernel_unit(const Kernel *kernel);
 
 /* The PTX of the whole compile that made the function, for its own device; NULL for prebuilt code
    that has none. */
@@ -103,6 +113,16 @@ Attachment **function_code_attachments(Function *function);
 
 /* Loads PTX, through nvJitLink if it is newer than the driver. The caller unloads it. */
 Status code_load_ptx(Context *context, const char *ptx, CUmodule *out);
+Status code_load_cubin(Context *context, const void *cubin, CUmodule *out);
+
+/* PTX to machine code, by nvJitLink. Any thread may call it. */
+Status code_assemble(const Device *device, const char *ptx, Text *cubin);
+
+/* The buffer of the `index`th variable that the function names, or NULL if it is constant. */
+Buffer *variable_written(const Function *function, size_t index);
+
+/* Sets `unit->cubin`, from its PTX if the compile made none. */
+Status unit_assemble(Unit *unit, const Device *device);
 
 /* These order a launch with other uses of the module's variables, and keep their copies in sync. */
 Status variables_before_launch(const struct Launch *launch);

@@ -6,7 +6,7 @@
 #include "runtime/module/module.h"
 
 /* One build of a module's source: the first, a later template instance, or either of these for
-   another architecture. Prebuilt code has one part. The copy of a kernel that function_limited
+   another architecture. Prebuilt code has one part. The copy of a kernel that function_rewritten
    makes is also a part, with `arch` 0. */
 typedef struct Part {
   BuildRequest request;
@@ -45,6 +45,7 @@ struct Module {
   Kernel *kernels;
   Image *images;
   Variable *variables;
+  Module *owner; /* of a variant: the module that holds its variables; retained */
   struct Answer *answers;
   Types types;
   Arena arena;

@@ -16,13 +16,14 @@ static void release_image(void *image) { image_release(image); }
 
 Status variable_get(Module *module, Image *image, const char *name, const char *symbol,
                     Variable **out) {
+  if (module->owner) module = module->owner;
   for (*out = module->variables; *out; *out = (*out)->next)
     if ((*out)->buffer->context == image->context && !strcmp((*out)->name, name)) return OK;
   CUdeviceptr address = 0;
   size_t size = 0;
   TRY(DRIVER_CALL(image->context, cuModuleGetGlobal, &address, &size, image->handle, symbol));
   Variable *variable = *out = arena_alloc(&module->arena, sizeof *variable);
-  if (!variable) return ERR_HOST_MEMORY;
+  if (!variable || !(name = arena_strdup(&module->arena, name))) return ERR_HOST_MEMORY;
   *variable = (Variable){.name = name, .next = module->variables};
   TRY(buffer_borrow(image->context, MEMORY_DEVICE, address, size, release_image, image,
                     &variable->buffer));
@@ -52,6 +53,10 @@ Status variables_bind(Module *module, Function *function, const UnitKernel *code
   function->binding_count = code->variable_count;
   function->has_variables = true;
   return OK;
+}
+
+Buffer *variable_written(const Function *function, size_t index) {
+  return function->bindings[index].constant ? NULL : function->bindings[index].home;
 }
 
 static Status order(const VariableUse *binding, Stream *stream) {

@@ -1,9 +1,11 @@
 /* Finds each address's origin: the parameter or variable that it comes from. With a known origin a
-   test takes two comparisons, and catches even an overrun that lands in another array. */
-#ifndef CUDALUA_PTX_GUARD_ORIGIN_H
-#define CUDALUA_PTX_GUARD_ORIGIN_H
+   guard takes two comparisons, and catches even an overrun that lands in another array. */
+#ifndef CUDALUA_PTX_REWRITE_ORIGIN_H
+#define CUDALUA_PTX_REWRITE_ORIGIN_H
 
 #include "ptx/flow.h"
+
+enum { POINTER_SIZE = 8 };
 
 /* Origins are numbered: 0 is none, then come the kernels' parameters, 8 bytes to a number, and
    then the variables. */

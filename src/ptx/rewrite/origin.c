@@ -1,6 +1,4 @@
-#include "ptx/guard/origin.h"
-
-#include "ptx/guard/guard.h"
+#include "ptx/rewrite/origin.h"
 
 /* No kernel can be launched with more. */
 enum { MAX_PARAM_BYTES = 32768 };
@@ -26,8 +24,8 @@ static Status number_origins(Origins *origins, const PtxModule *module) {
   for (uint32_t i = 0; i < module->function_count; i++) {
     const PtxFunction *function = module->functions[i];
     uint32_t bytes = function->is_entry ? function->signature.param_bytes : 0;
-    if (bytes <= MAX_PARAM_BYTES && bytes / GUARD_POINTER_SIZE > origins->slot_count)
-      origins->slot_count = bytes / GUARD_POINTER_SIZE;
+    if (bytes <= MAX_PARAM_BYTES && bytes / POINTER_SIZE > origins->slot_count)
+      origins->slot_count = bytes / POINTER_SIZE;
     variable_count += function->variable_count + function->signature.param_count;
   }
   origins->count = 1 + origins->slot_count;
@@ -70,8 +68,8 @@ static void mark_loose(Marker *marker, uint32_t node) {
 /* The origin of a kernel's parameter bytes at an offset from `parameter`, or 0. */
 static uint32_t slot_at(const Origins *origins, const PtxVariable *parameter, uint64_t offset) {
   offset += parameter->offset;
-  bool fits = offset % GUARD_POINTER_SIZE == 0 && offset / GUARD_POINTER_SIZE < origins->slot_count;
-  return fits ? 1 + (uint32_t)(offset / GUARD_POINTER_SIZE) : 0;
+  bool fits = offset % POINTER_SIZE == 0 && offset / POINTER_SIZE < origins->slot_count;
+  return fits ? 1 + (uint32_t)(offset / POINTER_SIZE) : 0;
 }
 
 static void mark_load(Marker *marker, const PtxInstruction *load, const PtxOperand *address) {
@@ -85,8 +83,8 @@ static void mark_load(Marker *marker, const PtxInstruction *load, const PtxOpera
   for (uint32_t i = 0; i < count; i++) {
     if (parts[i].kind != PTX_REGISTER) continue;
     uint32_t node = node_of(marker, &parts[i]), slot = 0;
-    if (from_parameter && ptx_type_size(load->type) == GUARD_POINTER_SIZE)
-      slot = slot_at(marker->origins, variable, (uint64_t)address->offset + i * GUARD_POINTER_SIZE);
+    if (from_parameter && ptx_type_size(load->type) == POINTER_SIZE)
+      slot = slot_at(marker->origins, variable, (uint64_t)address->offset + i * POINTER_SIZE);
     if (slot && marker->converted[node] && !variable->ndim) {
       mark_certain(marker, node, slot);
     } else {

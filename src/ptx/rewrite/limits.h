@@ -1,6 +1,6 @@
 /* Adds the guard that a kernel lacks, so that any number of threads can run in full blocks. */
-#ifndef CUDALUA_PTX_LIMITS_H
-#define CUDALUA_PTX_LIMITS_H
+#ifndef CUDALUA_PTX_REWRITE_LIMITS_H
+#define CUDALUA_PTX_REWRITE_LIMITS_H
 
 #include "base/text.h"
 

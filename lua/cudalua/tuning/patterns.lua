@@ -1,0 +1,135 @@
+-- Says what is wrong with the addresses of one warp's request, and how to mend it.
+
+local WARP, SECTOR, BANKS, WORD = 32, 32, 32, 4
+
+local patterns = {}
+
+---The steps from each active lane's address to the next one's, where they differ.
+---@param sample table<integer, integer>
+---@return integer[] steps
+---@return integer lowest address
+local function steps_of(sample)
+  local steps, last, lowest = {}, nil, math.maxinteger
+  for lane = 1, WARP do
+    local address = sample[lane]
+    if address and last and address ~= last then
+      steps[#steps + 1] = math.abs(address - last)
+    end
+    last, lowest = address or last, math.min(lowest, address or lowest)
+  end
+  return steps, lowest
+end
+
+---The step that at least half of them are, and how many are not.
+---@param steps integer[]
+---@return integer?, integer
+local function usual_step(steps)
+  local seen, usual = {}, steps[1]
+  for _, step in ipairs(steps) do
+    seen[step] = (seen[step] or 0) + 1
+    usual = seen[step] > seen[usual] and step or usual
+  end
+  local others = #steps - (seen[usual] or 0)
+  return 2 * others <= #steps and usual or nil, others
+end
+
+---@param stride integer
+---@param group cudalua.tuning.Group
+---@param facts cudalua.tuning.Facts
+---@return string
+local function stride_advice(stride, group, facts)
+  local array, advice = group.array, "let neighbouring lanes take neighbouring elements"
+  local step = array and array.strides[array.ndim]
+  if facts.is_lua and step and math.abs(step) == stride and stride > array.nbytes // array.size then
+    return "it is a view with gaps along its last axis, so pass a `:copy()` of it"
+  elseif stride < WARP * WORD then
+    return advice .. ", with an array for each field if these are records"
+  elseif facts.launch.block[2] == 1 and not (array and array.ndim > 1) then
+    return advice .. ", as a grid-stride loop does"
+  end
+  local index = facts.is_lua and "the last result of `cuda.index()`" or "`threadIdx.x`"
+  local tile =
+    ", or if that only moves the stride to %s, pass the data through a tile in shared memory"
+  return ("let %s run along the last axis"):format(index)
+    .. (facts.coalesced and tile:format(facts.coalesced) or "")
+end
+
+---@param group cudalua.tuning.Group
+---@param facts cudalua.tuning.Facts
+---@return string how, string advice, boolean? is_misaligned
+function patterns.global(group, facts)
+  local steps, lowest = steps_of(group.sample)
+  local stride, breaks = usual_step(steps)
+  if not stride then
+    return "at scattered addresses",
+      "sort the indices or the data, so that the lanes of a warp meet in few sectors"
+  elseif stride > group.amount then
+    return ("with a stride of %d bytes between lanes"):format(stride),
+      stride_advice(stride, group, facts)
+  end
+  local run = (#steps + 1) // (breaks + 1) * stride
+  if breaks > 0 and run < SECTOR then
+    return ("in pieces of only %d bytes"):format(run),
+      "make the block wider along x, best 32 threads"
+  elseif lowest % SECTOR == 0 then
+    return "in misaligned rows",
+      "pad the rows to a multiple of 32 bytes, as `pitched = true` does",
+      true
+  end
+  return ("misaligned, %d bytes past the start of a sector"):format(lowest % SECTOR),
+    "shift the threads or pad the rows, so that each warp starts at a multiple of 32 bytes",
+    true
+end
+
+---Whether the request would be free of conflicts, if each `row` bytes were followed by `padding`.
+---@param group cudalua.tuning.Group
+---@param lowest integer
+---@param row integer
+---@param padding integer
+---@return boolean
+local function is_mended(group, lowest, row, padding)
+  local size, holders = math.max(group.amount, WORD), {}
+  local together = BANKS * WORD // size
+  for lane, address in pairs(group.sample) do
+    local word = (address + (address - lowest) // row * padding) // size
+    local bank = (lane - 1) // together * together + word % together
+    if holders[bank] and holders[bank] ~= word then
+      return false
+    end
+    holders[bank] = word
+  end
+  return true
+end
+
+---@param group cudalua.tuning.Group
+---@param facts cudalua.tuning.Facts
+---@return string how, string advice
+function patterns.shared(group, facts)
+  local steps, lowest = steps_of(group.sample)
+  local stride, size = usual_step(steps), group.amount
+  if not stride then
+    return "with bank conflicts", "spread the lanes of a warp over the 32 banks of 4 bytes"
+  elseif stride <= size then -- runs of neighbours, whose rows collide
+    stride = steps[1] == stride and math.max(table.unpack(steps)) or stride
+    local width = 1
+    while steps[width] and steps[width] <= size do
+      width = width + 1
+    end
+    stride = stride + (width - 1) * size
+  end
+  local how = ("with bank conflicts, at a stride of %d bytes"):format(stride)
+  local has_rows = stride >= 16 * size or facts.text_of(group.file, group.line):find "%]%s*%["
+  for padding = size, has_rows and BANKS * WORD or 0, size do
+    if is_mended(group, lowest, stride, padding) then
+      return how,
+        ("pad each row from %d to %d elements of %d bytes"):format(
+          stride // size,
+          (stride + padding) // size,
+          size
+        )
+    end
+  end
+  return how, "let neighbouring lanes take neighbouring elements"
+end
+
+return patterns

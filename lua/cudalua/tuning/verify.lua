@@ -1,0 +1,168 @@
+-- Tells whether a candidate gives a kernel's results.
+--
+-- An output often holds the right results already, from an earlier call, and then a candidate that
+-- skips some would pass. So the arrays that the kernel only overwrites are blanked before each run.
+local compare = require "cudalua.tuning.compare"
+local core = require "cudalua.core"
+local trial = require "cudalua.tuning.trial"
+
+local LEAST_TIMEOUT, SLOWDOWN = 0.5, 30
+
+---@class cudalua.tuning.Reference
+---@field arguments table
+---@field options { rtol: number?, atol: number? }
+---@field expected table<any, cudalua.tuning.Expected> by the value that was given
+---@field copies table<any, cudalua.Array> the arrays under those
+---@field blank table<cudalua.Array, true>
+---@field timeout number
+local Reference = {}
+Reference.__index = Reference
+
+---@param kernel cudalua.Kernel
+---@return cudalua.tuning.Trial
+function Reference:run_blanked(kernel)
+  for array in pairs(self.blank) do
+    compare.blank(array)
+  end
+  return trial.run(kernel, self.arguments)
+end
+
+---@param launch cudalua.tuning.Trial that has just run
+function Reference:record(launch)
+  for _, memory in ipairs(launch.memory) do
+    local given = memory.given
+    if memory.writes and memory.array then
+      self.copies[given] = self.copies[given] and self.copies[given]:assign(memory.array)
+        or core.eval(memory.array:copy())
+      self.expected[given] = compare.expect(self.copies[given], memory.name, self.options)
+    end
+  end
+end
+
+---@param launch cudalua.tuning.Trial that has just run
+---@param saved table<any, cudalua.Array> what it may write, as it was
+---@param blanked cudalua.Array? an array in which elements may still be blank
+---@return (fun(): string)? describe nil if its results are right
+function Reference:difference(launch, saved, blanked)
+  local arrays, differs = {}, nil
+  for _, memory in ipairs(launch.memory) do
+    local given = memory.given
+    if memory.array and not arrays[given] then
+      arrays[given] = memory.array
+      local expected = self.expected[given]
+        or saved[given] and type(given) ~= "number" and compare.expect(saved[given], memory.name, self.options)
+      differs = differs or expected and compare.difference(memory.array, expected, given == blanked) or nil
+    end
+  end
+  for given, expected in pairs(self.expected) do
+    if not arrays[given] and type(given) ~= "number" then
+      local array = core.class_of(given) == "array" and given
+      differs = differs or array and compare.difference(array, expected, false) or nil
+    end
+  end
+  return differs
+end
+
+---Whether the results do not depend on what the array holds.
+---@param checked cudalua.Kernel
+---@param array cudalua.Array
+---@return boolean
+function Reference:overwrites(checked, array)
+  compare.blank(array)
+  local ok, launch = pcall(trial.run, checked:with { timeout = self.timeout }, self.arguments)
+  if not ok and trial.is_interrupt(launch) then
+    error(launch, 0)
+  end
+  return ok and not self:difference(launch, {}, array)
+end
+
+---@param saved table<any, cudalua.Array>
+---@return boolean
+function Reference:proves_nothing(saved)
+  for given, expected in pairs(self.expected) do
+    local before = not self.blank[given] and saved[given]
+    if not expected.is_zero and (not before or compare.difference(before, expected, false)) then
+      return false
+    end
+  end
+  return true
+end
+
+---@param kernel cudalua.Kernel
+---@param restore cudalua.tuning.Restore
+---@param saved table<any, cudalua.Array>
+function Reference:learn(kernel, restore, saved)
+  local checked = kernel:with { checked = true }
+  self:record(trial.run(checked, self.arguments))
+  restore()
+  local start = core.clock()
+  local again = trial.run(checked, self.arguments)
+  self.timeout = math.max(LEAST_TIMEOUT, SLOWDOWN * (core.clock() - start))
+  local differs = self:difference(again, {})
+  if differs then
+    core.raise(("k:tune: two runs of %s give different results, so no candidate can be judged (%s); "
+      .. "give a larger rtol or atol, or look for a race with k:analyze on the emulator"):format(kernel.name, differs()))
+  end
+  for given in pairs(saved) do
+    restore()
+    self.blank[given] = type(given) ~= "number" and self:overwrites(checked, given) or nil
+  end
+  restore()
+  if next(self.blank) then
+    self:record(self:run_blanked(checked))
+  end
+  if self:proves_nothing(saved) then
+    core.warn("k:tune", ("k:tune: with these arguments %s changes nothing or gives only zeros, so a "
+      .. "wrong candidate may pass; tune it on real or random data"):format(kernel.name))
+  end
+end
+
+---Checks a candidate, and if it is right gives what `measure` does. Any fault is an error.
+---@generic T
+---@param candidate cudalua.Kernel
+---@param measure fun(reset: function): T
+---@return T
+function Reference:try(candidate, measure)
+  return self:preserving(candidate, function(restore, saved)
+    local function check(settings)
+      local differs = self:difference(self:run_blanked(candidate:with(settings)), saved)
+      if differs then
+        error("wrong result: " .. differs(), 0)
+      end
+      restore()
+    end
+    check { checked = true, timeout = self.timeout }
+    if core.backend() == "gpu" then
+      check { checked = false } -- a race may show only at full speed
+    end
+    return measure(function()
+      restore(self.blank)
+    end)
+  end)
+end
+
+---`trial.preserving`, for the blanked arrays too.
+---@param kernel cudalua.Kernel
+---@param fn function
+function Reference:preserving(kernel, fn)
+  return core.scope(function()
+    local launch = trial.call("describe", kernel, self.arguments)
+    for array in pairs(self.blank) do
+      table.insert(launch.memory, { given = array, writes = true })
+    end
+    return trial.preserving(launch, fn)
+  end)
+end
+
+---@param kernel cudalua.Kernel
+---@param arguments table
+---@param options { rtol: number?, atol: number? }
+---@return cudalua.tuning.Reference
+return function(kernel, arguments, options)
+  local self = setmetatable({ arguments = arguments, options = options, expected = {}, copies = {}, blank = {} }, Reference)
+  self:preserving(kernel, function(restore, saved)
+    self:learn(kernel, restore, saved)
+    return { self.copies, self.expected } -- so that they outlive the scope
+  end)
+  return self
+end

@@ -1,0 +1,114 @@
+local cases = require "spec.tuning.cases"
+local cuda = require "cudalua"
+local support = require "spec.support"
+
+local out, input = cuda.zeros(65536), cuda.ones(65536)
+
+-- Whether a small launch has too few blocks depends on the device.
+local function findings_of(report)
+  local kept = {}
+  for _, finding in ipairs(report.findings) do
+    kept[#kept + 1] = not finding:find "too few blocks" and finding or nil
+  end
+  return kept
+end
+
+describe("the findings of analyze", function()
+  for _, case in ipairs(cases) do
+    it(("for %s are %s"):format(case.name, case.findings[1] and "its faults" or "none"), function()
+      local findings = findings_of(case.kernel:analyze(out, input))
+      assert.equal(#case.findings, #findings, table.concat(findings, "\n"))
+      for i, part in ipairs(case.findings) do
+        support.contains(findings[i], part)
+        assert.matches("^line %d+ .*; ", findings[i])
+      end
+    end)
+  end
+
+  local module = cuda.compile [=[
+  __global__ void sum(float *out, const float *in, int n) {
+    float total = 0;
+    int first = blockIdx.x * blockDim.x + threadIdx.x;
+    for (int i = first; i < n; i += gridDim.x * blockDim.x) total += in[i];
+    out[first] = total;
+  }
+  __global__ void hoard(float *out, const float *in) {
+    extern __shared__ float own[];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    own[threadIdx.x] = in[i];
+    __syncthreads();
+    out[i] = own[threadIdx.x ^ 1];
+  }
+  __global__ void histogram(int *bins, const float *in) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    atomicAdd(&bins[(i + (int)in[i]) % 32], 1);
+  }
+  __global__ void both(float *out, const float *in) {
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    out[32 * i] = in[4 * i];
+  }
+  __global__ void __launch_bounds__(1024, 2) crowded(float *out, const float *in, int n) {
+    float kept[48];
+    for (int k = 0; k < 48; k++) kept[k] = in[k * 1024 + threadIdx.x];
+    for (int turn = 0; turn < n; turn++)
+      for (int k = 0; k < 48; k++) kept[k] = kept[k] * kept[(k + 7) % 48];
+    for (int k = 0; k < 48; k++) out[k * 1024 + threadIdx.x] = kept[k];
+  }]=]
+
+  local function analyze(name, settings, ...)
+    return module:kernel(name):with(settings):analyze(...)
+  end
+
+  it("tell too few blocks from a launch that is merely small", function()
+    local report = analyze("sum", { grid = 1, block = 256 }, out, input, 65536)
+    local multiprocessors = cuda.device().multiprocessors
+    support.contains(report.findings[1], ("too few blocks: 1 for %d multi"):format(multiprocessors))
+    assert.same({}, analyze("sum", { grid = 1, block = 256 }, out, input, 256).findings)
+  end)
+
+  it("name what limits a low occupancy", function()
+    local report = analyze("hoard", { grid = 512, block = 64, shared = 40000 }, out, input)
+    support.contains(report.findings[1], "low occupancy", "40000 bytes of shared memory")
+    assert.is_true(report.occupancy < 0.25)
+    report = analyze("hoard", { grid = 512, block = 16, shared = 64 }, out, input)
+    support.contains(report.findings[1], "low occupancy", "blocks of 16 threads")
+  end)
+
+  it("see atomics that contend across warps", function()
+    local report = analyze("histogram", { grid = 256, block = 256 }, cuda.zeros(32, "int32"), input)
+    support.contains(report.findings[1], "contended atomics on `bins`: 2048 for each of its 32")
+  end)
+
+  it("put the worst first", function()
+    local findings = analyze("both", { grid = 4, block = 256 }, out, input).findings
+    support.contains(findings[1], "writes `out` with a stride of 128 bytes")
+    support.contains(findings[2], "reads `in` with a stride of 16 bytes")
+  end)
+
+  local on_gpu = support.on_gpu() and it or pending
+  on_gpu("see registers that the assembler spills", function()
+    local report = analyze("crowded", { grid = 1, block = 1024 }, out, input, 2)
+    support.contains(table.concat(report.findings), "bytes of registers to local memory")
+  end)
+
+  it("speak of Lua for a kernel in Lua", function()
+    local line = debug.getinfo(1).currentline + 3
+    local turn = cuda.kernel(function(to, from)
+      local i, j = cuda.index()
+      to[i][j] = from[j][i]
+    end)
+    local a, b = cuda.zeros { 64, 64 }, cuda.ones { 64, 64 }
+    support.contains(
+      turn:analyze(a, b).findings[1],
+      ("line %d reads `from` with a stride of 256 bytes"):format(line),
+      "`cuda.index()`"
+    )
+    support.contains(turn:analyze(a:transpose(), b:transpose():copy()).findings[1], "line " .. line)
+    local double = cuda.kernel(function(x)
+      local i = cuda.index()
+      x[i] = 2 * x[i]
+    end)
+    support.contains(double:analyze(a:slice({}, 1)).findings[1], "pass a `:copy()`")
+    assert.same({}, double:analyze(input).findings)
+  end)
+end)

@@ -1,0 +1,70 @@
+/* Rewrites a kernel to count what each of its warps does. docs/tuning.md has the rules. The same code
+   runs on a GPU and on the emulator, so the two give the same counts. */
+#ifndef CUDALUA_PTX_COUNTERS_COUNTERS_H
+#define CUDALUA_PTX_COUNTERS_COUNTERS_H
+
+#include "base/text.h"
+#include "ptx/rewrite/accessed.h"
+
+/* The variable that holds the address of a zeroed CountTable. */
+#define COUNT_TABLE "__cudalua_counts"
+
+#define COUNT_KINDS(X) \
+  X(global_load) X(global_store) X(shared_load) X(shared_store) X(global_atomic) X(shared_atomic) \
+  X(local) X(branch) X(instructions) X(float16) X(bfloat16) X(float32) X(float64) X(tensor)
+
+#define AS_CONSTANT(name) COUNT_##name,
+typedef enum CountKind { COUNT_KINDS(AS_CONSTANT) } CountKind;
+#undef AS_CONSTANT
+
+/* Something that is counted. All the work of a basic block shares one tally. */
+typedef struct CountSite {
+  const PtxInstruction *instruction;
+  CountKind kind;
+  uint32_t amount; /* for each lane: bytes, instructions or floating-point operations */
+  uint32_t tally;
+  const PtxVariable *variable; /* that an address comes from, or NULL */
+  int32_t word;                /* or the 8-byte word of the parameters that it comes from, or -1 */
+} CountSite;
+
+/* `ideal` and `excess` are sectors, wavefronts, the distinct and the repeated addresses of atomics,
+   or 0 and the branches that diverged. Most requests add nothing to `idle_lanes` and `excess`. */
+typedef struct Tally {
+  uint64_t requests, idle_lanes, ideal, excess;
+} Tally;
+
+/* A request that had more excess than any before it in its tally. */
+typedef struct Sample {
+  uint32_t tally, excess, lanes, unused;
+  uint64_t addresses[PTX_WARP];
+} Sample;
+
+enum { MOST_SAMPLES = 4096 };
+
+/* Multiprocessors add to different copies of the tallies, or they would wait for each other. Before
+   the copies, one more has the `excess` of each tally's latest sample. */
+typedef struct CountTable {
+  Sample samples[MOST_SAMPLES];
+  uint32_t sample_count, unused[7];
+  Tally tallies[];
+} CountTable;
+
+/* It points into the PtxModule. */
+typedef struct Counted {
+  Text ptx;
+  CountSite *sites;
+  size_t site_count, site_capacity;
+  uint32_t tally_count, copies;
+} Counted;
+
+static inline size_t count_table_size(const Counted *counted) {
+  return sizeof(CountTable) + (size_t)(counted->copies + 1) * counted->tally_count * sizeof(Tally);
+}
+
+/* `registers` is how many the kernel uses, and `least` is as for rewrite_registers. Call
+   counted_free whatever this returns. */
+Status count_kernel(const PtxModule *module, const PtxFunction *kernel, uint32_t registers,
+                    uint32_t least, Counted *counted);
+void counted_free(Counted *counted);
+
+#endif
