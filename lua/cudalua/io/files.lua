@@ -147,7 +147,8 @@ end
 ---@param file file*|cudalua.io.Archive
 ---@param arrays cudalua.Array[]
 function Job:fill(file, arrays)
-  self:check((io.type(file) and core or file).read_arrays(file, arrays))
+  local reader = core.class_of(file) == "archive" and file or core
+  self:check(reader.read_arrays(file, arrays))
 end
 
 ---How many bytes follow the file's position. A pipe has no size, and gives nil.

@@ -210,7 +210,7 @@ end
 function image.encode(a, name, ...)
   local job = files.memory_job "cuda.image.encode"
   files.check_array(job.function_name, a)
-  local format = type(name) == "string" and format_of_extension[name:lower():match "^%.?(.*)"]
+  local format = format_of_extension[type(name) == "string" and name:lower():match "^%.?(.*)"]
   if not format then
     job:refuse('the format needs "png" or "jpeg", got %s', core.describe(name))
   end

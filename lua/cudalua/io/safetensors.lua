@@ -203,7 +203,8 @@ end
 ---@param arrays any
 ---@param metadata table<string, string>?
 local function write(job, arrays, metadata)
-  local entries, parts, offset = { metadata and metadata_entry(job, metadata) }, { "" }, 0
+  local entries, offset = { metadata and metadata_entry(job, metadata) }, 0
+  local parts = { "" } ---@type (string|cudalua.Array)[] # the first is for the header
   for _, tensor in ipairs(order_tensors(job, arrays)) do
     local a = tensor.array
     entries[#entries + 1] = ('%s:{"dtype":"%s","shape":[%s],"data_offsets":[%d,%d]}'):format(

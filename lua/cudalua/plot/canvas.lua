@@ -97,10 +97,19 @@ function Canvas:write(x, y, text, style)
   self:stroke(lines, "\x20\x20\x20", style == "title" and 1.5 or 1.2)
 end
 
+---@param job cudalua.io.Job
+---@param width integer
+---@param height integer
+---@param colours string[]
+---@return string png
+function Canvas.encode(job, width, height, colours)
+  local picture = { height = height, width = width, channels = 3, dtype = "uint8" }
+  picture.pixels = table.concat(colours)
+  return (job:check(job:codecs().encode(picture, "png")))
+end
+
 function Canvas:bytes()
-  local picture = { height = self.height, width = self.width, channels = 3, dtype = "uint8" }
-  picture.pixels = table.concat(self.pixels)
-  return (self.job:check(self.job:codecs().encode(picture, "png")))
+  return Canvas.encode(self.job, self.width, self.height, self.pixels)
 end
 
 return Canvas

@@ -93,7 +93,7 @@ end
 return function(graph)
   local points, bars, has_x, has_dots = 0, {}, false, false
   for _, series in ipairs(graph) do
-    points, has_x = points + series.y.size, has_x or series.x
+    points, has_x = points + series.y.size, has_x or series.x ~= nil
     has_dots = has_dots or series.kind == "scatter"
     bars[#bars + 1] = series.kind == "bar" and series or nil
   end

@@ -61,7 +61,7 @@ function Svg:fill(left, top, width, height, colour)
 end
 
 function Svg:image(width, height, colours)
-  local png = Canvas.bytes { job = self.job, width = width, height = height, pixels = colours }
+  local png = Canvas.encode(self.job, width, height, colours)
   self:add(
     '<image xmlns:xlink="http://www.w3.org/1999/xlink" width="%d" height="%d"',
     width,
