@@ -18,6 +18,7 @@ describe("a complex number", function()
     )
     assert.same({ complex(-1, 0), complex(0, 1) }, { complex(0, 1) ^ 2, complex(0, 1) ^ -3 })
     support.near(-1, (math.exp(1) ^ complex(0, math.pi)).re, 1e-15)
+    assert.same({ complex(4, 3), 2 }, { z * { 0, 1 }, cuda.where(z - z, 1, 2) })
     assert.is_true(z ~= complex(3, 4) and cuda.eq(complex(2, 0), 2))
   end)
 

@@ -71,8 +71,10 @@ if (!(x < y || x > y)) return x == y ? y : x + y;
   next.bits += x == 0 || (x < y) == (x > 0) ? 1 : -1;
   return ops::widen(next);]]
 
+local COMPLEX_ZERO = core.complex.new(0, 0)
+
 local function where(condition, x, y)
-  if condition and condition ~= 0 then
+  if condition and condition ~= 0 and condition ~= COMPLEX_ZERO then
     return x
   end
   return y

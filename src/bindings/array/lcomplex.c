@@ -1,6 +1,7 @@
 #include "bindings/array/lcomplex.h"
 
 #include "bindings/array/array_parts.h"
+#include "bindings/array/element.h"
 
 #include <complex.h>
 #include <math.h>
@@ -27,10 +28,11 @@ static int push_result(lua_State *L, Complex z) {
 
 static Complex check_complex(lua_State *L, int index) {
   const ComplexObject *z = test_complex(L, index);
-  if (!z && lua_type(L, index) != LUA_TNUMBER)
-    raise_error(L, "arithmetic on a complex number needs a number or an array, got %s",
-                describe_value(L, index).text);
-  return z ? from_parts(z->re, z->im) : lua_tonumber(L, index);
+  if (z) return from_parts(z->re, z->im);
+  Complex other;
+  if (element_store(L, index, dtype_scalar(DTYPE_COMPLEX128), &other, NULL) != OK)
+    raise_error(L, "arithmetic on a complex number %s", failure_text());
+  return other;
 }
 
 static Complex add(Complex x, Complex y) { return x + y; }
