@@ -16,7 +16,9 @@ template <typename T> struct Limits {
 };
 
 // CUDA's hypot may be an ulp too large, and so overflow beside the greatest double.
-template <typename T> OPS_INLINE T complex_abs(Complex<T> z) { return fmin(hypot(z.re, z.im), fabs(z.re) + fabs(z.im)); }
+template <typename T> OPS_INLINE T complex_abs(Complex<T> z) {
+  return fmin(hypot(z.re, z.im), fabs(z.re) + fabs(z.im));
+}
 
 template <typename T> OPS_INLINE T complex_angle(Complex<T> z) { return atan2(z.im, z.re); }
 

@@ -21,8 +21,8 @@ local templates = require "cudalua.ops.templates"
 local operands = {}
 
 -- A slot has 8 bytes, so a complex128 scalar's imaginary part comes in a further one, at the end.
--- This adds those operands, and an `apply` that joins the parts.
-local function add_imaginary_parts(kernel)
+-- This gives the kernel with those operands, and an `apply` that joins the parts.
+local function with_imaginary_parts(kernel)
   local list, parameters, arguments = { table.unpack(kernel.operands) }, {}, {}
   for i, operand in ipairs(list) do
     local type = operands.passed(operand)
@@ -34,13 +34,14 @@ local function add_imaginary_parts(kernel)
       arguments[i] = "x" .. i
     end
   end
-  if #list > #kernel.operands then
-    local text = "%s\nOPS_INLINE auto apply(const Extra &extra, long long index, %s) {\n"
-      .. "  return apply(extra, index, %s);\n}"
-    kernel.code =
-      text:format(kernel.code, table.concat(parameters, ", "), table.concat(arguments, ", "))
-    kernel.operands = list
+  if #list == #kernel.operands then
+    return kernel
   end
+  local code = ("%s\nOPS_INLINE auto apply(const Extra &extra, long long index, %s) {\n"):format(
+    kernel.code,
+    table.concat(parameters, ", ")
+  ) .. ("  return apply(extra, index, %s);\n}"):format(table.concat(arguments, ", "))
+  return setmetatable({ code = code, operands = list }, { __index = kernel })
 end
 
 ---The type of what is in an operand's slot.
@@ -58,7 +59,7 @@ end
 ---@param fields table The program's other fields; see src/runtime/ops/program.h.
 ---@return userdata program
 function operands.program(kernel, out, file, macros, fields)
-  add_imaginary_parts(kernel)
+  kernel = with_imaginary_parts(kernel)
   local list = {}
   for i, operand in ipairs(kernel.operands) do
     local type = operands.passed(operand)

@@ -55,7 +55,8 @@ static void read_operands(lua_State *L, Program *program) {
     ProgramOperand *operand = &program->operands[program->operand_count++];
     *operand = (ProgramOperand){dtype_field(L, "dtype"), dtype_field(L, "fits"),
                                 option_boolean(L, -1, "program", "scalar", false)};
-    if (operand->scalar && operand->dtype->kind == DTYPE_COMPLEX128) program->argument_count--;
+    if (operand->scalar && operand->dtype == dtype_scalar(DTYPE_COMPLEX128))
+      program->argument_count--;
   }
   lua_pop(L, 1);
 }
