@@ -102,6 +102,24 @@ for _, case in ipairs {
   end)
 end
 
+bench.row("resize, 4096² to 8192²", function()
+  local half = SIDE // 2
+  local a = cuda.eval(cuda.zeros { half, half } + cuda.range(0, half - 1))
+  return {
+    ours = bench.wall(10, function()
+      image.resize(a, { SIDE, SIDE }):free()
+    end),
+    cupy = bench.peer("doubled", half),
+    targets = { { "cupy" } },
+    bytes = 5 * a.nbytes,
+    check = function()
+      bench.expect_elements(image.resize(a, { SIDE, SIDE }), function(i)
+        return math.min(math.max(i % SIDE / 2 - 0.25, 0), half - 1)
+      end, 1e-6)
+    end,
+  }
+end)
+
 -- Each gives a picture and its number of objects. For noise that is the mean for square lattices.
 local pictures = {
   noise = function()

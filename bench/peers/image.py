@@ -13,6 +13,11 @@ def filtered(name, size, dtype, shape):
     return wall(3, lambda: getattr(ndimage, name)(a, given))
 
 
+def doubled(side):
+    a = cupy.random.random((side, side), "float32")
+    return wall(3, lambda: ndimage.zoom(a, 2, order=1, mode="reflect", grid_mode=True))
+
+
 def labelled(name, side):
     y, x = cupy.ogrid[:side, :side]
     if name == "spiral":

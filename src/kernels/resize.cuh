@@ -7,8 +7,9 @@ namespace ops {
 
 // Places are counted in steps of 1 / (2 * to) of an old pixel, so that every centre is an integer.
 // An old pixel's weight falls to 0 at `reach` steps from the new one; 0 takes the nearest pixel.
+// `scale` is about 1 over the sum of the weights, which keeps the weighted sum from overflowing.
 extern "C" __global__ void resize(OUT *out, const IN *in, i64 count, i64 from, i64 to, i64 inner,
-                                  i64 reach, int edge, double fill) {
+                                  i64 reach, double scale, int edge, double fill) {
   const i64 i = thread_index(), line = i / inner, outer = line / to;
   if (i >= count) return;
   in += outer * from * inner + (i - line * inner);
@@ -16,11 +17,10 @@ extern "C" __global__ void resize(OUT *out, const IN *in, i64 count, i64 from, i
   if (reach == 0) return narrow(out[i], widen(in[centre / step * inner]));
   // The first old pixel within reach. Adding `from` steps keeps the division from going negative.
   i64 old = (centre - reach + to + from * step) / step - from;
-  const VALUE scale = (VALUE)step / reach / reach; // about 1 over the total, against overflow
   VALUE sum = 0, total = 0;
   for (i64 distance = old * step + to - centre; distance < reach; distance += step, old++) {
     const i64 place = inside(old, from, edge);
-    const VALUE weight = (reach - abs(distance)) * scale;
+    const VALUE weight = (reach - abs(distance)) * (VALUE)scale;
     sum += weight * (place < 0 ? (VALUE)fill : (VALUE)widen(in[place * inner]));
     total += weight;
   }

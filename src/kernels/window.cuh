@@ -23,6 +23,10 @@ enum Profile { GIVEN, BELL, SLOPE, PEAK };
 constexpr int THREADS = TILE_ROWS / EACH * TILE_COLUMNS, WARPS = THREADS / 32;
 constexpr int AREA_ROWS = TILE_ROWS + PIECE - 1, AREA_COLUMNS = TILE_COLUMNS + PIECE - 1;
 
+// A thread copies DOWN x ACROSS pixels of the area.
+constexpr int DOWN = AREA_ROWS / WARPS, ACROSS = (AREA_COLUMNS + 31) / 32;
+static_assert(AREA_ROWS % WARPS == 0 && DOWN <= 32, "the warps share the rows evenly");
+
 template <bool, typename Then, typename> struct If { typedef Then type; };
 template <typename Then, typename Else> struct If<false, Then, Else> { typedef Else type; };
 typedef If<OPERATION == SUM, VALUE, Truth>::type Weight;
@@ -79,7 +83,6 @@ struct Window {
   // Copies pixels that are all inside the picture. Every load starts before the first store, so
   // that they wait for memory together.
   OPS_INLINE void copy_inside(i64 y, i64 x, int more_rows, int more_columns) const {
-    constexpr int DOWN = (AREA_ROWS + WARPS - 1) / WARPS, ACROSS = (AREA_COLUMNS + 31) / 32;
     const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
     const auto needed = [&](int i, int j) {
       return (WARPS * i < TILE_ROWS || warp + WARPS * i - TILE_ROWS < more_rows) &&
@@ -99,15 +102,22 @@ struct Window {
         if (needed(i, j)) area[warp + WARPS * i][lane + 32 * j] = widen(pixels[i][j]);
   }
 
-  OPS_INLINE void copy_at_edge(i64 y, i64 x, int more_rows, int more_columns) const {
+  // The same for any pixels. Lane i finds where the warp's row i is, for the whole warp.
+  OPS_INLINE void copy_at_edge(i64 y, i64 x, int more_columns) const {
+    const int warp = threadIdx.x / 32, lane = threadIdx.x % 32;
+    const i64 start = inside(y + warp + WARPS * lane, height, edge) * width * channels;
 #pragma unroll 1
-    for (int j = threadIdx.x % 32; j < TILE_COLUMNS + more_columns; j += 32) {
-      const i64 column = inside(x + j, width, edge);
-#pragma unroll 1
-      for (int i = threadIdx.x / 32; i < TILE_ROWS + more_rows; i += WARPS) {
-        const i64 row = inside(y + i, height, edge);
-        area[i][j] = row < 0 || column < 0 ? fill : widen(in[(row * width + column) * channels]);
+    for (int j = 0; j < TILE_COLUMNS + more_columns; j += 32) {
+      const i64 column = inside(x + j + lane, width, edge) * channels;
+      VALUE pixels[DOWN];
+#pragma unroll
+      for (int i = 0; i < DOWN; i++) {
+        const i64 row = __shfl_sync(ALL_LANES, start, i);
+        pixels[i] = (row | column) < 0 ? fill : widen(in[row + column]);
       }
+#pragma unroll
+      for (int i = 0; i < DOWN; i++)
+        if (j + lane < AREA_COLUMNS) area[warp + WARPS * i][j + lane] = pixels[i];
     }
   }
 
@@ -118,7 +128,7 @@ struct Window {
         left + x + TILE_COLUMNS + piece_columns - 1 <= width)
       copy_inside(top + y, left + x, piece_rows - 1, piece_columns - 1);
     else
-      copy_at_edge(top + y, left + x, piece_rows - 1, piece_columns - 1);
+      copy_at_edge(top + y, left + x, piece_columns - 1);
 #pragma unroll 1
     for (int i = threadIdx.x; i < piece_rows * piece_columns; i += THREADS)
       piece_weights[i] = weight<VALUE>(y + i % piece_rows, x + i / piece_rows);

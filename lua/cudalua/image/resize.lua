@@ -47,7 +47,8 @@ local function resize(a, shape, ...)
     local function run(target, to_type, source, from_type)
       -- stylua: ignore
       kernels_for(from_type.name, to_type.name, value.c).resize(call.cover(count, THREADS), THREADS,
-        target, source, count, from, to, inner, reach, picture.edge, picture.fill + 0.0)
+        target, source, count, from, to, inner, reach, 2 * to / reach ^ 2,
+        picture.edge, picture.fill + 0.0)
     end
     return { run = run, shape = made }
   end

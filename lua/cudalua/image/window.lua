@@ -4,7 +4,7 @@ local dtypes = require "cudalua.dtypes"
 local reducers = require "cudalua.ops.reducers"
 local templates = require "cudalua.ops.templates"
 
-local TILE_ROWS, TILE_COLUMNS, EACH, PIECE, BLOCKS_PER_SM = 32, 64, 8, 25, 4
+local TILE_ROWS, TILE_COLUMNS, EACH, PIECE, BLOCKS_PER_SM = 32, 64, 16, 25, 6
 
 -- A median of so few pixels is kept in registers, by a kernel for that size of window.
 local SMALL_MEDIAN = 49
@@ -23,7 +23,7 @@ local kernels_for = templates.kernels("window", function(operation, from, to, va
     TILE_COLUMNS = TILE_COLUMNS,
     EACH = EACH,
     PIECE = PIECE,
-    BLOCKS_PER_SM = (dtypes[value].size == 8 or operation == "MEDIAN") and 2 or BLOCKS_PER_SM,
+    BLOCKS_PER_SM = (dtypes[value].size == 8 or operation == "MEDIAN") and 3 or BLOCKS_PER_SM,
     ROWS = rows,
     COLUMNS = columns,
   }
