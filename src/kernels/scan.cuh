@@ -58,8 +58,9 @@ template <typename T> union Words {
 template <bool UP, typename T> OPS_INLINE T from_lane(T x, int lane) {
   Words<T> words = {x};
 #pragma unroll
-  for (u32 &word : words.at)
-    word = UP ? __shfl_up_sync(ALL_LANES, word, lane) : __shfl_sync(ALL_LANES, word, lane);
+  for (int w = 0; w < Words<T>::COUNT; w++)
+    words.at[w] = UP ? __shfl_up_sync(ALL_LANES, words.at[w], lane)
+                     : __shfl_sync(ALL_LANES, words.at[w], lane);
   return words.value;
 }
 
@@ -72,15 +73,17 @@ struct Tree {
   volatile u64 *nodes;
 
   __device__ volatile u64 *node(int level, u32 index) const {
+#pragma unroll 1
     for (int below = 0; below < level; below++) index += gridDim.x >> 5 * below;
     return nodes + NODE_WORDS * (u64)index;
   }
 
   __device__ void publish(int level, CARRY sum) const {
     const Words<CARRY> words = {sum};
+    volatile u64 *const to = node(level, ticket >> 5 * level);
 #pragma unroll
     for (int w = 0; w < NODE_WORDS; w++)
-      if (threadIdx.x == w) node(level, ticket >> 5 * level)[w] = 1ull << 32 | words.at[w];
+      if (threadIdx.x == 0) to[w] = 1ull << 32 | words.at[w];
   }
 
   // Waits for the earlier siblings of this tile's node at `level`, and adds those that reach
@@ -89,12 +92,13 @@ struct Tree {
     const u32 own = ticket >> 5 * level, lane = threadIdx.x % 32, index = (own & ~31u) + lane;
     const bool counts = index < own && (index + 1) << 5 * level > first_tile;
     const u32 lanes = __ballot_sync(ALL_LANES, counts);
+    const volatile u64 *const from = node(level, index);
     Words<CARRY> words = {};
     for (u32 is_set = !counts; !is_set;) {
       is_set = 1;
 #pragma unroll
       for (int w = 0; w < NODE_WORDS; w++) {
-        const u64 word = node(level, index)[w];
+        const u64 word = from[w];
         words.at[w] = word, is_set &= word >> 32;
       }
     }
@@ -197,6 +201,10 @@ OPS_INLINE Run<SUM> sum_before(SUM own, const Rows<MANY> &rows, const Tree &tree
       if (at_end >= (WARPS - 1 - w) * CHUNK) run.append(extra, chunks[w]);
     tree.publish(0, tile = (CARRY)run.sum);
   }
+  Run<SUM> near = {};
+#pragma unroll
+  for (int w = 0; w < WARPS - 1; w++)
+    if (w < warp && at_chunk > (warp - 1 - w) * CHUNK && left > 0) near.append(extra, chunks[w]);
 #pragma unroll 1
   for (int level = warp; level < LEVELS; level += WARPS) {
     const auto run = ticket >> 5 * level ? tree.siblings(level, rows.first_tile) : Run<CARRY>{};
@@ -204,10 +212,6 @@ OPS_INLINE Run<SUM> sum_before(SUM own, const Rows<MANY> &rows, const Tree &tree
     if (level == 0 && ticket + 1 < gridDim.x)
       tree.publish_above(tile, run, at_end >= TILE ? rows.first_tile : ticket);
   }
-  Run<SUM> near = {};
-#pragma unroll
-  for (int w = 0; w < WARPS - 1; w++)
-    if (w < warp && at_chunk > (warp - 1 - w) * CHUNK && left > 0) near.append(extra, chunks[w]);
   __syncthreads();
 
   Run<CARRY> far = {};
