@@ -14,7 +14,7 @@ extern "C" __global__ void resize(OUT *out, const IN *in, i64 count, i64 from, i
   if (i >= count) return;
   in += outer * from * inner + (i - line * inner);
   const i64 centre = (2 * (line - outer * to) + 1) * from, step = 2 * to;
-  if (reach == 0) return narrow(out[i], widen(in[centre / step * inner]));
+  if (reach == 0) return store(out[i], widen(in[centre / step * inner]));
   // The first old pixel within reach. Adding `from` steps keeps the division from going negative.
   i64 old = (centre - reach + to + from * step) / step - from;
   VALUE sum = 0, total = 0;

@@ -16,8 +16,9 @@ namespace ops {
 
 enum Operation { SUM, LEAST, GREATEST, MEDIAN, SMALL_MEDIAN };
 
-// Where the weights come from, as in image/filters.lua. All but GIVEN are for one row or column,
-// and are computed here, because a graph cannot record an upload.
+// Where the weights come from, as in image/window.lua: an array, a Gaussian (which is a box if it
+// does not fall off), or Sobel's -1 0 1 and 1 2 1. All but GIVEN are for one row or column, and are
+// computed here, because a graph cannot record an upload.
 enum Profile { GIVEN, BELL, SLOPE, PEAK };
 
 constexpr int THREADS = TILE_ROWS / EACH * TILE_COLUMNS, WARPS = THREADS / 32;
@@ -51,8 +52,6 @@ OPS_INLINE float greatest(float x, float y) {
 
 __shared__ VALUE area[AREA_ROWS][AREA_COLUMNS];
 __shared__ VALUE piece_weights[PIECE * PIECE];
-__shared__ i64
-    offsets[AREA_ROWS + AREA_COLUMNS]; // of the area's rows, then columns, in the picture
 
 struct Window {
   const IN *in; // at the block's channel
@@ -275,20 +274,11 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
   const u32 tiles_across = (width + TILE_COLUMNS - 1) / TILE_COLUMNS;
   const i64 top = (i64)(tile / tiles_across) * TILE_ROWS;
   const i64 left = (i64)(tile % tiles_across) * TILE_COLUMNS;
-  const Window window = {in + channel,
-                         weights,
-                         height,
-                         width,
-                         channels,
-                         top - (rows - flipped) / 2,
-                         left - (columns - flipped) / 2,
-                         rows,
-                         columns,
-                         profile,
-                         edge,
-                         flipped != 0,
-                         (VALUE)falloff,
-                         (VALUE)fill};
+  // clang-format off
+  const Window window = {in + channel, weights, height, width, channels,
+                         top - (rows - flipped) / 2, left - (columns - flipped) / 2,
+                         rows, columns, profile, edge, flipped != 0, (VALUE)falloff, (VALUE)fill};
+  // clang-format on
   VALUE result[EACH];
   apply(Filter<OPERATION>(), window, result);
   const i64 y = top + window.own_row(), x = left + window.own_column();

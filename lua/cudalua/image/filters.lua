@@ -2,7 +2,6 @@
 local Picture = require "cudalua.image.picture"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
-local dtypes = require "cudalua.dtypes"
 local window_pass = require "cudalua.image.window"
 
 local ops = core.ops
@@ -11,9 +10,6 @@ local filters = {}
 local KEYS = { "edge", "out" }
 
 local LONGEST_SIDE = 1 << 24
-
--- In float32, the rounding errors of a longer mean would show.
-local LONGEST_NARROW_MEAN = 1024
 
 -- A Gaussian is cut off this many sigmas from its centre.
 local TRUNCATE = 4
@@ -50,10 +46,8 @@ local function separated(down, across)
 end
 
 local function weighted_sum(picture, is_mean, windows)
-  local result, value = picture:sum_types(is_mean)
-  if is_mean and math.max(windows[1].rows, windows[#windows].columns) > LONGEST_NARROW_MEAN then
-    value = dtypes.float64
-  end
+  local longest = math.max(windows[1].rows, windows[#windows].columns)
+  local result, value = picture:sum_types(is_mean and longest or nil)
   local passes = {}
   for place, window in ipairs(windows) do
     passes[place] = window_pass(picture, "SUM", value, window)
@@ -80,7 +74,7 @@ function filters.convolve(a, weights, ...)
   if is_array and call.scalar(picture.name, "the weights", weights, a).kind == "complex" then
     return convolve_parts(picture, weights)
   end
-  local _, value = picture:sum_types(false)
+  local _, value = picture:sum_types()
   local window, _ <close> = given_window(picture, "the weights", weights, value.name)
   window.flipped = true
   return weighted_sum(picture, false, { window })

@@ -26,6 +26,9 @@ Picture.__index = Picture
 
 local EDGES, CONSTANT = { reflect = 0, nearest = 1, wrap = 2 }, 3
 
+-- In float32, the rounding errors of a longer mean would show.
+local LONGEST_NARROW_MEAN = 1024
+
 ---@param dtype any
 ---@return cudalua.Scalar? type, integer? lanes
 local function lane_type(dtype)
@@ -104,14 +107,15 @@ end
 
 ---The dtypes of a weighted sum. A float `out` decides the result's. Otherwise an integer picture
 ---gives floats, unless the sum is a mean, which stays within the picture's range.
----@param is_mean boolean
+---@param mean_of? number For a mean, the most pixels that one pass averages.
 ---@return cudalua.Scalar result, cudalua.Scalar arithmetic
-function Picture:sum_types(is_mean)
+function Picture:sum_types(mean_of)
   local own, out = self.type, self.options.out
-  local result = is_mean and own.kind ~= "bool" and own or promotion.floating(own)
+  local result = mean_of and own.kind ~= "bool" and own or promotion.floating(own)
   local given = out ~= nil and ops.inspect(self.name, "out", out) and lane_type(out.dtype)
   result = given and given.kind == "float" and given or result
   local is_wide = result.size == 8 or own.size == 8 or own.size == 4 and own.kind ~= "float"
+  is_wide = is_wide or mean_of and mean_of > LONGEST_NARROW_MEAN
   return result, is_wide and dtypes.float64 or dtypes.float32
 end
 

@@ -37,7 +37,8 @@ local function resize(a, shape, ...)
   if antialias and not is_linear then
     picture:fail "order 0 takes the nearest pixel, and cannot antialias"
   end
-  local result, value = picture:sum_types(true)
+  local shrinking = math.max(a.shape[1] / sides[1], picture.width / sides[#sides])
+  local result, value = picture:sum_types(2 * shrinking)
 
   local function along(axis, made)
     local from, to = a.shape[axis], sides[axis]
