@@ -109,7 +109,7 @@ describe("structs in a Lua kernel", function()
     kernels.of("p", "p[1], p[2] = p[2], p[1] local held = p[3] p[3] = p[1] p[1] = held")(p)
     assert.same({ { 5, 6 }, { 1, 2 }, { 3, 4 } }, p:totable())
     local unsure = kernels.of("p", "local held = p[1] p[1] = p[2] held.x = 0 p[2] = held")
-    kernels.fails(unsure, { p }, "may have been overwritten")
+    kernels.fails(unsure, { p }, "has been replaced")
   end)
 
   it("are reached through a view of one field, and one struct passed alone", function()

@@ -20,6 +20,10 @@ OPS_INLINE void lua_fail(long long error_buffer, unsigned message, long long a =
                          long long b = 0) {
   ops::post((ErrorBuffer *)error_buffer, message, a, b);
 }
+OPS_INLINE void lua_fail(long long error_buffer, unsigned message, long long a, long long b,
+                         long long c, long long d = 0) {
+  ops::post((ErrorBuffer *)error_buffer, message, a, b, c, d);
+}
 
 OPS_INLINE long long lua_add(unsigned long long x, unsigned long long y) { return x + y; }
 

@@ -4,9 +4,11 @@
 local builtins = require "cudalua.translate.library.builtins"
 local bytecode = require "cudalua.translate.frontend.bytecode"
 local cache = require "cudalua.translate.cache"
+local choices = require "cudalua.translate.infer.choices"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local evaluate = require "cudalua.translate.infer.evaluate"
 local scalars = require "cudalua.dtypes"
+local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -44,10 +46,14 @@ end
 ---A result as a number or a boolean.
 function elements.scalar(b, value)
   value = value or values.NIL
-  if value.kind == "either" and value.other.kind == "nil" and value.value.kind == "scalar" then
-    b:check(value.present, "the function returned nothing for an element")
-    return value.value
-  elseif value.kind ~= "scalar" then
+  if value.kind == "choice" then
+    local present = choices.narrow(value, function(case)
+      return case.kind ~= "nil"
+    end)
+    b:check(tables.is_present(b, value), "the function returned nothing for an element")
+    value = present
+  end
+  if value.kind ~= "scalar" then
     values.refuse("the function must return a number or a boolean, not %s", values.describe(value))
   end
   return value

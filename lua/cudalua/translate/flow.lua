@@ -5,7 +5,9 @@ local graph = require "cudalua.translate.graph"
 ---@class cudalua.translate.Stretch a basic block of bytecode
 ---@field first integer
 ---@field last integer
----@field order integer its place in reverse postorder
+---@field order integer its place in the order of translation
+---@field entries integer how many edges lead to it
+---@field loop_end integer? if it starts a loop, the order of that loop's last stretch
 ---@field successors cudalua.translate.Stretch[]
 ---@field live table<integer, true> the registers that may be read before they are written
 
@@ -75,13 +77,40 @@ local function captured_registers(proto)
   return captured
 end
 
+-- The order of the bytecode keeps each loop together, once the test of a generic `for` is moved
+-- before its body.
+local function arrange(code, order)
+  local function rank(stretch)
+    local instruction = code[stretch.first]
+    return instruction.op == "iterate" and instruction.to - 0.5 or stretch.first
+  end
+  table.sort(order, function(a, b)
+    return rank(a) < rank(b)
+  end)
+  for i, stretch in ipairs(order) do
+    stretch.order, stretch.entries = i, i == 1 and 1 or 0
+  end
+  for i, stretch in ipairs(order) do
+    for _, successor in ipairs(stretch.successors) do
+      successor.entries = successor.entries + 1
+      successor.loop_end = successor.order <= i and i or successor.loop_end
+    end
+  end
+  for i = #order, 1, -1 do
+    for inner = i + 1, order[i].loop_end or 0 do
+      order[i].loop_end = math.max(order[i].loop_end, order[inner].loop_end or 0)
+    end
+  end
+  return order
+end
+
 local flow = {}
 
 ---@param proto cudalua.translate.Prototype
 ---@return cudalua.translate.Flow
 function flow.analyse(proto)
   local at = cut(proto.code)
-  local order = graph.order(at[1])
+  local order = arrange(proto.code, graph.order(at[1]))
   repeat
     local grew = false
     for i = #order, 1, -1 do

@@ -77,7 +77,13 @@ local operations = {
   atomic_bxor = atomic "atomicXor(($word *)$1, ($word)$2)",
   atomic_exchange = atomic("atomicExch(($word *)$1, ($word)$2)", "lua_atomic_exchange($1, $2)"),
   atomic_cas = atomic("atomicCAS(($word *)$1, ($word)$2, ($word)$3)", "lua_atomic_cas($1, $2, $3)"),
-  texel = {},
+  texel = {}, field = {},
+
+  -- The stack of a recursion. A `save` is kept only for the sake of its `restore`.
+  push = effect "lua_depth++",
+  pop = effect "--lua_depth",
+  save = { effect = true },
+  restore = { reads = true },
 
   -- Lua's library, where the array library has no such function
   min = { fold = math.min }, max = { fold = math.max }, abs = { fold = math.abs },

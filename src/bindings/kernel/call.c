@@ -20,7 +20,13 @@ typedef struct Call {
   int collections;
 } Call;
 
-typedef enum Outcome { CALL_LAUNCHED, CALL_IDLE, CALL_AGAIN, CALL_NEEDS_TEMPORARIES, CALL_ON_TRIAL } Outcome;
+typedef enum Outcome {
+  CALL_LAUNCHED,
+  CALL_IDLE,
+  CALL_AGAIN,
+  CALL_NEEDS_TEMPORARIES,
+  CALL_ON_TRIAL
+} Outcome;
 
 /* While a graph is recorded, all work goes into it, whatever stream was given. */
 static inline Stream *stream_of(lua_State *L, const KernelObject *self) {
@@ -154,6 +160,8 @@ __attribute__((noinline)) HOT static void specialize(lua_State *L, Call *call, i
   if (call->self->settings.extent.ndim) call->form |= FORM_LIMITED;
   call->specialization = find_specialization(L, &stack, call->form);
   call->compiled = &call->specialization->compiled;
+  if (UNLIKELY(call->specialization->has_records) && !call->self->object.closed)
+    upload_records(L, call->specialization, &stack, stream_of(L, call->self));
   if (call->self->object.closed) check_object(L, 1, &kernel_class); /* by a finalizer */
 }
 

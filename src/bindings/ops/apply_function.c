@@ -28,7 +28,9 @@ static int run(lua_State *L, Runner *runner, const void *how) {
   CallStack stack = map_stack(lua_gettop(L) + 1 - MAP_FIRST);
   luaL_checktype(L, stack.cache, LUA_TTABLE);
   luaL_checkany(L, stack.combiner);
-  const ParamLayout *layout = find_specialization(L, &stack, 0)->compiled.layout;
+  const Specialization *found = find_specialization(L, &stack, 0);
+  const ParamLayout *layout = found->compiled.layout;
+  if (found->has_records) upload_records(L, found, &stack, operands_stream(L, state, &stack));
   compute_arrays(L, MAP_OUT, lua_gettop(L));
   bool is_plan = lua_getiuservalue(L, stack.base, SPECIALIZATION_PRODUCT) == LUA_TTABLE;
   if (is_plan && !lua_istable(L, MAP_OUT)) return 1;

@@ -1,14 +1,29 @@
 /* Finds the specialization for a call. */
 #include "bindings/specialize/specialization.h"
 
+static void push_other_input(lua_State *L, int constants, const Input *input, int i) {
+  switch (input->source) {
+  case FROM_LENGTH: lua_len(L, input->parent_at); break;
+  case FROM_METATABLE:
+    if (!lua_getmetatable(L, input->parent_at)) lua_pushnil(L);
+    break;
+  case FROM_IDENTITY: lua_pushinteger(L, identity_of(L, input->parent_at)); break;
+  case FROM_SAMENESS: lua_pushboolean(L, lua_rawequal(L, input->parent_at, input->index)); break;
+  case FROM_RECORDS: records_pack(L, input->records, input->parent_at, constants); break;
+  default:
+    lua_rawgeti(L, constants, key_place(i));
+    if (input->source == FROM_RAW_FIELD) lua_rawget(L, input->parent_at);
+  }
+}
+
 static void push_input(lua_State *L, int constants, const Input *input, int i) {
   if (input->source == FROM_UPVALUE) {
     lua_getupvalue(L, input->parent_at, input->index);
-  } else if (input->source == FROM_LENGTH) {
-    lua_len(L, input->parent_at);
-  } else {
+  } else if (input->source == FROM_FIELD) {
     lua_rawgeti(L, constants, key_place(i));
     lua_gettable(L, input->parent_at);
+  } else {
+    push_other_input(L, constants, input, i);
   }
 }
 
@@ -45,6 +60,7 @@ static inline bool suits(lua_State *L, int constants, const Input *input, int i)
   if (input->identity) return lua_topointer(L, input->at) == input->identity;
   if (input->pinned) return equals_constant(L, constants, input, i);
   if (input->source == FROM_FUNCTION) return true; /* a cache is for one function's code */
+  if (input->records) return !lua_isnil(L, input->at);
   if (input->type.kind == VALUE_ARRAY &&
       is_like_usual_array(test_array(L, input->at), &input->type))
     return true;
@@ -62,7 +78,7 @@ HOT static Specialization *try_top(lua_State *L, const CallStack *stack, unsigne
   lua_getiuservalue(L, stack->base, SPECIALIZATION_CONSTANTS);
   for (int i = 0; i < self->input_count; i++) {
     const Input *input = &self->inputs[i];
-    if (input->parent_at) push_input(L, stack->base + 1, input, i);
+    if (input->source >= FROM_CONSTANT) push_input(L, stack->base + 1, input, i);
     if (!suits(L, stack->base + 1, input, i)) return NULL;
   }
   return self;
@@ -105,4 +121,11 @@ HOT Specialization *find_specialization(lua_State *L, const CallStack *stack, un
     lua_settop(L, stack->base - 1);
   }
   return translate(L, stack, form);
+}
+
+void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,
+                    Stream *stream) {
+  for (const Input *input = self->inputs; input < self->inputs + self->input_count; input++)
+    if (input->records)
+      records_upload(L, self->object.state, stream, input->records, input->at, stack->base + 1);
 }

@@ -82,6 +82,18 @@ static int describe_upvalue(lua_State *L) {
   return lua_getupvalue(L, 1, (int)luaL_checkinteger(L, 2)) != NULL;
 }
 
+/* metatable(table) -> its metatable, even a protected one, or nil */
+static int describe_metatable(lua_State *L) {
+  if (!lua_getmetatable(L, 1)) lua_pushnil(L);
+  return 1;
+}
+
+/* identity(table) -> integer */
+static int describe_identity(lua_State *L) {
+  lua_pushinteger(L, identity_of(L, 1));
+  return 1;
+}
+
 /* rounded(number, dtype) -> the nearest value of a float dtype, which may be infinite */
 static int describe_rounded(lua_State *L) {
   const Dtype *dtype = check_dtype(L, 2);
@@ -93,8 +105,10 @@ static int describe_rounded(lua_State *L) {
 }
 
 void add_descriptions(lua_State *L) {
-  static const luaL_Reg functions[] = {{"layout", describe_layout},   {"classify", describe_class},
-                                       {"code", describe_code},       {"upvalue", describe_upvalue},
-                                       {"rounded", describe_rounded}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {
+      {"layout", describe_layout},     {"classify", describe_class},
+      {"code", describe_code},         {"upvalue", describe_upvalue},
+      {"rounded", describe_rounded},   {"metatable", describe_metatable},
+      {"identity", describe_identity}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
 }

@@ -57,8 +57,44 @@ static void *allocate(lua_State *L, size_t size) {
   return room;
 }
 
+/* For the input on top, whose `records` is described in translate/infer/records.lua. */
+static const Records *read_records(lua_State *L) {
+  static const char *const roles[] = {"case",    "boolean", "integer",  "length", "float32",
+                                      "float64", "wide",    "identity", NULL};
+  int top = lua_gettop(L);
+  Records *records = allocate(L, sizeof *records);
+  lua_getfield(L, top, "records");
+  records->row_size = get_integer(L, "row_size");
+  lua_newtable(L);
+  lua_pushvalue(L, -1);
+  lua_rawsetp(L, CONSTANTS, &records->columns);
+  lua_getfield(L, top + 1, "columns");
+  records->column_count = (int)luaL_len(L, -1);
+  records->columns = allocate(L, (size_t)records->column_count * sizeof(Column));
+  for (int i = 0; i < records->column_count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, i + 1);
+    records->columns[i] = (Column){get_integer(L, "parent") - 1, get_integer(L, "parent_case")};
+    lua_getfield(L, -1, "key");
+    lua_rawseti(L, top + 2, 2 * i + 1);
+    lua_getfield(L, -1, "numbers");
+    lua_rawseti(L, top + 2, 2 * i + 2);
+  }
+  lua_getfield(L, top + 1, "members");
+  records->member_count = (int)luaL_len(L, -1);
+  records->members = allocate(L, (size_t)records->member_count * sizeof(Member));
+  for (int i = 0; i < records->member_count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, -1, i + 1);
+    records->members[i] = (Member){get_integer(L, "column") - 1, get_integer(L, "offset"),
+                                   (MemberRole)get_choice(L, "role", roles)};
+  }
+  lua_settop(L, top);
+  return records;
+}
+
 static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int i, int *pushed) {
-  static const char *const sources[] = {"function", "argument", "upvalue", "field", "length", NULL};
+  static const char *const sources[] = {"function", "argument",  "constant", "upvalue",
+                                        "field",    "raw_field", "length",   "metatable",
+                                        "identity", "sameness",  "records",  NULL};
   static const char *const inspections[] = {"usual", "lists", "elements", NULL};
   Input *input = &inputs[i];
   input->source = (InputSource)get_choice(L, "source", sources);
@@ -67,11 +103,17 @@ static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int 
   int parent = get_integer(L, "parent");
   input->parent_at = parent ? inputs[parent - 1].at : 0;
   input->at =
-      parent ? stack->base + 1 + ++*pushed
-             : input->index + (input->source == FROM_ARGUMENT ? stack->first - 1 : stack->function);
+      input->source >= FROM_CONSTANT
+          ? stack->base + 1 + ++*pushed
+          : input->index + (input->source == FROM_ARGUMENT ? stack->first - 1 : stack->function);
+  if (input->source == FROM_SAMENESS) input->index = inputs[input->index - 1].at;
   input->written = get_boolean(L, "written");
   input->name = get_string(L, "name");
   input->pinned = get_boolean(L, "pinned");
+  if (input->source == FROM_RECORDS) {
+    input->records = read_records(L);
+    return;
+  }
   lua_getfield(L, -1, "key");
   lua_rawseti(L, CONSTANTS, key_place(i));
   if (lua_getfield(L, -1, "upload") != LUA_TNIL) input->upload = check_dtype(L, -1);
@@ -87,7 +129,9 @@ static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int 
 }
 
 static Binding input_binding(BindingKind kind, const Input *input) {
-  const Dtype *element = input->upload ? input->upload : input->type.dtype;
+  const Dtype *element = input->records  ? dtype_scalar(DTYPE_UINT8)
+                         : input->upload ? input->upload
+                                         : input->type.dtype;
   return (Binding){.kind = kind,
                    .index = input->at,
                    .writes = input->written,
@@ -210,6 +254,7 @@ static int specialization_new(lua_State *L) {
   for (int i = 0, pushed = 0; i < self->input_count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i + 1);
     read_input(L, &stack, self->inputs, i, &pushed);
+    self->has_records |= self->inputs[i].records != NULL;
   }
   lua_pop(L, 1);
   if (is_kernel) read_traits(L, self, title);

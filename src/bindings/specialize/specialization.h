@@ -10,6 +10,7 @@
 #define CUDALUA_BINDINGS_SPECIALIZE_SPECIALIZATION_H
 
 #include "bindings/kernel/lkernel.h"
+#include "bindings/specialize/records.h"
 #include "bindings/specialize/type_key.h"
 
 enum { MAX_INPUTS = 1000 };
@@ -17,9 +18,16 @@ enum { MAX_INPUTS = 1000 };
 typedef enum InputSource {
   FROM_FUNCTION, /* `index` 0 is the function, and 1 the combiner of a reduction */
   FROM_ARGUMENT,
+  /* The rest are pushed at each call. */
+  FROM_CONSTANT, /* the key itself: a function or a metatable that a list of records has */
   FROM_UPVALUE,
   FROM_FIELD,
-  FROM_LENGTH
+  FROM_RAW_FIELD,
+  FROM_LENGTH,
+  FROM_METATABLE,
+  FROM_IDENTITY, /* the parent's address, as an integer */
+  FROM_SAMENESS, /* whether the parent is the value at the stack index `index` */
+  FROM_RECORDS   /* the parent, packed; see records.h */
 } InputSource;
 
 typedef struct Input {
@@ -32,6 +40,7 @@ typedef struct Input {
   Inspection inspection;
   TypeKey type;
   const Dtype *upload; /* a list goes to the device as this */
+  const Records *records;
   const char *name;
 } Input;
 
@@ -53,6 +62,7 @@ typedef struct Specialization {
   Object object;
   int argument_count, input_count;
   Input *inputs;
+  bool has_records;
   Compiled compiled; /* for cuda.map, only its layout is set */
 
   /* The rest is only for a kernel. */
@@ -98,6 +108,10 @@ static inline CallStack map_stack(int count) {
 
 /* Needs the stack to end just below `base`. Any Lua code may run meanwhile. */
 Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form);
+
+/* For a specialization that `has_records`: puts their arrays in their places on the stack. */
+void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,
+                    Stream *stream);
 
 extern const Class specialization_class;
 

@@ -23,7 +23,7 @@ typedef struct TypeKey {
   ValueKind kind;
   int ndim;
   int dense_axes; /* how many of the last two axes have no gaps */
-  bool wide;      /* it needs 64 bits */
+  bool wide;      /* it needs 64 bits; for a list, a double would round one of its integers */
   bool in_bytes;  /* some stride is no whole number of elements */
   const Dtype *dtype;
 } TypeKey;
@@ -37,6 +37,11 @@ typedef enum Inspection {
 
 static inline bool is_small(lua_Integer integer) {
   return integer >= -SMALL_INTEGER && integer <= SMALL_INTEGER;
+}
+
+static inline lua_Integer identity_of(lua_State *L, int index) {
+  /* With the top bit set, every address is a wide integer. */
+  return (lua_Integer)((uintptr_t)lua_topointer(L, index) | 1ull << 63);
 }
 
 static inline int most_dense_axes(int ndim) { return ndim < 2 ? ndim : 2; }

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct Message {
@@ -66,23 +66,50 @@ Status error_buffer_address(Context *context, CUdeviceptr *address) {
   return OK;
 }
 
+/* As Lua's tostring, which gives a float that looks like an integer a ".0". */
+static void append_float(double number) {
+  char digits[32];
+  snprintf(digits, sizeof digits, "%.14g", number);
+  failure_append("%s%s", digits, digits[strspn(digits, "-0123456789")] ? "" : ".0");
+}
+
+/* `conversion` is one of string.format's, such as "%5.2f", which the translator has checked. */
+static void append_converted(const char *conversion, int length, bool is_float, int64_t bits) {
+  char format[32], letter = conversion[length - 1];
+  double number;
+  memcpy(&number, &bits, sizeof number);
+  snprintf(format, sizeof format, "%.*s%s%c", length - 1, conversion,
+           is_float || letter == 'c' ? "" : "ll", letter);
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+  if (letter == 's')
+    append_float(number);
+  else if (is_float)
+    failure_append(format, number);
+  else if (letter == 'c')
+    failure_append(format, (int)bits);
+  else
+    failure_append(format, (long long)bits);
+#pragma GCC diagnostic pop
+}
+
 /* Appends the value of the placeholder at the start of `text`, or else its first character. Returns
    the rest of the text. */
 static const char *append_piece(const char *text, const ErrorBuffer *letter) {
   bool is_float = text[0] == '{' && text[1] == 'f';
   const char *digit = text + 1 + is_float;
-  if (text[0] != '{' || *digit < '1' || *digit > '0' + ERROR_BUFFER_VALUES || digit[1] != '}') {
+  bool has_value = text[0] == '{' && *digit >= '1' && *digit <= '0' + ERROR_BUFFER_VALUES;
+  int length = has_value && digit[1] == '%' ? 2 + (int)strspn(digit + 2, "-+ #.0123456789") : 0;
+  bool is_known = !length || (length < 24 && digit[length] &&
+                              strchr(is_float ? "eEfgGs" : "diuxXoc", digit[length]));
+  if (!has_value || !is_known || digit[1 + length] != '}') {
     failure_append("%c", *text);
-    return text + 1;
+    return text + 1 + (text[0] == '{' && text[1] == '{');
   }
-  int64_t integer = letter->values[*digit - '1'];
-  double number;
-  memcpy(&number, &integer, sizeof number);
-  if (is_float)
-    failure_append("%.14g", number);
-  else
-    failure_append("%" PRId64, integer);
-  return digit + 2;
+  const char *usual = is_float ? "%.14g" : "%d";
+  append_converted(length ? digit + 1 : usual, length ? length : (int)strlen(usual), is_float,
+                   letter->values[*digit - '1']);
+  return digit + 2 + length;
 }
 
 Status error_buffer_collect(Context *context) {

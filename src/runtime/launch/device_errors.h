@@ -11,7 +11,8 @@
 Status error_buffer_address(Context *context, CUdeviceptr *address);
 
 /* Gives `count` messages consecutive ids, from `*first`; the same list gets the same ids again.
-   In a message, {1} to {4} stand for the values as integers, and {f1} to {f4} as doubles. */
+   In a message, {1} to {4} stand for the values as integers, and {f1} to {f4} as doubles.
+   One of string.format's conversions may follow the digit, as in {f1%5.2f}, and {{ is a brace. */
 Status error_buffer_register(Runtime *runtime, const char *const texts[], int count,
                              uint32_t *first);
 

@@ -1,11 +1,11 @@
 -- Stage 5, text: one operation as a C++ expression.
 
-local literals = require "cudalua.translate.emit.literals"
 local operations = require "cudalua.translate.operations"
 local ranges = require "cudalua.translate.optimise.ranges"
 local syntax = require "cudalua.translate.emit.syntax"
 local values = require "cudalua.translate.infer.values"
 require "cudalua.translate.emit.places"
+require "cudalua.translate.emit.printing"
 
 local PRIMARY, UNARY, PRODUCT, SUM, RELATION, LOOSE = table.unpack(syntax.levels)
 local INT, LONG, WRITERS = "int", "long long", syntax.WRITERS
@@ -199,38 +199,6 @@ function WRITERS.texel(unit, node)
   local vector = node.type ~= "integer" and "float4" or node.dtype.signed and "int4" or "uint4"
   local fetch = call(unit, ("tex%dD<%s>"):format(#node - 1, vector), nil, table.unpack(node))
   return cast(c_type(node), fetch .. "." .. node.detail, PRIMARY)
-end
-
-local PRINTED = {
-  boolean = { "%s", '@ ? "true" : "false"' },
-  integer = { "%lld", "(long long)@" },
-  float = { "%.14g%s", "@, lua_float_suffix(@)" },
-}
-
--- `line` lists strings and the positions of operands. Or it is two lines, of which the operand at
--- `when` chooses one.
-local function printf(unit, node, line)
-  local function operand(position)
-    return at_most(UNARY, value(unit, node[position]))
-  end
-  if line.when then
-    local yes, no = printf(unit, node, line[1]), printf(unit, node, line[2])
-    return ("(%s ? %s : %s)"):format(operand(line.when), yes, no)
-  end
-  local arguments = { "" }
-  local formats = values.map(line, function(item)
-    if type(item) == "string" then
-      return literals.escape((item:gsub("%%", "%%%%")))
-    end
-    local form = PRINTED[node[item].type] or PRINTED.float
-    arguments[#arguments + 1] = form[2]:gsub("@", { ["@"] = operand(item) })
-    return form[1]
-  end)
-  return ('printf("%s\\n"%s)'):format(table.concat(formats, "\\t"), table.concat(arguments, ", "))
-end
-
-function WRITERS.print(unit, node)
-  return printf(unit, node, node.line), PRIMARY
 end
 
 -- Writes a node by its operation's `c`.

@@ -3,6 +3,8 @@
 local arrange = require("cudalua.translate.emit.layout").arrange
 local blocks = require "cudalua.translate.optimise.blocks"
 local count_uses = require "cudalua.translate.emit.uses"
+local declare_row = require "cudalua.translate.emit.records"
+local declare_stack = require "cudalua.translate.emit.stack"
 local expressions = require "cudalua.translate.emit.expressions"
 local helpers = require "cudalua.translate.emit.helpers"
 local literals = require "cudalua.translate.emit.literals"
@@ -62,7 +64,7 @@ end
 
 ---The call that reports a failed check.
 function Unit:report(check)
-  local message = values.located(self.title, check.place, check.message)
+  local message = values.located(self.title, check.place, ""):gsub("{", "{{") .. check.message
   if not self.messages[message] then
     self.messages[message], self.messages[#self.messages + 1] = #self.messages, message
   end
@@ -156,7 +158,9 @@ function Unit:body(b, leave, stream)
     self:parameter(node)
   end
   local at = { line = 0 }
-  local lines = render(self:preamble(b, outside, stream), "  ", {}, at)
+  local preamble = self:preamble(b, outside, stream)
+  declare_stack(self, order, preamble)
+  local lines = render(preamble, "  ", {}, at)
   return table.concat(render(write_body(self, order, leave), "  ", lines, at), "\n")
 end
 
@@ -176,6 +180,9 @@ function Unit:finish(text, may_include)
   local parts = values.map(self.inputs.dtypes, function(dtype)
     return dtype.declaration
   end)
+  for _, input in ipairs(self.inputs.list) do
+    parts[#parts + 1] = input.records and declare_row(input.records)
+  end
   parts[#parts + 1] = text
   local needed = helpers(table.concat(parts, "\n"), may_include)
   return table.concat(values.append(values.append(self.definitions, needed), parts), "\n")

@@ -10,6 +10,7 @@ local format = require "cudalua.translate.frontend.format"
 ---@field [integer] cudalua.translate.Operand
 ---@field op string
 ---@field name string? the operator or the test
+---@field written string? the operator in the source, where `name` has its constant negated
 ---@field target integer? the first register that it writes
 ---@field count integer? how many it writes; nil where the next instruction takes all its results
 ---@field open boolean? all the results of the instruction before it are further operands
@@ -107,6 +108,15 @@ local function with_constant(w, name, operand)
   return compute(w, "binary", name, w.b, operand)
 end
 
+-- Lua compiles `x - 1` as `x + -1` and `x << 1` as `x >> -1`. The next word has the true event.
+local NEGATED_EVENTS = { [7] = "sub", [16] = "shl" }
+
+local function with_immediate(w, name)
+  local instruction = with_constant(w, name, constant(w.c - 127))
+  instruction.written = NEGATED_EVENTS[w.next.c]
+  return instruction
+end
+
 -- stylua: ignore
 local DECODERS = {
   MOVE = function(w) return move(w, w.b) end,
@@ -135,14 +145,14 @@ local DECODERS = {
     local name = format.constant_methods and k[w.c + 1] or stored(w, k)
     return { op = "method", target = w.a, count = 2, w.b, name }
   end,
-  ADDI = function(w) return with_constant(w, "add", constant(w.c - 127)) end,
-  SHRI = function(w) return compute(w, "binary", "shr", w.b, constant(w.c - 127)) end,
+  ADDI = function(w) return with_immediate(w, "add") end,
+  SHRI = function(w) return with_immediate(w, "shr") end,
   SHLI = function(w) return compute(w, "binary", "shl", constant(w.c - 127), w.b) end,
   UNM = function(w) return compute(w, "unary", "neg", w.b) end,
   BNOT = function(w) return compute(w, "unary", "bnot", w.b) end,
   NOT = function(w) return compute(w, "unary", "not", w.b) end,
   LEN = function(w) return compute(w, "length", nil, w.b) end,
-  CONCAT = function(w) return compute(w, "concat") end,
+  CONCAT = function(w) return with_registers(compute(w, "concat"), w.a, w.a + w.b - 1) end,
   CLOSE = function(w) return { op = "close", first = w.a } end,
   TBC = function() return { op = "to_be_closed" } end,
   JMP = function(w) return { op = "nothing", to = destination(w) } end,

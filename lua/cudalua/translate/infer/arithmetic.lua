@@ -1,6 +1,6 @@
 -- Stage 3, types: Lua's operators on scalars, with its conversions and its run-time errors.
 
-local either = require "cudalua.translate.infer.either"
+local choices = require "cudalua.translate.infer.choices"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
@@ -14,7 +14,7 @@ local ARITHMETIC, BITWISE = "perform arithmetic on", "perform a bitwise operatio
 ---The value as a scalar number. `action` completes "attempt to ... nil".
 ---@param b cudalua.translate.Builder
 function arithmetic.number(b, value, action)
-  value = either.take(b, value, action)
+  value = choices.take(b, value, action, values.is_number)
   if not values.is_number(value) then
     values.cannot(action, value)
   end
@@ -33,6 +33,8 @@ function arithmetic.convert(b, number, type_name)
     return constant(float, type_name)
   elseif number.op == "parameter" and number.type == "number" and type_name == "float32" then
     return b.inputs:as_float32(number)
+  elseif number.as_float32 and type_name == "float32" then
+    return number.as_float32(b)
   end
   return b:add { op = "convert", type = type_name, number }
 end
@@ -53,7 +55,14 @@ end
 
 ---True where a float has an integer's value.
 function arithmetic.is_whole(b, float)
-  return b:op("is_whole", "boolean", float)
+  local test, hidden = b:op("is_whole", "boolean", float), values.hidden_integer(float)
+  return hidden and b:op("or", "boolean", hidden.when, test) or test
+end
+
+---`integer`, which was computed from the float, unless the float stands for an integer already.
+function arithmetic.unless_integer(b, float, integer)
+  local hidden = values.hidden_integer(float)
+  return hidden and arithmetic.select(b, hidden.when, hidden.value, integer) or integer
 end
 
 ---A float's integer value; `message` is the error where it has none, with {f1} for the float.
@@ -64,7 +73,7 @@ function arithmetic.integer(b, number, message)
     return constant(math.tointeger(number.value))
   end
   b:check(arithmetic.is_whole(b, number), message, number)
-  return b:op("to_integer", "integer", number)
+  return arithmetic.unless_integer(b, number, b:op("to_integer", "integer", number))
 end
 
 ---The integer that math.floor gives. Lua keeps the float where no integer holds it, so a use as a
@@ -75,9 +84,13 @@ function arithmetic.round(b, number, op)
   end
   local whole = arithmetic.apply(b, op, { number })
   local integer = b:add { op = "saturate", type = "integer", dtype = dtypes.SCALARS.int64, whole }
+  integer = arithmetic.unless_integer(b, number, integer)
   local message = "number {f1} has no integer representation"
-  integer.premise =
-    { op = "check", message = message, place = b.place, arithmetic.is_whole(b, whole), whole }
+  whole.whole = number.whole
+  local fits = arithmetic.is_whole(b, whole)
+  integer.premise = { op = "check", message = message, place = b.place, fits, whole }
+  local unchecked = arithmetic.unless_integer(b, number, b:op("clip", "integer", whole))
+  integer.whole = { when = fits, value = unchecked }
   -- Adding zero turns -0.0 into the 0.0 that the integer 0 becomes.
   integer.rounded = b:op("add", whole.type, whole, constant(0.0, whole.type))
   return integer
@@ -109,17 +122,18 @@ function arithmetic.select(b, condition, yes, no)
   return b:add { op = "select", type = type_name, pointee = yes.pointee, condition, yes, no }
 end
 
+function arithmetic.both(b, first, second)
+  return second.value == true and first or arithmetic.select(b, first, second, values.FALSE)
+end
+
 ---False only for nil and false: 0 is true.
 function arithmetic.truth(b, value)
-  if value.kind == "either" then
-    local present, absent = arithmetic.truth(b, value.value), arithmetic.truth(b, value.other)
-    return arithmetic.select(b, value.present, present, absent)
-  elseif value.kind == "conflict" then
-    values.cannot("test", value)
-  elseif value.type == "boolean" then
-    return value
+  if value.kind == "choice" then
+    return choices.any(b, value, function(case)
+      return arithmetic.both(b, case.when, arithmetic.truth(b, case.value))
+    end)
   end
-  return constant(value.kind ~= "nil")
+  return value.type == "boolean" and value or constant(value.kind ~= "nil")
 end
 
 ---Computes `fn` now, if every operand is a constant that Lua holds as it is.
@@ -198,42 +212,16 @@ local function compare_numbers(b, op, left, right)
   return operation(b, op, "boolean", operands)
 end
 
-local COMPARED_BY_VALUE = { ["nil"] = true, string = true }
-
-local function equal(b, left, right)
-  if right.kind == "either" and left.kind ~= "either" then
-    left, right = right, left
-  end
-  if left.kind == "either" then
-    local present, absent = equal(b, left.value, right), equal(b, left.other, right)
-    return arithmetic.select(b, left.present, present, absent)
-  elseif values.is_number(left) and values.is_number(right) then
-    return compare_numbers(b, "eq", left, right)
-  elseif left.type == "boolean" and right.type == "boolean" then
-    return is_constant(left) and is_constant(right) and constant(left.value == right.value)
-      or b:op("eq", "boolean", left, right)
-  elseif left.kind == "conflict" or right.kind == "conflict" then
-    values.cannot("compare", left.kind == "conflict" and left or right)
-  elseif left.kind == "scalar" or right.kind == "scalar" then
-    return values.FALSE
-  elseif COMPARED_BY_VALUE[left.kind] or COMPARED_BY_VALUE[right.kind] then
-    return constant(left.kind == right.kind and left.value == right.value)
-  end
-  values.refuse(
-    "a kernel cannot tell whether %s and %s are the same one; compare indices or fields",
-    values.describe(left),
-    values.describe(right)
-  )
-end
-
 function arithmetic.is_nonzero(b, number)
-  return arithmetic.negate(b, equal(b, number, values.ZERO))
+  return arithmetic.negate(b, compare_numbers(b, "eq", number, values.ZERO))
 end
 
+---Compares two numbers, or two booleans for equality.
 ---@param op "eq"|"lt"|"le"
 function arithmetic.compare(b, op, left, right)
-  if op == "eq" then
-    return equal(b, left, right)
+  if op == "eq" and left.type == "boolean" and right.type == "boolean" then
+    return is_constant(left) and is_constant(right) and constant(left.value == right.value)
+      or b:op("eq", "boolean", left, right)
   end
   left, right = arithmetic.number(b, left, "compare"), arithmetic.number(b, right, "compare")
   return compare_numbers(b, op, left, right)

@@ -9,6 +9,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field predecessors cudalua.translate.Block[]
 ---@field successors cudalua.translate.Block[] none at the end; two after a `condition`
 ---@field condition table?
+---@field serial integer greater for a block that was made later
 ---@field place table? the source position of its last instruction
 ---@field order integer? optimise/blocks.lua sets this and the next three
 ---@field dominator cudalua.translate.Block?
@@ -25,6 +26,12 @@ local values = require "cudalua.translate.infer.values"
 ---@field block cudalua.translate.Block? where operations go; nil on a path that has ended
 ---@field state { slots: table, heap: table } the registers of every frame, and the local tables
 ---@field place { source: string?, line: integer? }
+---@field frame cudalua.translate.Frame? the call that is being translated
+---@field memory table what that call keeps from pass to pass
+---@field pc integer its instruction
+---@field top integer the first slot above its registers
+---@field call fun(b, fn: table, arguments: table[], site: table?): table[] calls any value
+---@field tests_tags boolean? it has compared a choice among strings
 ---@field inputs cudalua.translate.Inputs
 ---@field options table `bounds`, `wide`, `flat`, `is_map` and `precision`
 ---@field traits table what the launch must know: `rank`, `cooperates`, `thread_axes`, `block_axes`
@@ -35,7 +42,6 @@ local values = require "cudalua.translate.infer.values"
 ---@field unstable table? where a loop changed its header's types, so that another pass is needed
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
----@field writes integer how many single numbers it has stored
 ---@field switches cudalua.translate.Input[] the booleans from outside that it branches on
 ---@field returned_at table? the place of the last `return`
 ---@field lead cudalua.translate.Input? a kernel's first array argument
@@ -44,12 +50,23 @@ local values = require "cudalua.translate.infer.values"
 local Builder = {}
 Builder.__index = Builder
 
+---A local table's contents. They are copied on each write, because states share them.
+---@class cudalua.translate.Contents
+---@field fields table<string|integer, cudalua.translate.Value>
+---@field keys (string|integer)[] in a fixed order, so that the same code is generated every time
+---@field length integer how many of the keys 1, 2, ... it has, though their values may be nil
+---@field metatable cudalua.translate.Value?
+---@field frozen boolean? it may be the same table as another frozen one; see join.lua
+
+local blocks_made = 0
+
 function Builder.new_block()
-  return { phis = {}, statements = {}, predecessors = {}, successors = {} }
+  blocks_made = blocks_made + 1
+  return { phis = {}, statements = {}, predecessors = {}, successors = {}, serial = blocks_made }
 end
 
 ---@return cudalua.translate.Builder
-function Builder.new(inputs, options)
+function Builder.new(inputs, options, memory, call)
   local entry = Builder.new_block()
   return setmetatable({
     entry = entry,
@@ -57,13 +74,16 @@ function Builder.new(inputs, options)
     state = { slots = {}, heap = {} },
     place = {},
     inputs = inputs,
+    memory = memory,
+    call = call,
     options = options,
     traits = { rank = 0, thread_axes = 0, block_axes = 0 },
     shared_bytes = 0,
     indices = {},
     subscripts = {},
     steps = 0,
-    writes = 0,
+    pc = 0,
+    top = 1,
     switches = {},
   }, Builder)
 end
@@ -96,49 +116,109 @@ function Builder.link(from, to)
   to.predecessors[#to.predecessors + 1] = from
 end
 
----Runs `yes()` and `no()`, each in a block and a state of its own. Both must end their paths.
+---Runs `yes()` and then `no()`, each in a block and a state of its own. `yes` must end its path.
+---Without `no`, the translation goes on where the condition is false.
 function Builder:branch(condition, yes, no)
+  local arm = condition.value and yes or no
   if values.is_constant(condition) then
-    return (condition.value and yes or no)()
+    return arm and arm()
   end
   local from, state, place = assert(self.block), self.state, self.place
   from.condition, from.place = condition, place
   self.switches[#self.switches + 1] = (condition.op == "not" and condition[1] or condition).input
-  for _, arm in ipairs { yes, no } do
-    self.block, self.state, self.place = Builder.new_block(), Builder.copy_state(state), place
-    Builder.link(from, self.block)
-    arm()
-  end
+  self.block, self.state = Builder.new_block(), Builder.copy_state(state)
+  Builder.link(from, self.block)
+  yes()
+  self.block, self.state, self.place = Builder.new_block(), state, place
+  Builder.link(from, self.block)
+  return no and no()
 end
 
 function Builder.copy_state(state)
   return { slots = values.copy(state.slots), heap = values.copy(state.heap) }
 end
 
----Makes a local table. Its contents are copied on each write, because the states of different paths
----share them.
-function Builder:new_table(fields, length)
-  local reference = { kind = "table" }
-  self.state.heap[reference] = { fields = fields, length = length or 0 }
+local function remembered(memory, key)
+  local found = memory[key] or {}
+  memory[key] = found
+  return found
+end
+
+---A table that is the same in every pass, for the next use of `key` at this instruction.
+function Builder:site(key, pc)
+  local uses = remembered(remembered(self.memory, pc or self.pc), key)
+  uses.count, uses.pass = uses.pass == self.entry.serial and uses.count + 1 or 1, self.entry.serial
+  return remembered(uses, uses.count)
+end
+
+---Sets the `length` of contents whose keys have changed, and gives them.
+function Builder.measure(contents)
+  while contents.fields[contents.length + 1] do
+    contents.length = contents.length + 1
+  end
+  return contents
+end
+
+local function is_before(a, b)
+  return type(a) == type(b) and a < b or type(a) == "number" and type(b) == "string"
+end
+
+---Makes a local table.
+function Builder:new_table(fields, metatable)
+  local reference, keys = self:site "table", {}
+  for key in pairs(fields) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys, is_before)
+  reference.kind = "table"
+  self.state.heap[reference] =
+    Builder.measure { fields = fields, keys = keys, length = 0, metatable = metatable }
   return reference
 end
 
+---@return cudalua.translate.Contents
 function Builder:contents(reference)
   return self.state.heap[reference]
 end
 
-function Builder:write_field(reference, key, value)
+local TABLES = { path = "tables" }
+
+---True if tables that paths choose among must each stay one, and not be merged field by field.
+function Builder:keeps_tables_apart()
+  return self.inputs:decided(TABLES, "apart")
+end
+
+---Refuses to use a frozen table, though first it tries again with tables kept apart.
+---@param use string completes "so it cannot be"
+function Builder:refuse_frozen(use)
+  if not self:keeps_tables_apart() then
+    self.inputs:decide(TABLES, "apart")
+  end
+  values.refuse(
+    "this table may or may not be the one in another variable or another call, so it cannot be %s",
+    use
+  )
+end
+
+---Gives a table's contents, as a copy that may be changed.
+function Builder:edit(reference)
   local old = self.state.heap[reference]
   if old.frozen then
-    values.refuse(
-      "this table may or may not be the one in another variable, depending on the path taken, so "
-        .. "it cannot be changed; copy the fields where the variable is assigned"
-    )
+    self:refuse_frozen "changed; make a new table with the new fields"
   end
   local fields = values.copy(old.fields)
-  fields[key] = value
-  local length = key == old.length + 1 and key or old.length
-  self.state.heap[reference] = { fields = fields, length = length }
+  local new = { fields = fields, keys = old.keys, length = old.length, metatable = old.metatable }
+  self.state.heap[reference] = new
+  return new
+end
+
+function Builder:write_field(reference, key, value)
+  local contents = self:edit(reference)
+  if not contents.fields[key] then
+    contents.keys = table.move(contents.keys, 1, #contents.keys, 1, { [#contents.keys + 1] = key })
+  end
+  contents.fields[key] = value
+  Builder.measure(contents)
 end
 
 return Builder

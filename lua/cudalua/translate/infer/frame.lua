@@ -1,56 +1,84 @@
 -- Stage 3, types: one inlined call. Its registers are slots of the builder's state, so that they
 -- are merged wherever paths meet, inside the functions that it calls too.
 --
--- From `base` on, the slots hold the function, its extra arguments, then its registers. A register
--- that closures share holds a cell: a local table with one field.
+-- From `base` on, the slots hold the way back (see recursion.lua), the function, its extra
+-- arguments, then its registers. A register that closures share holds a cell: a local table with
+-- one field.
 
+local Exit = require "cudalua.translate.infer.exit"
 local Join = require "cudalua.translate.infer.join"
+local dispatch = require "cudalua.translate.infer.dispatch"
+local unrolling = require "cudalua.translate.infer.unrolling"
 local values = require "cudalua.translate.infer.values"
+
+---@class cudalua.translate.Site what a call's instruction says of it
+---@field wanted integer? how many results are used
+---@field is_tail boolean?
 
 ---@class cudalua.translate.Frame
 ---@field b cudalua.translate.Builder
 ---@field proto cudalua.translate.Prototype|{ flow: cudalua.translate.Flow, scopes: table? }
 ---@field identity any
 ---@field caller cudalua.translate.Frame?
----@field wanted integer? how many results the caller takes
+---@field called_at integer the caller's instruction
+---@field site cudalua.translate.Site
+---@field depth integer
 ---@field base integer
 ---@field first integer the slot of register 0
 ---@field memory table what this call keeps from pass to pass
 ---@field joins cudalua.translate.Join[] indexed by the `order` of a basic block
 ---@field waiting integer no join before this one is waiting to be entered
----@field exit cudalua.translate.Join
----@field result_count integer
+---@field stretch cudalua.translate.Stretch the one that is being translated
+---@field exit cudalua.translate.Exit
 ---@field pending table[]? the results that the next instruction takes
+---@field unrolled table unrolling.lua sets this and the next
+---@field turns table
+---@field signature string? recursion.lua sets this and the rest
+---@field is_called_again boolean?
+---@field start cudalua.translate.Join?
+---@field resumes table[]?
+---@field older_tables table?
 local Frame = {}
 Frame.__index = Frame
 
-local MAX_RESULTS = 255
-
-local function remembered(memory, key)
-  memory[key] = memory[key] or {}
-  return memory[key]
+function Frame.new(b, fn, arguments, site, signature)
+  local proto, caller = fn.proto, b.frame
+  local extra = proto.vararg and math.max(0, #arguments - proto.parameters) or 0
+  local frame = setmetatable({
+    b = b,
+    proto = proto,
+    identity = fn.class or fn,
+    signature = signature,
+    caller = caller,
+    called_at = b.pc,
+    site = site,
+    depth = caller and caller.depth + 1 or 1,
+    base = b.top,
+    first = b.top + 2 + extra,
+    memory = b:site(proto),
+    joins = {},
+    turns = {},
+    waiting = 1,
+    exit = Exit.new(b.top + 1, not signature and site.wanted or nil),
+  }, Frame)
+  frame.unrolled = unrolling.find(frame)
+  frame:bind(fn, arguments, values.ZERO)
+  return frame
 end
 
-function Frame.new(b, fn, arguments, site)
-  local proto, caller = fn.proto, site.caller
-  local frame = { b = b, proto = proto, identity = fn.identity or proto, caller = caller }
-  frame.wanted, frame.memory = site.wanted, site.memory or remembered(caller.memory, site.pc)
-  frame.joins, frame.waiting, frame.exit, frame.result_count = {}, 1, Join.new {}, 0
-  frame.base = caller and caller.first + caller.proto.registers or 1
-  local extra = proto.vararg and math.max(0, #arguments - proto.parameters) or 0
-  frame.first = frame.base + 1 + extra
-  setmetatable(frame, Frame)
-  b.state.slots[frame.base] = fn
-  table.move(arguments, #arguments - extra + 1, #arguments, frame.base + 1, b.state.slots)
+---Puts a call's values in the frame's slots.
+function Frame:bind(fn, arguments, way_back)
+  local proto, slots, extra = self.proto, self.b.state.slots, self.first - self.base - 2
+  slots[self.base], slots[self.base + 1] = way_back, fn
+  table.move(arguments, #arguments - extra + 1, #arguments, self.base + 2, slots)
   for i = 1, proto.parameters do
-    frame:set(i - 1, arguments[i] or values.NIL)
+    self:set(i - 1, arguments[i] or values.NIL)
   end
   if proto.vararg_table then
-    local fields = frame:varargs()
+    local fields = self:varargs()
     fields.n = values.constant(#fields)
-    frame:set(proto.parameters, b:new_table(fields, #fields))
+    self:set(proto.parameters, self.b:new_table(fields))
   end
-  return frame
 end
 
 function Frame:place(instruction)
@@ -86,33 +114,32 @@ function Frame:forget_from(register)
 end
 
 function Frame:upvalue(position)
-  return self.b.state.slots[self.base].upvalues[position]
+  return self.b.state.slots[self.base + 1][position]
 end
 
 function Frame:get_upvalue(position)
-  local upvalue = self:upvalue(position)
-  if upvalue.kind == "conflict" then
-    return upvalue
-  end
-  return upvalue.kind == "table" and content(self.b, upvalue)
-    or self.b.inputs:upvalue(self.b, upvalue)
+  local b = self.b
+  return dispatch.map(b, self:upvalue(position), function(upvalue)
+    return upvalue.kind == "table" and content(b, upvalue) or b.inputs:upvalue(b, upvalue)
+  end)
 end
 
 function Frame:set_upvalue(position, value)
-  local upvalue = self:upvalue(position)
-  if upvalue.kind ~= "table" then
-    local name = upvalue.name and ("'%s'"):format(upvalue.name) or "a variable"
-    values.refuse(
-      "a kernel cannot assign to %s, which is outside it; write the result to an array",
-      name
-    )
-  end
-  self.b:write_field(upvalue, "value", value)
+  dispatch.branch(self.b, self:upvalue(position), function(upvalue)
+    if upvalue.kind ~= "table" then
+      local name = upvalue.name and ("'%s'"):format(upvalue.name) or "a variable"
+      values.refuse(
+        "a kernel cannot assign to %s, which is outside it; write the result to an array",
+        name
+      )
+    end
+    self.b:write_field(upvalue, "value", value)
+  end)
 end
 
 function Frame:closure(child)
   local proto = self.proto.children[child]
-  local upvalues = values.map(proto.upvalues, function(upvalue)
+  local closure = values.map(proto.upvalues, function(upvalue)
     if not upvalue.in_stack then
       return self:upvalue(upvalue.index + 1)
     elseif not self:get(upvalue.index) then
@@ -120,22 +147,23 @@ function Frame:closure(child)
     end
     return self.b.state.slots[self.first + upvalue.index]
   end)
-  return { kind = "function", proto = proto, upvalues = upvalues }
+  closure.kind, closure.proto, closure.class = "function", proto, proto
+  return closure
 end
 
 function Frame:varargs()
-  return table.move(self.b.state.slots, self.base + 1, self.first - 1, 1, {})
+  return table.move(self.b.state.slots, self.base + 2, self.first - 1, 1, {})
 end
 
 function Frame:operands(instruction)
-  local operands = values.map(instruction, function(operand)
-    if type(operand) == "number" then
-      return assert(self:get(operand))
-    end
-    return operand.upvalue and self:get_upvalue(operand.upvalue)
+  local operands = {}
+  for i = 1, #instruction do
+    local operand = instruction[i]
+    operands[i] = type(operand) == "number" and assert(self:get(operand))
+      or operand.upvalue and self:get_upvalue(operand.upvalue)
       or values.constant(operand.constant)
-  end)
-  return values.append(operands, instruction.open and self.pending or {})
+  end
+  return instruction.open and values.append(operands, assert(self.pending)) or operands
 end
 
 ---Sets an instruction's results, or keeps them for the next instruction.
@@ -149,35 +177,41 @@ end
 local function name_value(b, value, name, depth)
   if value.kind == "scalar" then
     value.name = value.name or value.block and name
-  elseif value.kind == "either" then
-    name_value(b, value.value, name, 0)
-    name_value(b, value.present, "has_" .. name, 0)
+  elseif value.kind == "choice" then
+    for _, case in ipairs(#value == 2 and value or {}) do
+      name_value(b, case.value, name, depth)
+      name_value(b, case.when, (case.value.kind == "nil" and "no_" or "has_") .. name, 0)
+    end
   elseif value.kind == "view" then
     value.name = value.pointer.op == "shared" and not value.pointer.name and name or value.name
     name_value(b, value.pointer, name, 0)
     name_value(b, value.offset, name, 0)
+  elseif value.kind == "record" then
+    name_value(b, value[1], name, 0)
   elseif value.kind == "table" and depth > 0 then
-    -- One value may be in several fields, and its name must not depend on the order of `pairs`.
-    local fields, keys = b:contents(value).fields, {}
-    for key in pairs(fields) do
-      keys[#keys + 1] = tostring(key)
-    end
-    table.sort(keys)
-    for _, key in ipairs(keys) do
-      name_value(b, fields[key] or fields[tonumber(key)], name .. "_" .. key, depth - 1)
+    local contents = b:contents(value)
+    for _, key in ipairs(contents.keys) do
+      local field = contents.fields[key]
+      if field.kind ~= "scalar" or field.block and not field.name then
+        name_value(b, field, name .. "_" .. key, depth - 1)
+      end
     end
   end
 end
 
 -- For each instruction, the locals in scope, without Lua's internal ones such as "(for state)".
+-- Those that have just been set are also in the list's field `new`.
 local function find_scopes(proto)
   local scopes = {}
   for pc in ipairs(proto.code) do
-    scopes[pc] = {}
+    scopes[pc] = { new = {} }
   end
   for _, variable in ipairs(proto.locals) do
     for pc = variable.first, variable.name:find "^%(" and 0 or variable.last do
       table.insert(scopes[pc], variable)
+      if variable.first == pc or proto.code[pc - 1].target == variable.register then
+        table.insert(scopes[pc].new, variable)
+      end
     end
   end
   return scopes
@@ -185,11 +219,10 @@ end
 
 ---Names values after the local variables that hold them, for use in the generated code.
 function Frame:name_locals(pc, at_join)
-  local previous = self.proto.code[pc - 1]
   self.proto.scopes = self.proto.scopes or find_scopes(self.proto)
-  for _, variable in ipairs(self.proto.scopes[pc]) do
-    local is_new = at_join or variable.first == pc or previous.target == variable.register
-    local value = is_new and self:get(variable.register)
+  local scope = self.proto.scopes[pc]
+  for _, variable in ipairs(at_join and scope or scope.new) do
+    local value = self:get(variable.register)
     if value then
       name_value(self.b, value, variable.name, 2)
     end
@@ -204,53 +237,40 @@ function Frame:jump(pc)
       slots[self.first + register] = nil
     end
   end
-  local join = self.joins[stretch.order] or Join.new(remembered(self.memory, stretch))
-  self.joins[stretch.order], self.waiting = join, math.min(self.waiting, stretch.order)
+  local join = self.joins[stretch.order]
+  if not join then
+    join = Join.new(stretch.entries > 1 and self.b:site("join", pc) or {})
+    self.joins[stretch.order], self.waiting = join, math.min(self.waiting, stretch.order)
+  elseif join.entered and self.unrolled[stretch] then
+    join = unrolling.next_turn(self, stretch)
+  end
   join:arrive(self.b)
+  if join.grew then
+    unrolling.request(self, stretch)
+  end
 end
 
 ---Enters the first basic block that a path has reached and that is not yet translated.
 function Frame:enter_next()
   local order = self.proto.flow.order
-  for i = self.waiting, #order do
-    local join = self.joins[i]
+  while self.waiting <= #order do
+    local join = self.joins[self.waiting]
     if join and not join.entered then
-      self.waiting = i + 1
-      join:enter(self.b)
-      return order[i]
+      self.stretch = order[self.waiting]
+      join:enter(self.b, self.stretch.entries == 1)
+      return self.stretch
     end
+    self.waiting = unrolling.restart(self, self.waiting) or self.waiting + 1
   end
 end
 
----Returns from the call. The results replace the frame's slots, and a path with fewer results than
----another is padded with nil.
+---Returns from the call. The results replace the frame's slots.
 function Frame:leave(results)
-  local slots, count = self.b.state.slots, math.min(self.wanted or MAX_RESULTS, #results)
-  for slot = self.base, self.first + self.proto.registers - 1 do
+  local slots = self.b.state.slots
+  for slot = self.base + 1, self.first + self.proto.registers - 1 do
     slots[slot] = nil
   end
-  for i = self.result_count + 1, self.exit.state and count or 0 do
-    self.exit.state.slots[self.base + i - 1] = values.NIL
-  end
-  self.result_count = math.max(self.result_count, count)
-  for i = 1, self.result_count do
-    slots[self.base + i - 1] = results[i] or values.NIL
-  end
-  self.exit:arrive(self.b)
-end
-
----Continues in the caller, and gives the call's results; nil if no path returns.
-function Frame:results()
-  if not self.exit.state then
-    self.b.block = nil
-    return nil
-  end
-  self.exit:enter(self.b)
-  local slots, results = self.b.state.slots, {}
-  for i = 1, self.result_count do
-    results[i], slots[self.base + i - 1] = slots[self.base + i - 1], nil
-  end
-  return results
+  self.exit:arrive(self.b, results)
 end
 
 return Frame

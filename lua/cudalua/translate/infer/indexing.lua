@@ -1,159 +1,122 @@
--- Stage 3, types: `t[k]`, `t[k] = v` and `#t`, for every kind of value.
---
--- A table made by the kernel lives in registers, so an index that is not a constant chooses among
--- its elements. The same goes for a short captured list; a long one is copied to the device.
+-- Stage 3, types: `t[k]`, `t[k] = v` and `#t`, for every kind of value, with their metamethods.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local assign_whole = require "cudalua.translate.infer.structs"
-local core = require "cudalua.core"
-local either = require "cudalua.translate.infer.either"
+local choices = require "cudalua.translate.infer.choices"
+local dispatch = require "cudalua.translate.infer.dispatch"
+local metatables = require "cudalua.translate.infer.metatables"
+local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
-local constant, refuse = values.constant, values.refuse
+local IS_TABLE, constant, refuse = values.IS_TABLE, values.constant, values.refuse
 
 local MAX_RESULTS = 255
-local MAX_CHOICES = 256
-local MAX_CAPTURED_CHOICES = 64
-local GROWING =
-  "tables cannot grow on a GPU; write out every element first, as in {0, 0, 0}, or use an array"
 
-local indexing = { GROWING = GROWING }
+local indexing = { upload = tables.upload }
 
-local function constant_key(key)
-  if key.kind == "string" then
-    return key.value
-  end
-  return values.is_constant(key) and values.is_number(key) and math.tointeger(key.value) or nil
+local function is_callable(value)
+  return value.kind == "function" or value.call ~= nil
 end
 
-local function pick_scalar(b, index, options)
-  local picked = options[#options]
-  for i = #options - 1, 1, -1 do
-    picked =
-      arithmetic.select(b, arithmetic.compare(b, "eq", index, constant(i)), options[i], picked)
-  end
-  return picked
-end
-
-local IS_TABLE = { table = true, host = true, choice = true }
-
-local function agree(first, other)
-  if first.kind == "scalar" then
-    return other.kind == "scalar" and values.join(first.type, other.type)
-  elseif first.kind == "view" then
-    return other.kind == "view" and values.views_agree(first, other)
-  end
-  return IS_TABLE[first.kind] and IS_TABLE[other.kind]
-    or first.kind == "nil" and other.kind == "nil"
-end
-
-local function pick(b, index, options)
-  local first = options[1]
-  for _, option in ipairs(options) do
-    if not agree(first, option) then
-      refuse(
-        "a table that is indexed by a variable must hold numbers, tables or arrays, all alike, "
-          .. "but this one holds %s and %s; use `if`",
-        values.describe(first),
-        values.describe(option)
-      )
-    end
-  end
-  if first.kind == "scalar" then
-    return pick_scalar(b, index, options)
-  elseif first.kind == "view" then
-    return values.combine_views(options, function(scalars)
-      return pick_scalar(b, index, scalars)
-    end)
-  end
-  return first.kind == "nil" and first or { kind = "choice", index = index, options = options }
-end
-
--- Applies `read` to each table of a choice, and picks among the results.
-local function read_choice(b, choice, read, key)
-  local results = values.map(choice.options, function(option)
-    return read(b, option, key)
-  end)
-  return pick(b, choice.index, results)
+-- A table outside the kernel has had its metamethods run by the host, when it was read.
+local function event(b, object, name)
+  return object.kind ~= "host" and metatables.event(b, object, name) or nil
 end
 
 function indexing.length(b, object)
-  object = either.take(b, object, "get the length of")
+  return dispatch.branch(b, choices.take(b, object, "get the length of"), function(each)
+    local handler = event(b, each, "__len")
+    if handler then
+      return { metatables.call(b, handler, each, each) }
+    elseif each.kind == "view" then
+      return { views.length(each) }
+    elseif each.kind == "string" then
+      return { constant(#each.value) }
+    end
+    return {
+      IS_TABLE[each.kind] and tables.length(b, each) or values.cannot("get the length of", each),
+    }
+  end)[1]
+end
+
+---How far ipairs can go, if it meets no nil.
+function indexing.capacity(b, object)
+  return dispatch.map(b, choices.take(b, object, "call ipairs with"), function(each)
+    if not IS_TABLE[each.kind] then
+      return each.kind == "view" and views.length(each) or values.cannot("call ipairs with", each)
+    end
+    local handler = metatables.event(b, each, "__index")
+    local is_open = handler and choices.may(handler, is_callable)
+    if is_open and not (each.kind == "host" and metatables.event(b, each, "__len")) then
+      refuse "ipairs in a kernel cannot follow an __index function; use a numeric `for`"
+    end
+    return tables.capacity(b, each)
+  end)
+end
+
+-- The table's own field, and where that may be nil, its __index.
+local function own_field(b, object, key, when)
+  local handler = not tables.constant_key(key) and event(b, object, "__index")
+  local found = tables.get(b, object, key, when, handler and choices.may(handler, is_callable))
+  return found, choices.may(found, choices.is_nil) and event(b, object, "__index")
+end
+
+-- `object[key]` if that needs no branch and no call, and otherwise nil.
+local function peek(b, object, key, when)
+  if object.kind == "choice" or key.kind == "choice" then
+    local is_object = object.kind == "choice"
+    return dispatch.map(b, is_object and object or key, function(each, holds)
+      local both = tables.constant_key(key) and when or arithmetic.both(b, when, holds)
+      return peek(b, is_object and each or object, is_object and key or each, both)
+    end)
+  elseif IS_TABLE[object.kind] and key.kind == "nil" then
+    return values.NIL
+  elseif not IS_TABLE[object.kind] or key.kind ~= "string" and not values.is_number(key) then
+    return nil
+  end
+  local found, handler = own_field(b, object, key, when)
+  local inherited = handler and tables.constant_key(key) and peek(b, handler, key, when)
+  if not inherited then
+    return not handler and found or nil
+  end
+  return dispatch.map(b, found, function(each)
+    return each.kind == "nil" and inherited.kind ~= "nil" and inherited or each
+  end)
+end
+
+local function follow_index(b, handler, object, key)
+  return dispatch.branch(b, handler, function(each)
+    if is_callable(each) then
+      return { metatables.call(b, each, object, key) }
+    end
+    return { each.kind == "nil" and each or indexing.get(b, each, key) }
+  end)
+end
+
+local function read(b, object, key)
   if object.kind == "view" then
-    return views.length(object)
-  elseif object.kind == "table" then
-    return constant(b:contents(object).length)
-  elseif object.kind == "host" then
-    return b.inputs:length(b, object)
-  elseif object.kind == "choice" then
-    return read_choice(b, object, indexing.length)
+    return views.get(b, object, key)
+  elseif object.kind == "builtin" and object.get then
+    return object.get(b, tables.constant_key(key))
+  elseif object.kind == "string" then
+    return indexing.get(b, b.inputs:constant(b, string, "string"), key)
+  elseif not IS_TABLE[object.kind] then
+    values.cannot("index", object)
   end
-  values.cannot("get the length of", object)
-end
-
--- The key as an integer within a table of `length` elements.
-local function checked_index(b, key, length, note)
-  local number = arithmetic.number(b, key, "index a table with")
-  if length == 0 then
-    refuse("this table is empty, and %s", GROWING)
-  elseif length > MAX_CHOICES then
-    refuse(
-      "a table that is indexed by a variable can have %d elements, not %d; use an array",
-      MAX_CHOICES,
-      length
-    )
-  end
-  local index = arithmetic.integer(b, number, "index {f1} of a table is not an integer")
-  if b.options.bounds then
-    local message = ("index {1} is out of range for a table of %d elements%s"):format(length, note)
-    b:check(b:add { op = "within", type = "boolean", index, constant(length) }, message, index)
-  end
-  return index
-end
-
----If the captured table is a list of more than `least` numbers, restarts the translation with that
----table copied to the device as an array.
-function indexing.upload(b, host, least)
-  local sample = host.input.sample
-  local class, size = core.translated.classify(sample, true), 1
-  for _ = 1, class.ndim do
-    size, sample = size * rawlen(sample), rawget(sample, 1)
-  end
-  if class.kind == "list" and size > least then
-    b.inputs:decide(host.input, "uploaded")
-    refuse("'%s' is an array from now on", host.name)
-  end
-end
-
-local function field(b, object, key)
-  if object.kind == "host" then
-    return b.inputs:field(b, object, key)
-  end
-  return b:contents(object).fields[key] or { kind = "nil", name = tostring(key) }
+  local found, handler = own_field(b, object, key, values.TRUE)
+  return not handler and found
+    or dispatch.branch(b, found, function(each)
+      return each.kind == "nil" and follow_index(b, handler, object, key) or { each }
+    end)[1]
 end
 
 function indexing.get(b, object, key)
-  object = either.take(b, object, "index")
-  if object.kind == "view" then
-    return views.get(b, object, key)
-  elseif object.kind == "choice" then
-    return read_choice(b, object, indexing.get, key)
-  elseif object.kind == "builtin" and object.get then
-    return object.get(b, constant_key(key))
-  elseif not IS_TABLE[object.kind] then
-    values.cannot("index", object)
-  elseif constant_key(key) then
-    return field(b, object, constant_key(key))
-  elseif object.kind == "host" then
-    indexing.upload(b, object, MAX_CAPTURED_CHOICES)
-  end
-  local length, options = indexing.length(b, object).value, {}
-  local index = checked_index(b, key, length, "")
-  for i = 1, length do
-    options[i] = field(b, object, i)
-  end
-  return pick(b, index, options)
+  object = choices.take(b, object, "index")
+  return peek(b, object, key, values.TRUE)
+    or dispatch.branch_both(b, object, key, function(...)
+      return { (read(b, ...)) }
+    end)[1]
 end
 
 ---The first `count` elements of a list. `what` names that number, which must be known by now.
@@ -171,65 +134,43 @@ local function set_in_view(b, view, key, value)
   end
   local target = views.part(b, view, key)
   if views.is_scalar(target) then
-    b.writes = b.writes + 1
-    views.store(b, target, value)
-  else
-    assign_whole(b, indexing, target, either.take(b, value, "assign"))
+    return views.store(b, target, value)
   end
+  dispatch.branch(b, choices.take(b, value, "assign"), function(each)
+    assign_whole(b, indexing, target, each)
+  end)
 end
 
-local function write_if(b, condition, object, key, value)
-  local contents = b:contents(object)
-  local old = contents.fields[key]
-  if type(key) == "number" and (key < 1 or key > contents.length) then
-    refuse("%s", GROWING)
-  elseif condition ~= values.TRUE then
-    if not (old and old.kind == "scalar" and agree(old, value)) then
-      refuse(
-        "through a variable index, only a number can replace a number; assign its fields one by one"
-      )
-    end
-    value = arithmetic.select(b, condition, value, old)
-  end
-  b:write_field(object, key, value)
-end
-
-local function when_index_is(b, condition, index, position)
-  local matches = arithmetic.compare(b, "eq", index, constant(position))
-  return arithmetic.select(b, condition, matches, values.FALSE)
-end
-
-local function set_if(b, condition, object, key, value)
-  if object.kind == "choice" then
-    for i, option in ipairs(object.options) do
-      set_if(b, when_index_is(b, condition, object.index, i), option, key, value)
-    end
-  elseif object.kind == "host" then
-    indexing.upload(b, object, 0)
-    refuse(
-      "a kernel cannot assign to a global, or to a field of a table outside it; use a local, "
-        .. "or write the result to an array"
-    )
-  elseif object.kind ~= "table" then
+local function write(b, object, key, value)
+  if object.kind == "view" then
+    return set_in_view(b, object, key, value)
+  elseif not IS_TABLE[object.kind] then
     values.cannot("index", object)
-  elseif constant_key(key) then
-    write_if(b, condition, object, constant_key(key), value)
-  else
-    local length = b:contents(object).length
-    local index = checked_index(b, key, length, "; tables cannot grow on a GPU")
-    for i = 1, length do
-      write_if(b, when_index_is(b, condition, index, i), object, i, value)
-    end
   end
+  local handler = metatables.event(b, object, "__newindex")
+  if not handler then
+    return tables.set(b, object, key, value)
+  end
+  dispatch.branch_both(
+    b,
+    tables.get(b, object, key, values.TRUE, true),
+    handler,
+    function(old, each)
+      if old.kind ~= "nil" or each.kind == "nil" then
+        tables.set(b, object, key, value)
+      elseif is_callable(each) then
+        b:call(each, { object, key, value }, { wanted = 0 })
+      else
+        indexing.set(b, each, key, value)
+      end
+    end
+  )
 end
 
 function indexing.set(b, object, key, value)
-  object = either.take(b, object, "index")
-  if object.kind == "view" then
-    set_in_view(b, object, key, value)
-  else
-    set_if(b, values.TRUE, object, key, value)
-  end
+  dispatch.branch_both(b, choices.take(b, object, "index"), key, function(each, each_key)
+    write(b, each, each_key, value)
+  end)
 end
 
 return indexing

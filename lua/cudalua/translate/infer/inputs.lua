@@ -17,8 +17,9 @@ local views = require "cudalua.translate.infer.views"
 ---@field name string
 ---@field sample any
 ---@field parent integer? the position of the function or table that it is read from
----@field source "function"|"argument"|"upvalue"|"field"|"length"
----@field index integer? of the function, the argument or the upvalue
+---@field source string as InputSource in specialization.h
+---@field index integer? of the function, the argument or the upvalue; or an input to compare with
+---@field records cudalua.translate.Records?
 ---@field key any
 ---@field inspection "usual"|"lists"|"elements"
 ---@field pinned boolean? the translation holds for this value only
@@ -30,6 +31,8 @@ local views = require "cudalua.translate.infer.views"
 ---@field decisions table<string, table> by path: what earlier attempts found out
 ---@field outdated boolean? a decision has changed, so translation must start again
 ---@field private known table<string, cudalua.translate.Value>
+---@field private objects table<table|function, table> the first input that gave each of them
+---@field recursive table<table, true> the functions that are known to call themselves
 ---@field dtypes cudalua.translate.Dtype[] the structs and vectors in use
 local Inputs = {}
 Inputs.__index = Inputs
@@ -37,11 +40,14 @@ Inputs.__index = Inputs
 local MAX_INPUTS = 1000
 
 function Inputs.new(decisions)
-  return setmetatable({ list = {}, decisions = decisions, known = {}, dtypes = {} }, Inputs)
+  local inputs = { list = {}, decisions = decisions, known = {}, dtypes = {} }
+  inputs.objects, inputs.recursive = {}, {}
+  return setmetatable(inputs, Inputs)
 end
 
 ---Changes how an input is treated, and marks this attempt as outdated.
----@param decision "pinned"|"uploaded"|"holds_floats"
+---@param input { path: string }
+---@param decision string
 function Inputs:decide(input, decision)
   self.decisions[input.path] = self.decisions[input.path] or {}
   self.decisions[input.path][decision] = true
@@ -49,7 +55,8 @@ function Inputs:decide(input, decision)
 end
 
 function Inputs:decided(input, decision)
-  return (self.decisions[input.path] or {})[decision]
+  local decisions = self.decisions[input.path]
+  return decisions and decisions[decision]
 end
 
 local function parameter(input, role, type_name, name, low, high)
@@ -100,18 +107,18 @@ function Inputs:view(input, class)
   return view
 end
 
+-- By their bytecode, so that a translation that restarts need not read it again.
+local prototypes = setmetatable({}, { __mode = "v" })
+
 local function lua_function(input)
-  local proto = bytecode.read(input.sample)
-  local upvalues = values.map(proto.upvalues, function(upvalue, position)
+  local code = core.translated.code(input.sample)
+  local proto = prototypes[code] or bytecode.read(input.sample)
+  local fn = values.map(proto.upvalues, function(upvalue, position)
     return { kind = "upvalue", owner = input, position = position, name = upvalue.name }
   end)
-  return {
-    kind = "function",
-    proto = proto,
-    upvalues = upvalues,
-    identity = input.sample,
-    name = input.name,
-  }
+  prototypes[code], fn.kind, fn.proto, fn.input, fn.name =
+    proto, "function", proto, input, input.name
+  return fn
 end
 
 local function scalar(input, class)
@@ -142,7 +149,12 @@ function Inputs:interpret(input)
     return self:view(input, class)
   elseif kind == "list" then
     local widens = class.dtype.name == "int64" and self:decided(input, "holds_floats")
-    input.upload = widens and "float64" or class.dtype.name
+    if widens and class.wide then
+      local message = "'%s' is given a float, which would round its large integers; keep them in a "
+        .. "list of their own"
+      values.refuse(message, input.name)
+    end
+    input.upload, class.wide = widens and "float64" or class.dtype.name, false
     class.dtype = core.translated.layout(input.upload)
     return self:view(input, class)
   elseif kind == "table" then
@@ -174,18 +186,48 @@ function Inputs:register(input, sample)
   self.list[input.position] = input
 end
 
--- `origin` is the function or the table that the input is read from, or else the value itself.
-local function fetch(input, origin)
-  if input.source == "upvalue" then
-    return core.translated.upvalue(origin, input.index)
-  elseif input.source == "field" then
-    return origin[input.key]
-  elseif input.source ~= "length" then
-    return origin
-  end
+-- Each gives an input's value. `origin` is the function or the table that it is read from, or else
+-- the value itself.
+-- stylua: ignore
+local FETCHERS = {
+  upvalue = function(input, origin) return core.translated.upvalue(origin, input.index) end,
+  field = function(input, origin) return origin[input.key] end,
+  raw_field = function(input, origin) return rawget(origin, input.key) end,
+  metatable = function(_, origin) return core.translated.metatable(origin) end,
+  identity = function(_, origin) return core.translated.identity(origin) end,
+  sameness = function(input, origin) return rawequal(origin, input.other) end,
+}
+
+function FETCHERS.length(input, origin)
   local length = #origin
   return math.type(length) == "integer" and length
     or values.refuse("the length of '%s' is no integer", input.name)
+end
+
+function Inputs:inspection(input)
+  local sample = input.sample
+  local has_length = type(sample) == "table"
+    and rawget(core.translated.metatable(sample) or {}, "__len")
+  local is_list = input.source == "argument" or self:decided(input, "uploaded")
+  return is_list and not has_length and not self:decided(input, "table") and "lists" or "usual"
+end
+
+-- A table or a function has one value, by however many paths it is reached. Every call then checks
+-- that those paths still lead to one object.
+function Inputs:value_of(b, input)
+  local value = self:interpret(input)
+  if value.kind ~= "host" and value.kind ~= "function" or self:decided(input, "uploaded") then
+    return value
+  end
+  local first = self.objects[input.sample] or value
+  self.objects[input.sample] = first
+  if
+    first ~= value
+    and not (value.library or first.input.source == "constant" and input.source == "constant")
+  then
+    self:same(b, input, first.input)
+  end
+  return first
 end
 
 -- The value of an input. An array with no axes counts as its one element, which is loaded each time
@@ -193,14 +235,26 @@ end
 function Inputs:read(b, input, origin)
   local known = self.known[input.path]
   if not known then
-    self:register(input, fetch(input, origin))
-    input.pinned = input.source == "length" or self:decided(input, "pinned")
-    input.inspection = (input.source == "argument" or self:decided(input, "uploaded")) and "lists"
-      or "usual"
-    known = { input = input, value = self:interpret(input) }
+    local fetch = FETCHERS[input.source]
+    if fetch then
+      origin = fetch(input, origin)
+    end
+    self:register(input, origin)
+    input.pinned = input.source == "length"
+      or input.source == "sameness"
+      or self:decided(input, "pinned")
+    input.inspection = self:inspection(input)
+    known = { input = input, value = self:value_of(b, input) }
     self.known[input.path] = known
   end
   return known.value.kind == "view" and views.load(b, known.value) or known.value, known.input
+end
+
+-- The value of an input that is read from the input `owner`. `step` tells it from the others.
+function Inputs:read_from(b, owner, step, input)
+  input.path, input.parent, input.name =
+    owner.path .. step, owner.position, input.name or owner.name
+  return (self:read(b, input, owner.sample))
 end
 
 ---@param index integer 0 for the function, 1 for the combiner of a reduction
@@ -223,12 +277,17 @@ function Inputs:operand(position, sample)
   )
 end
 
+---The value for any table or function of the host's.
+function Inputs:constant(b, object, name)
+  local input = { path = ("=%p"):format(object), source = "constant", key = object, name = name }
+  return (self:read(b, input, object))
+end
+
 function Inputs:upvalue(b, upvalue)
-  local owner, position = upvalue.owner, upvalue.position
+  local position = upvalue.position
   local input =
-    { path = owner.path .. "^" .. position, source = "upvalue", parent = owner.position }
-  input.index, input.name = position, upvalue.name or ("upvalue" .. position)
-  return (self:read(b, input, owner.sample))
+    { source = "upvalue", index = position, name = upvalue.name or "upvalue" .. position }
+  return self:read_from(b, upvalue.owner, "^" .. position, input)
 end
 
 ---@param key string|integer
@@ -238,24 +297,72 @@ function Inputs:field(b, host, key)
   if fixed then
     return fixed
   end
-  local input = {
-    path = ("%s[%q]"):format(owner.path, key),
-    source = "field",
-    parent = owner.position,
-    key = key,
-  }
   local is_global = owner.name == "_ENV" or rawequal(owner.sample, _G)
-  input.name = type(key) == "number" and ("%s[%d]"):format(owner.name, key)
+  local name = type(key) == "number" and ("%s[%d]"):format(owner.name, key)
     or is_global and key
     or owner.name .. "." .. key
-  return (self:read(b, input, owner.sample))
+  return self:read_from(
+    b,
+    owner,
+    ("[%q]"):format(key),
+    { source = "field", key = key, name = name }
+  )
+end
+
+function Inputs:raw_field(b, host, key)
+  return self:read_from(b, host.input, "." .. key, { source = "raw_field", key = key, name = key })
 end
 
 function Inputs:length(b, host)
-  local owner = host.input
-  local input =
-    { path = owner.path .. "#", source = "length", parent = owner.position, name = owner.name }
-  return (self:read(b, input, owner.sample))
+  return self:read_from(b, host.input, "#", { source = "length" })
+end
+
+function Inputs:metatable(b, host)
+  local name = "the metatable of " .. host.name
+  return self:read_from(b, host.input, ":metatable", { source = "metatable", name = name })
+end
+
+---An integer that tells a table from all others.
+function Inputs:identity(b, host)
+  return self:read_from(b, host.input, ":identity", { source = "identity" })
+end
+
+---Whether two inputs are one object, as a constant.
+function Inputs:same(b, first, second)
+  if first.position < second.position then
+    first, second = second, first
+  end
+  local input = { source = "sameness", index = second.position, other = second.sample }
+  return self:read_from(b, first, "==" .. second.path, input)
+end
+
+---Gives a list of records the input and the parameters for its array.
+---@param list cudalua.translate.Records
+function Inputs:add_records(list)
+  local owner = list.host.input
+  local input = { source = "records", parent = owner.position, name = owner.name, records = list }
+  input.inspection = "usual"
+  self:register(input, nil)
+  list.pointer = parameter(input, "memory", "pointer", input.name)
+  list.pointer.pointee = { c = ("Lua%d_record"):format(input.position) }
+  list.extent = parameter(input, "extent", "integer", input.name .. "_rows", 1, values.SMALL)
+  list.extent.axis = 1
+  return list
+end
+
+---If the view is a list of numbers that was copied to the device, restarts the translation with it
+---read as a table, which may have other fields and a metatable.
+---@param needs_metatable boolean? only if it has one
+function Inputs:keep_as_table(view, needs_metatable)
+  local input = view.pointer.input
+  local sample = input and input.upload and input.sample
+  for _ = 2, sample and view.axis or 0 do
+    sample = rawget(sample, 1)
+  end
+  if sample and (not needs_metatable or core.translated.metatable(sample)) then
+    self:decide(input, "table")
+    values.refuse("'%s' is a table from now on", input.name)
+  end
 end
 
 -- Adds to `seen` the inputs that a value is computed from. True if they are all numbers from
@@ -263,7 +370,7 @@ end
 function Inputs:pin(value, seen)
   if value.op == "parameter" then
     seen[#seen + 1] = value.input
-    return value.role == "value" or value.role == "float32"
+    return value.role == "value" or value.role == "float32" or value.input and value.input.records
   elseif value.kind ~= "scalar" or value.effect or value.reads or value.op == "phi" then
     return false
   end
@@ -276,18 +383,28 @@ function Inputs:pin(value, seen)
   return #value > 0 or values.is_constant(value)
 end
 
----The Lua value of something that must be known when the kernel is compiled. Captured numbers that
----it comes from become constants, and the kernel is compiled for each value that they take.
+---If the value comes from numbers outside the kernel alone, makes them constants and gives true.
+---The kernel is then compiled for each value that they take.
+function Inputs:fix(value)
+  local sources = {}
+  if not self:pin(value, sources) then
+    return false
+  end
+  for _, input in ipairs(sources) do
+    self:decide(
+      input.records and input.records.host.input or input,
+      input.records and "unpacked" or "pinned"
+    )
+  end
+  return true
+end
+
+---The Lua value of something that must be known when the kernel is compiled.
 function Inputs:known_value(value, what)
   if values.is_constant(value) then
     return value.value
   end
-  local sources = {}
-  if self:pin(value, sources) then
-    for _, input in ipairs(sources) do
-      self:decide(input, "pinned")
-    end
-  end
+  self:fix(value)
   values.refuse(
     "%s must be known before the kernel runs; use a literal, an argument or a captured number",
     what

@@ -4,14 +4,22 @@
 -- header's state, the merged state is saved as a hint, and the next pass starts from it.
 
 local Builder = require "cudalua.translate.infer.builder"
-local either = require "cudalua.translate.infer.either"
+local choices = require "cudalua.translate.infer.choices"
+local structure = require "cudalua.translate.infer.structure"
 local values = require "cudalua.translate.infer.values"
+
+local FALSE, NIL = values.FALSE, values.NIL
 
 local merge
 
--- `m` describes one merge: of the state so far (a) with another (b), from a new edge or a hint.
+-- `m` describes one merge: of the state so far (a) with another (b), from a new edge or a hint. A
+-- phi or a table that the join made is its `own`.
+local function is_own(m, value)
+  return value.site == m.site and value.block == m.block
+end
+
 local function new_phi(m, a)
-  local own = a.op == "phi" and a.block == m.block
+  local own = is_own(m, a)
   local phi = { kind = "scalar", op = "phi", type = a.type, pointee = a.pointee }
   phi.block, phi.site = m.block, m.site
   for edge = 1, m.edges do
@@ -22,12 +30,9 @@ local function new_phi(m, a)
   return phi
 end
 
-local function merge_scalars(m, a, b)
-  local own = a.op == "phi" and a.block == m.block
-  if m.hint and b.site ~= m.site then
-    b = a
-  end
-  if not own and values.same(a, b) then
+local function merge_nodes(m, a, b)
+  local own = is_own(m, a)
+  if not own and (m.hint and b.site ~= m.site or values.same(a, b)) then
     return a
   end
   local phi = own and not m.taken[a] and a or new_phi(m, a)
@@ -40,45 +45,47 @@ local function merge_scalars(m, a, b)
   return phi
 end
 
-local function merge_lists(m, a, b)
-  return values.map(a, function(item, i)
-    return merge(m, item, b[i])
-  end)
+-- A stand-in for a scalar, on a path that does not compute it.
+local function blank_scalar(scalar)
+  if not scalar.block or scalar.op == "shared" then
+    return scalar
+  end
+  local zero = values.constant(scalar.type ~= "boolean" and 0, scalar.type)
+  zero.pointee = scalar.pointee
+  return zero
 end
 
-local function sorted_keys(a, b)
-  local keys = {}
-  for key in pairs(a.fields) do
-    keys[#keys + 1] = type(key) == "string" and key or nil
+local function merge_scalars(m, a, b)
+  local ours, theirs = values.whole(a), values.whole(b)
+  local is_plain = a.type == "integer" and b.type == "integer" or not (ours or theirs)
+  if is_plain or not is_own(m, a) and (a == b or m.hint and b.site ~= m.site) then
+    return merge_nodes(m, a, b)
   end
-  for key in pairs(b.fields) do
-    keys[#keys + 1] = type(key) == "string" and not a.fields[key] and key or nil
-  end
-  table.sort(keys)
-  for i = 1, a.length do
-    keys[#keys + 1] = i
-  end
-  return keys
+  ours = ours or { when = FALSE, value = blank_scalar(theirs.value) }
+  theirs = theirs or { when = FALSE, value = blank_scalar(ours.value) }
+  local whole = { when = merge_nodes(m, ours.when, theirs.when) }
+  whole.value = merge_nodes(m, ours.value, theirs.value)
+  local merged = merge_nodes(m, a, b)
+  merged.whole = is_own(m, merged) and whole or merged.whole
+  return merged
 end
 
--- Merges a table of one path with a table of the other. If either is also merged with a third, two
--- variables alias on one path but not on the other. Writes could then be wrong, so the merged
--- tables are frozen.
-local function merge_tables(m, a, b)
-  local ours, theirs = m.a.heap[a], m.b.heap[b]
-  if ours.length ~= theirs.length then
-    return nil
+-- A placeholder with the structure of `value`, for the path whose heap is `into`.
+local function blank(m, value, from, into)
+  local function rename(reference)
+    return (not into[reference] or reference.site == m.site) and { kind = "table" } or nil
   end
-  m.partners[a] = m.partners[a] or {}
-  if m.partners[a][b] then
-    return m.partners[a][b]
-  end
-  local merged = next(m.partners[a]) and { kind = "table" } or a
-  local contents = { fields = {}, length = ours.length, frozen = ours.frozen }
-  m.partners[a][b], m.heap[merged] = merged, contents
-  m.changed = m.changed or merged ~= a
+  m.blanks[into] = m.blanks[into] or {}
+  local how = { from = from, into = into, made = m.blanks[into] }
+  how.scalar, how.table = blank_scalar, rename
+  return structure.copy(value, how)
+end
+
+-- If a table is merged with two others, two variables alias on one path but not on the other.
+-- Writes could then be wrong, so the merged tables are frozen.
+local function freeze_sharers(m, a, b, contents)
   local sharers = { m.first_of_a[a], m.first_of_b[b] }
-  if theirs.frozen or next(sharers) then
+  if m.b.heap[b].frozen or next(sharers) then
     sharers[3] = contents
     for _, sharer in pairs(sharers) do
       m.changed = m.changed or not sharer.frozen
@@ -86,80 +93,110 @@ local function merge_tables(m, a, b)
     end
   end
   m.first_of_a[a], m.first_of_b[b] = m.first_of_a[a] or contents, m.first_of_b[b] or contents
-  for _, key in ipairs(sorted_keys(ours, theirs)) do
-    contents.fields[key] =
-      merge(m, ours.fields[key] or values.NIL, theirs.fields[key] or values.NIL)
+end
+
+local function all_keys(m, ours, theirs, is_same_table)
+  local keys = ours.keys
+  for _, key in ipairs(theirs.keys ~= keys and theirs.keys or {}) do
+    if not ours.fields[key] then
+      keys = table.move(keys, 1, #keys, 1, { [#keys + 1] = key })
+      m.grew = m.grew or is_same_table and type(key) == "number"
+    end
   end
+  return keys
+end
+
+-- Only a table that is the same on both paths keeps its reference.
+local function merge_tables(m, a, b)
+  m.partners[a] = m.partners[a] or {}
+  if m.partners[a][b] then
+    return m.partners[a][b]
+  end
+  local ours, theirs, fields = m.a.heap[a], m.b.heap[b], {}
+  local is_same = a == b or m.hint and b.site ~= m.site
+  local keeps = not m.heap[a] and (is_same or is_own(m, a))
+  local merged = keeps and a or { kind = "table", site = m.site, block = m.block }
+  local contents = { fields = fields, length = ours.length, frozen = ours.frozen }
+  contents.keys = all_keys(m, ours, theirs, a == b)
+  m.partners[a][b], m.heap[merged], m.changed = merged, contents, m.changed or not keeps
+  freeze_sharers(m, a, b, contents)
+  for _, key in ipairs(contents.keys) do
+    fields[key] = merge(m, ours.fields[key] or NIL, theirs.fields[key] or NIL)
+  end
+  if ours.metatable or theirs.metatable then
+    contents.metatable = merge(m, ours.metatable or NIL, theirs.metatable or NIL)
+  end
+  Builder.measure(contents)
   return merged
 end
 
--- A merge function for each kind of value. It gives nil if the two values cannot be merged.
-local MERGERS = { table = merge_tables }
-
-function MERGERS.scalar(m, a, b)
-  return values.join(a.type, b.type) and merge_scalars(m, a, b)
-end
-
-MERGERS["nil"] = function(_, a)
-  return a
-end
-
-function MERGERS.string(_, a, b)
-  return a.value == b.value and a or nil
-end
-
-MERGERS["function"] = function(m, a, b)
-  if a.proto ~= b.proto then
-    return nil
+local function alike(m, a, b)
+  if a == b or a.kind ~= "table" or b.kind ~= "table" then
+    return structure.alike(a, b)
+  elseif m.apart and (m.b.heap[a] and a.site ~= m.site or m.a.heap[b] and b.site ~= m.site) then
+    return false
   end
-  local merged = values.copy(a)
-  merged.upvalues = merge_lists(m, a.upvalues, b.upvalues)
-  return merged
+  local ours, theirs = m.a.heap[a].metatable or NIL, m.b.heap[b].metatable or NIL
+  return ours.kind == theirs.kind and (ours.kind == "choice" or structure.alike(ours, theirs))
+    or m.hint and ours.kind == "table" and theirs.kind == "table"
 end
 
-function MERGERS.view(m, a, b)
-  if not values.views_agree(a, b) then
-    return nil
+local function merge_alike(m, a, b)
+  if a.kind == "scalar" then
+    return merge_scalars(m, a, b)
+  elseif a.kind == "table" then
+    return merge_tables(m, a, b)
   end
   m.changed = m.changed or b.wide and not a.wide
-  return values.combine_views({ a, b }, function(pair)
-    return merge_scalars(m, pair[1], pair[2])
+  return structure.combine(a, b, m.merge)
+end
+
+-- Gives for each of our cases the one of theirs that it merges with, and theirs that are left over.
+local function pair_cases(m, ours, theirs)
+  local left, partners = {}, {}
+  for _, case in ipairs(theirs) do
+    left[case.value] = case
+  end
+  for i, case in ipairs(ours) do
+    partners[i], left[case.value] = left[case.value], nil
+  end
+  for i, case in ipairs(ours) do
+    for _, other in ipairs(partners[i] and {} or theirs) do
+      if not partners[i] and left[other.value] and alike(m, case.value, other.value) then
+        partners[i], left[other.value] = other, nil
+      end
+    end
+  end
+  return partners, values.filter(theirs, function(case)
+    return left[case.value]
   end)
 end
 
-function MERGERS.choice(m, a, b)
-  if #a.options ~= #b.options then
-    return nil
+local function merge_cases(m, a, b)
+  local ours, merged = choices.cases(a), {}
+  local partners, added = pair_cases(m, ours, choices.cases(b))
+  local function add(first, second)
+    local when = merge_nodes(m, first.when, second.when)
+    if when.value ~= false then
+      merged[#merged + 1] = { when = when, value = merge_alike(m, first.value, second.value) }
+    end
   end
-  local index = merge_scalars(m, a.index, b.index)
-  return { kind = "choice", index = index, options = merge_lists(m, a.options, b.options) }
-end
-
-local function merge_as_either(m, a, b)
-  local ours, theirs = either.parts(a, m.a.heap, b, m.b.heap)
-  if not (ours and theirs) then
-    return nil
+  for i, case in ipairs(ours) do
+    add(case, partners[i] or { when = FALSE, value = blank(m, case.value, m.a.heap, m.b.heap) })
   end
-  local value = merge(m, ours.value, theirs.value)
-  if value.kind == "conflict" then
-    return nil
+  for _, case in ipairs(added) do
+    add({ when = FALSE, value = blank(m, case.value, m.b.heap, m.a.heap) }, case)
   end
-  m.changed = m.changed or a.kind ~= "either"
-  local present = merge_scalars(m, ours.present, theirs.present)
-  return either.new(present, value, merge(m, ours.other, theirs.other))
+  return choices.new(merged)
 end
 
 function merge(m, a, b)
-  local merger = a.kind == b.kind and MERGERS[a.kind]
-  if a.kind == "conflict" or a == b and not merger and a.kind ~= "either" then
+  if a == b and a.kind == "scalar" and a.site ~= m.site then
     return a
+  elseif a.kind ~= "choice" and alike(m, a, b) then
+    return merge_alike(m, a, b)
   end
-  local merged = merger and merger(m, a, b) or merge_as_either(m, a, b)
-  if merged then
-    return merged
-  end
-  m.changed = true
-  return b.kind == "conflict" and b or values.conflict(a, b)
+  return merge_cases(m, a, b)
 end
 
 ---@class cudalua.translate.Join
@@ -167,6 +204,8 @@ end
 ---@field block cudalua.translate.Block
 ---@field state table?
 ---@field entered boolean?
+---@field grew boolean? a table has more elements on an edge that came after it was entered
+---@field turn integer? see unrolling.lua
 local Join = {}
 Join.__index = Join
 
@@ -174,10 +213,13 @@ function Join.new(site)
   return setmetatable({ site = site, block = Builder.new_block() }, Join)
 end
 
-function Join:absorb(state, is_hint)
+function Join:absorb(b, state, is_hint)
   local m = { a = self.state, b = state, hint = is_hint, block = self.block, site = self.site }
-  m.edges, m.heap, m.taken = #self.block.predecessors, {}, {}
-  m.partners, m.first_of_a, m.first_of_b = {}, {}, {}
+  m.edges, m.heap, m.taken, m.apart = #self.block.predecessors, {}, {}, b:keeps_tables_apart()
+  m.partners, m.first_of_a, m.first_of_b, m.blanks = {}, {}, {}, {}
+  function m.merge(ours, theirs)
+    return merge(m, ours, theirs)
+  end
   local used, slots = {}, {}
   for slot in pairs(self.state.slots) do
     used[#used + 1] = slot
@@ -190,7 +232,7 @@ function Join:absorb(state, is_hint)
       m.changed = true
     end
   end
-  self.state = { slots = slots, heap = m.heap }
+  self.state, self.grew = { slots = slots, heap = m.heap }, m.grew and self.entered
   return m.changed
 end
 
@@ -199,7 +241,7 @@ end
 function Join:arrive(b)
   if not self.state then
     self.state = b.state
-  elseif self:absorb(b.state) and self.entered then
+  elseif self:absorb(b, b.state) and self.entered then
     self.site.hint, b.unstable = self.state, b.place
   end
   b.block.place = b.place
@@ -209,12 +251,38 @@ end
 
 ---Continues the translation from this join. At least one path must have arrived.
 ---@param b cudalua.translate.Builder
-function Join:enter(b)
-  self.entered = true
+---@param is_final boolean? no other path will arrive
+function Join:enter(b, is_final)
   if self.site.hint then
-    self:absorb(self.site.hint, true)
+    self:absorb(b, self.site.hint, true)
   end
-  b.block, b.state = self.block, Builder.copy_state(self.state)
+  self.entered = true
+  b.block, b.state = self.block, is_final and self.state or Builder.copy_state(self.state)
+end
+
+---Lets the join be entered before its one path has arrived, which must end with Join:fulfil. That
+---path is expected to have `state`, and besides in `slots` values like these from the heap `from`.
+function Join:expect(state, slots, from)
+  local m = { block = self.block, site = self.site, edges = 1 }
+  local how = { from = from, into = state.heap, made = {} }
+  function how.scalar(node)
+    return node.block and new_phi(m, { type = node.type, pointee = node.pointee }) or node
+  end
+  function how.table()
+    return { kind = "table", site = self.site, block = self.block }
+  end
+  for _, slot in ipairs(slots) do
+    state.slots[slot.slot] = structure.copy(slot.value, how)
+  end
+  self.state, self.block.predecessors = state, { Builder.new_block() }
+end
+
+function Join:fulfil(b)
+  self:arrive(b)
+  table.remove(self.block.predecessors, 1)
+  for _, phi in ipairs(self.block.phis) do
+    table.remove(phi, 1)
+  end
 end
 
 return Join

@@ -1,9 +1,10 @@
 -- Stage 3, types: the tests of Lua's numeric `for`, which never overflows.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local mixed = require "cudalua.translate.infer.mixed"
 local values = require "cudalua.translate.infer.values"
 
-local compare, select = arithmetic.compare, arithmetic.select
+local compare, select = mixed.compare, arithmetic.select
 
 local loops = {}
 
@@ -21,11 +22,12 @@ end
 local function integer_limit(b, limit, step)
   if limit.type == "integer" then
     return limit
-  elseif values.is_constant(limit) and math.tointeger(limit.value) then
-    return values.constant(math.tointeger(limit.value))
   end
   return by_direction(b, step, function(rises)
-    return b:op("clip", "integer", b:op(rises and "floor" or "ceil", limit.type, limit))
+    local op = rises and "floor" or "ceil"
+    local known = values.is_constant(limit) and math.tointeger(math[op](limit.value))
+    return known and values.constant(known)
+      or arithmetic.unless_integer(b, limit, b:op("clip", "integer", b:op(op, limit.type, limit)))
   end)
 end
 
@@ -37,8 +39,9 @@ function loops.start(b, start, limit, step)
   step = arithmetic.number(b, step, "step a 'for' loop by")
   b:check(arithmetic.is_nonzero(b, step), "'for' step is zero")
   local counts = start.type == "integer" and step.type == "integer"
-  if not counts then
+  if not counts and not (values.whole(start) and values.whole(step)) then
     start, limit, step = table.unpack((arithmetic.unify(b, { start, limit, step })))
+    start = mixed.as_float(b, start)
   end
   -- `a <= b` and `not (b < a)` differ only for a NaN limit. Each case uses the test that Lua does.
   local runs = by_direction(b, step, function(rises)
@@ -58,13 +61,14 @@ function loops.start(b, start, limit, step)
 end
 
 ---A loop whose step is not a constant counts the iterations `left`, so that NVRTC can unroll it.
+---@param is_unrolled boolean? constants are worked out now
 ---@return table continues
 ---@return fun(): table advance gives the next index, on the path that continues
-function loops.step(b, index, state)
+function loops.step(b, index, state, is_unrolled)
   local fields = b:contents(state).fields
   local limit, step, left = fields.limit, fields.step, fields.left
-  if values.common_type { index, limit, step } ~= "integer" then
-    local following = arithmetic.binary(b, "add", index, step)
+  if is_unrolled or values.common_type { index, limit, step } ~= "integer" then
+    local following = mixed.binary(b, "add", index, step)
     local continues = by_direction(b, step, function(rises)
       return rises and compare(b, "le", following, limit) or compare(b, "le", limit, following)
     end)

@@ -1,8 +1,13 @@
--- Stage 3, types: assigning a whole struct, or an array field of one.
+-- Stage 3, types: assigning a whole struct, an array field of one, or a whole row.
 --
 -- `local q = p[i]` is a view, so `p[i] = ...` would change it, whereas in Lua `q` would keep the
--- old table. To make swaps work, the old values of such a view are first saved as its `before`.
+-- old table. So every view that may be overwritten gets the old numbers as its `kept`: a choice
+-- between them and nil, by whether the addresses were the same. See views.load.
 
+local arithmetic = require "cudalua.translate.infer.arithmetic"
+local choices = require "cudalua.translate.infer.choices"
+local dispatch = require "cudalua.translate.infer.dispatch"
+local structure = require "cudalua.translate.infer.structure"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -10,79 +15,112 @@ local constant, refuse = values.constant, values.refuse
 
 local MAX_ELEMENTS = 256
 
--- Pairs each number of `target` with its part of `source`.
-local function gather(b, indexing, target, source, stores)
-  if views.is_scalar(target) then
-    stores[#stores + 1] = { target = target, value = source }
-    return stores
-  end
-  local extent, fields = target.extents[1], target.dtype.fields
-  if extent and not (values.is_constant(extent) and extent.value <= MAX_ELEMENTS) then
+-- The number of parts in `target`. That of a row may be known only from the table that it is given.
+local function count_parts(b, target, length)
+  local extent = target.extents[1]
+  local known = extent and (values.is_constant(extent) and extent or length)
+  if extent and not (values.is_constant(known) and known.value <= MAX_ELEMENTS) then
     refuse("a kernel cannot assign a whole row of '%s'; assign its elements in a loop", target.name)
   end
-  local positional = source.kind ~= "view" and indexing.length(b, source).value ~= 0
-  local count = extent and extent.value or #fields
-  if (extent or positional) and indexing.length(b, source).value ~= count then
-    refuse("'%s' needs %d values", target.name, count)
+  local count = constant(extent and known.value or #target.dtype.fields)
+  if extent or length.value ~= 0 then
+    local needed = extent or count
+    local fits = arithmetic.compare(b, "eq", length, needed)
+    if fits.value == false then
+      refuse("'%s' needs %d values", target.name, needed.value)
+    end
+    b:check(fits, ("'%s' needs {1} values, got {2}"):format(target.name), needed, length)
   end
-  for i = 1, count do
-    local key = constant(extent and i or fields[i].name)
-    local part = indexing.get(b, source, positional and constant(i) or key)
-    gather(b, indexing, views.part(b, target, key), part, stores)
-  end
-  return stores
+  return count.value
 end
 
-local function root(pointer)
-  while pointer.op == "member" or pointer.op == "address" or pointer.op == "byte_address" do
-    pointer = pointer[1]
+-- Pairs each number of `target` with its part of `source`. Gives the tree of the target's parts,
+-- and lists its leaves in `stores` and its other nodes in `stores.wholes`.
+local function gather(b, indexing, target, source, stores)
+  local node = { view = target, value = source }
+  if views.is_scalar(target) then
+    stores[#stores + 1] = node
+    return node
   end
-  return pointer
+  source = choices.take(b, source, "assign")
+  if source.kind == "scalar" or source.kind == "nil" then
+    local message =
+      "'%s' needs a table here, got %s; index it down to a number, in a loop if need be"
+    refuse(message, target.name, values.describe(source))
+  end
+  local length = values.ZERO
+  if source.kind ~= "view" or #source.extents > 0 then
+    length = arithmetic.number(b, indexing.length(b, source), "count with")
+  end
+  for i = 1, count_parts(b, target, length) do
+    local key = constant(#target.extents == 0 and target.dtype.fields[i].name or i)
+    local part = indexing.get(b, source, length.value ~= 0 and constant(i) or key)
+    node[i] = gather(b, indexing, views.part(b, target, key), part, stores)
+  end
+  table.insert(stores.wholes, node)
+  return node
 end
 
-local function is_alike(value, target)
-  return value.kind == "view"
-    and value.dtype == target.dtype
-    and #value.extents + #target.extents == 0
+-- The numbers that a part of the target has now, as a tree like its own.
+local function old_numbers(b, node)
+  if views.is_scalar(node.view) then
+    return views.load(b, node.view)
+  end
+  local kept = values.map(node, function(part)
+    return old_numbers(b, part)
+  end)
+  kept.kind, kept.class = "kept", "kept"
+  return kept
 end
 
-local function note_aliases(b, indexing, target, source)
-  local slots, used = b.state.slots, {}
-  for slot, value in pairs(slots) do
-    local is_alias = is_alike(value, target) and root(value.pointer) == root(target.pointer)
-    used[#used + 1] = is_alias and value ~= source and not value.before and slot or nil
-  end
-  table.sort(used)
-  for _, slot in ipairs(used) do
-    local alias = values.copy(slots[slot])
-    alias.before = gather(b, indexing, alias, alias, { block = b.block, writes = b.writes })
-    slots[slot] = alias
-  end
+local function may_be(view, whole)
+  local is_part = view.axis or view.pointer.op ~= "parameter" and not view.pointer.length
+  return is_part and view.dtype == whole.dtype and #view.extents == #whole.extents
 end
 
-local function restore(b, source, stores)
-  if source.before.block ~= b.block or source.before.writes ~= b.writes then
-    refuse(
-      "this element of '%s' may have been overwritten since it was put in a variable; swap with "
-        .. "a[i], a[j] = a[j], a[i], or index the array again",
-      source.name
-    )
+local function is_at(b, view, other)
+  local same = b:op("eq", "boolean", views.address(b, view), views.address(b, other))
+  for axis, extent in ipairs(view.extents) do
+    same = arithmetic.both(b, same, arithmetic.compare(b, "eq", extent, other.extents[axis]))
+    local stride = arithmetic.compare(b, "eq", view.strides[axis], other.strides[axis])
+    same = arithmetic.both(b, same, stride)
   end
-  for i, store in ipairs(stores) do
-    store.value = source.before[i].value
+  return same
+end
+
+local function with_old_numbers(b, view, whole)
+  local copy = values.copy(view)
+  local newly = dispatch.select(b, is_at(b, view, whole.view), old_numbers(b, whole), values.NIL)
+  copy.kept = dispatch.map(b, view.kept or values.NIL, function(kept)
+    return kept.kind == "nil" and newly or kept
+  end)
+  return copy
+end
+
+-- The source itself is left alone: if it is the target, it is stored back unchanged.
+local function keep_old_numbers(b, stores, source)
+  local function detach(value)
+    if value.kind == "choice" then
+      return choices.new(values.map(value, function(case)
+        return { when = case.when, value = detach(case.value) }
+      end))
+    end
+    for _, whole in ipairs(value.kind == "view" and value ~= source and stores.wholes or {}) do
+      value = may_be(value, whole.view) and with_old_numbers(b, value, whole) or value
+    end
+    return value
   end
+  structure.update(b.state, detach)
 end
 
 ---Nothing is stored until all of the source is read, so the two may overlap.
 ---@param b cudalua.translate.Builder
 ---@param indexing table indexing.lua, which calls this
 return function(b, indexing, target, source)
-  local stores = gather(b, indexing, target, source, {})
-  if source.before and is_alike(source, target) then
-    restore(b, source, stores)
-  end
-  note_aliases(b, indexing, target, source)
+  local stores = { wholes = {} }
+  gather(b, indexing, target, source, stores)
+  keep_old_numbers(b, stores, source)
   for _, store in ipairs(stores) do
-    views.store(b, store.target, store.value)
+    views.store(b, store.view, store.value)
   end
 end

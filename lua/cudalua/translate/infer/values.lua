@@ -5,16 +5,16 @@
 --   scalar    one operation of the typed form; its operands are its list part
 --   nil       `name` says where it came from
 --   string    a constant `value`
---   either    a value that may be absent; see either.lua
+--   text      a string with numbers in it; see texts.lua
 --   table     made by the kernel; the state's heap holds its contents
 --   host      a table outside the kernel, read at every call
---   choice    the `index`th of several tables
+--   record    a table in a list outside the kernel; see records.lua
 --   view      an array, or one struct in it: a pointer, an offset, extents and strides
---   function  a prototype and its upvalues
+--   function  a prototype, with its upvalues as the list part
 --   upvalue   an upvalue of a function outside the kernel
 --   builtin   a function or table that the translator knows by `name`
 --   texture, dtype, foreign
---   conflict  different things on different paths: an error only if it is used
+--   choice    one of several of the above, by the path taken; see choices.lua
 
 ---@alias cudalua.translate.Value table
 
@@ -38,6 +38,15 @@ values.NIL = { kind = "nil" }
 ---@return any # it never returns, but may end an `or`
 function values.refuse(format, ...)
   error({ refusal = format:format(...) }, 0)
+end
+
+---What values.stop raises.
+values.STOPPED = {}
+
+---Stops the translation of a path that has ended, as after a call that never returns.
+---@return any
+function values.stop()
+  error(values.STOPPED, 0)
 end
 
 ---A function that refuses with this message whenever it is called.
@@ -69,6 +78,25 @@ end
 
 function values.is_number(value)
   return value.kind == "scalar" and RANKS[value.type] ~= nil
+end
+
+values.IS_TABLE = { table = true, host = true, record = true }
+
+---When a number is an integer, and which one; nil if it never is. See mixed.lua.
+---@return { when: table, value: table }?
+function values.whole(number)
+  return number.whole or number.type == "integer" and { when = values.TRUE, value = number } or nil
+end
+
+---True for a constant integer that every float type holds.
+function values.is_short(integer)
+  return integer.op == "constant" and integer.value >= -1 << 24 and integer.value <= 1 << 24
+end
+
+---As values.whole, but only for a float that may stand for an integer which it does not equal.
+function values.hidden_integer(number)
+  local whole = number.type ~= "integer" and number.whole
+  return whole and not values.is_short(whole.value) and whole or nil
 end
 
 ---True for the same operation, or for constants of equal type and value (0.0 and -0.0 differ).
@@ -175,7 +203,8 @@ local NOUNS = {
   string = "a string",
   table = "a table",
   host = "a table",
-  choice = "a table",
+  record = "a table",
+  text = "a string",
   ["function"] = "a function",
   texture = "a texture",
   dtype = "a dtype",
@@ -186,8 +215,9 @@ function values.describe(value)
   local kind = value.kind
   if kind == "scalar" then
     return value.type == "boolean" and "a boolean" or "a number"
-  elseif kind == "either" then
-    return ("%s or %s"):format(values.describe(value.value), values.describe(value.other))
+  elseif kind == "choice" then
+    local first, last = values.describe(value[1].value), values.describe(value[#value].value)
+    return first == last and first or ("%s or %s"):format(first, last)
   elseif kind == "view" then
     return #value.extents > 0 and ("an array ('%s')"):format(value.name) or "a " .. value.dtype.name
   elseif kind == "builtin" then
@@ -197,49 +227,20 @@ function values.describe(value)
   return value.name and ("%s ('%s')"):format(noun, value.name) or noun
 end
 
----The value of a variable that two paths give values with no common type.
-function values.conflict(a, b)
-  local first, second = values.describe(a), values.describe(b)
-  second = first == second and "a different one" or second
-  local noun = ("a value that is %s on one path and %s on another"):format(first, second)
-  return { kind = "conflict", noun = noun }
-end
-
 local WAYS_OUT = {
-  conflict = "; a kernel's variable keeps one type, so use a separate variable in each branch",
-  string = "; strings cannot run on a GPU, so use numbers, or an array of bytes",
+  string = "; in a kernel a string can only be compared, used as a key, or printed",
+  text = "; in a kernel a string that holds a number can only go to print, error or assert",
   view = "; a kernel works on elements, so index it down to a number",
   scalar = "",
 }
 
----Refuses to do `action` ("index") to a value.
+---Refuses to do `action` ("index") to a value. Lua fails there too, so on a path that may never run
+---the refusal can become an error at run time.
+---@return any
 function values.cannot(action, value)
   local way_out = WAYS_OUT[value.kind] or "; check its name and what is passed for it"
-  values.refuse("attempt to %s %s%s", action, values.describe(value), way_out)
-end
-
----True if two views differ only in numbers that can be chosen on the device.
-function values.views_agree(a, b)
-  return a.dtype == b.dtype and #a.extents == #b.extents and a.in_bytes == b.in_bytes
-end
-
----A view like `views[1]`, whose every scalar is `combine(that scalar of each view)`.
-function values.combine_views(views, combine)
-  local function part(key, axis)
-    return combine(values.map(views, function(view)
-      return axis and view[key][axis] or view[key]
-    end))
-  end
-  local combined = values.copy(views[1])
-  combined.pointer, combined.offset = part "pointer", part "offset"
-  combined.extents, combined.strides = {}, {}
-  for axis in ipairs(views[1].extents) do
-    combined.extents[axis], combined.strides[axis] = part("extents", axis), part("strides", axis)
-  end
-  for _, view in ipairs(views) do
-    combined.wide = combined.wide or view.wide
-  end
-  return combined
+  local message = ("attempt to %s %s%s"):format(action, values.describe(value), way_out)
+  error({ refusal = message, is_type_error = true }, 0)
 end
 
 return values

@@ -1,6 +1,8 @@
 -- Stage 3, types: indexing arrays and structs, and loading and storing their elements.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local choices = require "cudalua.translate.infer.choices"
+local dispatch = require "cudalua.translate.infer.dispatch"
 local values = require "cudalua.translate.infer.values"
 
 local constant, refuse = values.constant, values.refuse
@@ -17,6 +19,25 @@ function views.dense(pointer, shape, name)
     stride = stride * shape[axis]
   end
   return view
+end
+
+-- What a part of a view has kept, from `choose(what the view has)`. See structs.lua.
+local function kept_part(b, view, choose)
+  return view.kept
+    and dispatch.map(b, view.kept, function(kept)
+      return kept.kind == "nil" and kept or choose(kept)
+    end)
+end
+
+local function kept_row(b, view, index)
+  return kept_part(b, view, function(kept)
+    return dispatch.pick(
+      b,
+      values.map(kept, function(part, i)
+        return { when = arithmetic.compare(b, "eq", index, constant(i)), value = part }
+      end)
+    )
+  end)
 end
 
 local function row(b, view, key)
@@ -37,7 +58,7 @@ local function row(b, view, key)
     b:check(b:add { op = "within", type = "boolean", index, extent }, message, index, extent)
   end
   local inner = values.copy(view)
-  inner.axis = axis + 1
+  inner.axis, inner.kept = axis + 1, kept_row(b, view, index)
   inner.extents = table.move(view.extents, 2, #view.extents, 1, {})
   inner.strides = table.move(view.strides, 2, #view.strides, 1, {})
   inner.offset =
@@ -64,7 +85,15 @@ local function member(b, view, key)
   local struct = views.address(b, view)
   local pointer =
     b:add { op = "member", type = "pointer", pointee = field.dtype, field = field, struct }
-  return views.dense(pointer, field.shape, view.name .. "." .. field.name)
+  local inner = views.dense(pointer, field.shape, view.name .. "." .. field.name)
+  inner.kept = kept_part(b, view, function(kept)
+    for i, each in ipairs(view.dtype.fields) do
+      if each == field then
+        return kept[i]
+      end
+    end
+  end)
+  return inner
 end
 
 ---`view[key]` as a view, even where it is one number.
@@ -92,13 +121,16 @@ function views.load(b, view)
   if not views.is_scalar(view) then
     return view
   end
-  return views.typed(b:add { op = "load", views.address(b, view) }, view.dtype)
+  local loaded = views.typed(b:add { op = "load", views.address(b, view) }, view.dtype)
+  return dispatch.map(b, view.kept or values.NIL, function(kept)
+    return kept.kind == "nil" and loaded or kept
+  end)
 end
 
 local PROPERTIES = {}
 
 function PROPERTIES.shape(b, view)
-  return b:new_table(values.copy(view.extents), #view.extents)
+  return b:new_table(values.copy(view.extents))
 end
 
 function PROPERTIES.ndim(_, view)
@@ -123,6 +155,7 @@ function views.get(b, view, key)
   elseif PROPERTIES[key.value] then
     return PROPERTIES[key.value](b, view)
   end
+  b.inputs:keep_as_table(view)
   refuse(
     "inside a kernel an array has only shape, size, ndim and dtype, not '%s'; work on its "
       .. "elements, or use it outside and pass the result",
@@ -140,7 +173,7 @@ function views.each_origin(pointer, visit, seen)
   if pointer.op == "parameter" then
     visit(pointer)
   end
-  for _, operand in ipairs(pointer) do
+  for _, operand in ipairs(pointer.saved or pointer) do
     if operand.type == "pointer" and not seen[operand] then
       seen[operand] = true
       views.each_origin(operand, visit, seen)
@@ -186,6 +219,9 @@ end
 function views.fit(b, value, dtype, target)
   local holds = ("%s holds %s"):format(target, dtype.name)
   if dtype.type == "boolean" then
+    value = choices.take(b, value, ("set an element of %s to"):format(target), function(each)
+      return each.type == "boolean"
+    end)
     local message = "%s, which needs a boolean, got %s; compare it, as in x ~= 0"
     return value.type == "boolean" and value or refuse(message, holds, values.describe(value))
   elseif value.type == "boolean" then
@@ -200,15 +236,40 @@ function views.to_half(b, number, dtype)
   return views.typed(b:op("round_to", nil, number), dtype)
 end
 
+-- An uploaded table of integers that is given a float becomes a table of floats, and that must not
+-- round an integer.
+local function fit_list(b, view, number)
+  local whole, rounds = values.whole(number), false
+  views.each_origin(view.pointer, function(origin)
+    if origin.input.upload == "int64" and number.type ~= "integer" then
+      b.inputs:decide(origin.input, "holds_floats")
+    end
+    rounds = rounds or origin.input.upload == "float64"
+  end)
+  if rounds and whole and not values.is_short(whole.value) then
+    local float = arithmetic.convert(b, whole.value, "float64")
+    local is_exact = b:op("eq", "boolean", whole.value, float)
+    local message = "'%s' holds floats, and would round {1}; keep integers in a list of their own"
+    b:check(
+      arithmetic.select(b, whole.when, is_exact, values.TRUE),
+      message:format(view.name),
+      whole.value
+    )
+  end
+end
+
 ---As views.fit, for the element of a view.
 function views.fit_element(b, view, value)
-  if values.is_number(value) and value.type ~= "integer" then
-    -- An uploaded table of integers that is given a float becomes a table of floats.
-    views.each_origin(view.pointer, function(origin)
-      if origin.input.upload == "int64" then
-        b.inputs:decide(origin.input, "holds_floats")
-      end
+  if view.kept then
+    local is_in_place = choices.any(b, choices.cases(view.kept), function(case)
+      return case.value.kind == "nil" and case.when or values.FALSE
     end)
+    local message = "'%s' has been replaced since it was put in a variable, and the old element "
+      .. "cannot be changed; index the array again"
+    b:check(is_in_place, message:format(view.name))
+  end
+  if choices.may(value, values.is_number) then
+    fit_list(b, view, choices.narrow(value, values.is_number))
   end
   return views.fit(b, value, view.dtype, ("'%s'"):format(view.name))
 end

@@ -42,8 +42,8 @@ end
 
 local OUTSIDE = {
   coroutine = "coroutines cannot run on a GPU; use a loop",
-  string = "strings cannot run on a GPU; use numbers, or an array of bytes",
-  utf8 = "strings cannot run on a GPU; use numbers, or an array of bytes",
+  string = "of the string library, only format runs on a GPU; use the others outside the kernel",
+  utf8 = "utf8 cannot run on a GPU; use it outside the kernel",
 }
 for name, problem in pairs(OUTSIDE) do
   for _, fn in pairs(_G[name] or {}) do
@@ -53,6 +53,7 @@ for name, problem in pairs(OUTSIDE) do
     end
   end
 end
+add_functions("string.", string, standard.string)
 
 local builtins = {}
 

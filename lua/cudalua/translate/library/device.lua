@@ -163,7 +163,7 @@ local function declare_array(b, name, space, arguments)
   end
   device.reserve(b, space, length * dtype.size)
   local pointer =
-    { kind = "scalar", op = "shared", type = "pointer", pointee = dtype, block = b.entry }
+    { kind = "scalar", op = "shared", type = "pointer", pointee = dtype, block = b.block }
   pointer.length, pointer.detail = math.tointeger(length), space
   return views.dense(pointer, shape, name)
 end
@@ -214,7 +214,7 @@ function device.sample(b, texture, arguments)
     texel[i].detail = ("xyzw"):sub(i, i)
     texel[lane.name or i] = texel[i]
   end
-  return texture.dtype.fields and b:new_table(texel, #lanes) or texel[1]
+  return texture.dtype.fields and b:new_table(texel) or texel[1]
 end
 
 return device

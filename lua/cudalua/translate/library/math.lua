@@ -2,7 +2,8 @@
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local device = require "cudalua.translate.library.device"
-local either = require "cudalua.translate.infer.either"
+local dispatch = require "cudalua.translate.infer.dispatch"
+local mixed = require "cudalua.translate.infer.mixed"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
 
@@ -55,14 +56,16 @@ for _, name in ipairs { "min", "max" } do
     return math.max(1, #arguments)
   end, function(b, best, ...)
     for _, number in ipairs { ... } do
-      best = arithmetic.apply(b, name, { best, number })
+      best = mixed.extreme(b, name, best, number)
     end
     return best
   end)
 end
 
 define("abs", 1, function(b, x)
-  return b:add { op = "abs", type = x.type, x }
+  return mixed.apply(b, { x }, function(single)
+    return arithmetic.fold(math.abs, single) or b:op("abs", single[1].type, single[1])
+  end)
 end)
 
 define("atan", one_or_two, function(b, y, x)
@@ -78,12 +81,15 @@ define("log", one_or_two, function(b, x, base)
   return float_call(b, fixed or base and "log_base" or "log", { x, not fixed and base or nil })
 end)
 
-define("fmod", 2, function(b, x, y)
-  if x.type ~= "integer" or y.type ~= "integer" then
-    return float_call(b, "fmod", { x, y })
-  end
-  b:check(arithmetic.is_nonzero(b, y), "bad argument #2 to 'fmod' (zero)")
-  return b:op("fmod", "integer", x, y)
+define("fmod", 2, function(b, ...)
+  return mixed.apply(b, { ... }, function(pair, when)
+    local x, y = pair[1], mixed.divisor(b, when, pair[2])
+    if x.type ~= "integer" or y.type ~= "integer" then
+      return float_call(b, "fmod", { x, y })
+    end
+    b:check(arithmetic.is_nonzero(b, y), "bad argument #2 to 'fmod' (zero)")
+    return b:op("fmod", "integer", x, y)
+  end)
 end)
 
 define("modf", 1, function(b, x)
@@ -112,17 +118,20 @@ end
 
 function functions.tointeger(b, arguments)
   local x = standard.numbers(b, arguments, "math.tointeger", 1)[1]
-  x = x.rounded or x
   if x.type == "integer" then
-    return x
+    local whole = assert(values.whole(x))
+    return dispatch.select(b, whole.when, whole.value, values.NIL)
   end
-  local value = b:op("clip", "integer", x)
-  return either.new(arithmetic.is_whole(b, x), value, values.NIL)
+  local value = arithmetic.unless_integer(b, x, b:op("clip", "integer", x))
+  return dispatch.select(b, arithmetic.is_whole(b, x), value, values.NIL)
 end
 
 function functions.type(b, arguments)
-  local x = standard.numbers(b, arguments, "math.type", 1)[1]
-  return constant(x.type == "integer" and "integer" or "float")
+  return dispatch.map(b, arguments[1] or values.NIL, function(x)
+    local is_integer = (values.whole(x) or {}).when or values.FALSE
+    return not values.is_number(x) and values.NIL
+      or dispatch.select(b, is_integer, constant "integer", constant "float")
+  end)
 end
 
 function functions.random(b, arguments)

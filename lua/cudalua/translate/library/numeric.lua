@@ -4,6 +4,7 @@ local arithmetic = require "cudalua.translate.infer.arithmetic"
 local device = require "cudalua.translate.library.device"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local functions = require "cudalua.ops.functions"
+local mixed = require "cudalua.translate.infer.mixed"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
@@ -20,12 +21,16 @@ local function cast(b, value, dtype)
   if dtype.type == "boolean" then
     return arithmetic.is_nonzero(b, number)
   elseif dtype.type == "integer" then
+    local hidden = values.hidden_integer(number)
+    local whole = hidden and cast(b, hidden.value, dtype)
     number = number.rounded or number
-    return views.typed(b:op(number.type == "integer" and "wrap" or "saturate", nil, number), dtype)
+    local node =
+      views.typed(b:op(number.type == "integer" and "wrap" or "saturate", nil, number), dtype)
+    return hidden and views.typed(arithmetic.select(b, hidden.when, whole, node), dtype) or node
   elseif dtype.is_half then
     return views.to_half(b, views.before_half(b, number, dtype), dtype)
   end
-  return arithmetic.convert(b, number, dtype.type)
+  return mixed.as_float(b, arithmetic.convert(b, number, dtype.type))
 end
 
 for name, dtype in pairs(dtypes.SCALARS) do

@@ -29,11 +29,14 @@ local function find_needed(order)
   for _, block in ipairs(order) do
     need(block.condition)
     for _, node in ipairs(block.statements) do
-      need((node.effect or node.op == "check" and not ranges.proves(node[1])) and node)
+      local acts = node.effect and node.op ~= "save"
+      need((acts or node.op == "check" and not ranges.proves(node[1])) and node)
     end
   end
   while #waiting > 0 do
-    for _, operand in ipairs(table.remove(waiting)) do
+    local node = table.remove(waiting)
+    need(node.saved)
+    for _, operand in ipairs(node) do
       need(operand)
     end
   end

@@ -49,6 +49,11 @@ return function(order)
           "this array is kept for a later turn of the loop that makes it; "
             .. "make it before the loop, and copy its elements"
         )
+      elseif node.op == "save" then
+        refuse(
+          find_origin(node[2], made, matters, {}),
+          "this array is used after a recursive call, which makes it again; use a table"
+        )
       elseif node.op:find "^atomic" then
         refuse(
           find_origin(node[1], made, matters, {}),

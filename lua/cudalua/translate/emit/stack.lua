@@ -1,0 +1,41 @@
+-- Stage 5, text: the stack of a recursion, as an array for each number that a call saves.
+--
+-- Calls at different places share those arrays, since no two of them are at one depth together.
+
+local blocks = require "cudalua.translate.optimise.blocks"
+local syntax = require "cudalua.translate.emit.syntax"
+
+local PRIMARY, LOOSE = syntax.levels[1], syntax.levels[6]
+
+local function slot(unit, save, depth)
+  return ("%s[%s]"):format(save.array, (syntax.value(unit, depth)))
+end
+
+function syntax.WRITERS.save(unit, node)
+  return ("%s = %s"):format(slot(unit, node, node[1]), (syntax.value(unit, node[2]))), LOOSE
+end
+
+function syntax.WRITERS.restore(unit, node)
+  return syntax.result(node, syntax.c_type(node.saved[2]), slot(unit, node.saved, node[1]), PRIMARY)
+end
+
+---Gives each `save` its array, and adds the stack's declarations to `code`.
+---@param order cudalua.translate.Block[]
+return function(unit, order, code)
+  local arrays, used = nil, {}
+  for _, node in ipairs(blocks.nodes(order)) do
+    if node.op == "push" then
+      code[#code + 1] = not arrays and { text = "int lua_depth = 0;" } or nil
+      arrays, used = arrays or {}, {}
+    elseif node.op == "save" then
+      local type_name = syntax.c_type(node[2])
+      used[type_name] = (used[type_name] or 0) + 1
+      local key = type_name .. used[type_name]
+      if not arrays[key] then
+        arrays[key] = unit.scope:claim("saved_" .. (node[2].name or "t"))
+        code[#code + 1] = { text = ("%s %s[%d];"):format(type_name, arrays[key], node[1].high) }
+      end
+      node.array = arrays[key]
+    end
+  end
+end

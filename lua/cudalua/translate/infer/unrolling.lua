@@ -1,0 +1,94 @@
+-- Stage 3, types: loops that are translated once for each turn, because a table grows in them.
+--
+-- A back edge of such a loop leads to a new join, which is entered when the rest of the turn is
+-- done. The loop ends where its tests are constants.
+
+local Join = require "cudalua.translate.infer.join"
+local tables = require "cudalua.translate.infer.tables"
+local values = require "cudalua.translate.infer.values"
+
+local MAX_TURNS = 256
+local ANY_LOOP = { path = "loops" }
+
+local unrolling = {}
+
+-- Names a loop by the calls that lead to it, so that it is found again when translation restarts.
+local function name_of(frame, header)
+  local path = tostring(header.first)
+  while frame do
+    path, frame = ("%d %d %s"):format(frame.called_at, frame.proto.line, path), frame.caller
+  end
+  return { path = path }
+end
+
+---The headers of the frame's loops that are unrolled, inner ones first, and as a set.
+function unrolling.find(frame)
+  local inputs, found, order = frame.b.inputs, {}, frame.proto.flow.order
+  for i = inputs:decided(ANY_LOOP, "unrolled") and #order or 0, 1, -1 do
+    if order[i].loop_end and inputs:decided(name_of(frame, order[i]), "unrolled") then
+      found[#found + 1], found[order[i]] = order[i], true
+    end
+  end
+  return found
+end
+
+---Restarts the translation with this loop unrolled.
+function unrolling.request(frame, header)
+  if header.loop_end and not frame.unrolled[header] then
+    frame.b.inputs:decide(ANY_LOOP, "unrolled")
+    frame.b.inputs:decide(name_of(frame, header), "unrolled")
+  end
+  values.refuse("%s", tables.GROWING)
+end
+
+---Unrolls a numeric `for` whose index will go past the end of a table that it writes to.
+function unrolling.request_if_filling(frame, header, index, limit)
+  local last = index.reaches and values.is_constant(limit) and limit.value
+  if last and last > index.reaches and last <= MAX_TURNS then
+    unrolling.request(frame, header)
+  end
+end
+
+---The join at which the next turn of a loop starts.
+function unrolling.next_turn(frame, header)
+  if not frame.turns[header] then
+    local turn = (frame.joins[header.order].turn or 0) + 1
+    if turn > MAX_TURNS then
+      values.refuse("%s", tables.GROWING)
+    end
+    frame.turns[header] = Join.new(frame.b:site("join", header.first))
+    frame.turns[header].turn = turn
+  end
+  return frame.turns[header]
+end
+
+---If a loop ends with this stretch and has another turn, makes it wait to be entered again.
+---@return integer? order that of its header
+function unrolling.restart(frame, order)
+  for _, header in ipairs(frame.unrolled) do
+    if header.loop_end == order and frame.turns[header] then
+      for i = header.order, order do
+        frame.joins[i] = nil
+      end
+      frame.joins[header.order], frame.turns[header] = frame.turns[header], nil
+      return header.order
+    end
+  end
+end
+
+---If a test that ends an unrolled loop depends only on numbers from outside, makes them constants.
+function unrolling.fix_test(frame, condition)
+  local stretch = frame.stretch
+  for _, header in ipairs(values.is_constant(condition) and {} or frame.unrolled) do
+    local function is_inside(each)
+      return each.order >= header.order and each.order <= header.loop_end
+    end
+    local first, second = table.unpack(stretch.successors)
+    local leaves = is_inside(stretch) and is_inside(first) ~= is_inside(second)
+    if leaves and frame.b.inputs:fix(condition) then
+      values.refuse "the length of this loop is a constant from now on"
+    end
+  end
+end
+
+return unrolling
