@@ -86,7 +86,7 @@ local function row(title, name, shape, parameter, at_most)
     local floats = cuda.random.uniform(extents)
     local a = job.input and job.input(floats, p) or floats
     return {
-      ours = bench.wall(3, function()
+      ours = bench.wall(10, function()
         job.run(a, p)
       end),
       cupy = bench.peer("work", "cupy", name, p, table.unpack(shape)),
@@ -107,13 +107,15 @@ local large = { 1 << 26 }
 
 row("`median`, 2^26", "median", large, 0, 1.0)
 row("`unique`, 2^26", "unique", large, 0, 1.0)
-row("`unique` of 1024 integers, 2^26", "unique_integers", large, 1024, 1.0)
+row("`unique`, 2^26 integers below 1024", "unique_integers", large, 1024, 1.0)
+row("`unique`, 2^26 integers below 2^30", "unique_integers", large, 1 << 30, 1.0)
 row("`nonzero`, half of 2^26", "nonzero", large, 0, 1.0)
 row("`topk`, 100 of 2^26", "topk", large, 100, 1.0)
 row("`topk`, 10^5 of 2^26", "topk", large, 100000, 1.0)
 row("`topk`, 50 of each row, 512 × 2^17", "topk", { 512, 1 << 17 }, 50)
 row("`bincount`, 2^26 in 256 bins", "bincount", large, 256, 1.0)
 row("`bincount`, 2^26 in 2^16 bins", "bincount", large, 1 << 16, 1.0)
+row("`bincount`, 2^26 in 2^20 bins", "bincount", large, 1 << 20, 1.0)
 row("`roll`, 2^26", "roll", large, 12345, 1.0)
 row("`roll` of rows, 8192²", "roll", { 8192, 8192 }, 1001, 1.0)
 row("`sort` along the first axis, 16 × 2^20", "sort_first", { 1 << 20, 16 }, 0)

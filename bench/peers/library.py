@@ -30,4 +30,5 @@ def work(library, name, parameter, *shape):
     a = torch.rand(shape, device="cuda")
     a = INPUTS[name](a, parameter) if name in INPUTS else a
     xp, a = (torch, a) if library == "torch" else (cupy, cupy.from_dlpack(a))
-    return wall(3, lambda: WORK[name](xp, a, parameter))
+    slow = library == "cupy" and name in ("topk", "sort_first", "sort_last")
+    return wall(2 if slow else 10, lambda: WORK[name](xp, a, parameter))

@@ -132,6 +132,16 @@ def unique(a):
     end)
   end)
 
+  it("unique skips the passes over bytes that all its integers share", function()
+    for _, range in ipairs { "0, 200", "-70000, -66000", "-9, 9" } do
+      local a = oracle.eval(("np.random.default_rng(1).integers(%s, 1 << 16, 'i4')"):format(range))
+      oracle.check("np.unique(a)", { a = a }, { a:unique() }, EXACT)
+      if range == "-70000, -66000" then
+        oracle.check("unique(a)[:2]", { a = a }, { a:unique { return_index = true } }, EXACT)
+      end
+    end
+  end)
+
   it("assign writes only where a mask is true", function()
     oracle.trials(12, function(r)
       local a = any_array(r, ANY)

@@ -1,28 +1,44 @@
-// Keeps the rows where a mask is true. `filter_count` counts them in each tile, the caller scans
-// those counts, and then `filter` copies the rows.
+// Keeps the rows that a mask chooses. `filter_count` marks and counts them in each tile, the caller
+// scans those counts, and then `filter` copies the rows.
+//   MASK       the mask's type in memory; a row is kept where its value is not zero
+//   RUNS       whether to keep instead the first of each run of equal values in a sorted mask
 //   ITEM       the type that rows are copied as
 //   POSITIONS  whether `filter` writes the rows' positions, from `base`, and reads no `in`
 //   THREADS    the threads in a block
 //   MOST_ROWS  the most rows in a block's tile
+#include "kernels/dtypes.cuh"
 #include "kernels/errors.cuh"
 
 namespace ops {
 
 constexpr int EACH = MOST_ROWS / THREADS;
-static_assert(EACH == 16, "a thread reads its part of the mask at once");
+static_assert(EACH == 16, "a thread's flags are an unsigned short");
 
-// A bit for each of this thread's rows in the block's tile.
-OPS_INLINE u32 read_flags(const unsigned char *mask, i64 rows, int tile) {
+// NaN is sorted last, and all of them are one run.
+OPS_INLINE bool is_kept(const MASK *mask, i64 row) {
+  const auto value = widen(mask[row]);
+  if (!RUNS) return value != 0;
+  const auto before = widen(mask[row - (row > 0)]);
+  return row == 0 || (value != before && before == before);
+}
+
+// A bit for each of this thread's rows in the block's tile. A warp reads its rows side by side, and
+// its lanes then exchange the bits.
+OPS_INLINE u32 read_flags(const MASK *mask, i64 rows, int tile) {
   const i64 start = (i64)blockIdx.x * tile;
-  const int count = (int)min(rows - start, (i64)tile) - (int)threadIdx.x * EACH;
-  mask += start + threadIdx.x * EACH;
-  u32 flags = 0;
-  if (count >= EACH && tile % EACH == 0) {
-    const Pack<unsigned char, EACH> pack = read<unsigned char, EACH>(mask);
+  const int count = min(rows - start, (i64)tile), lane = threadIdx.x % 32;
+  const int first = (threadIdx.x - lane) * EACH;
+  if (first >= count) return 0;
+  u32 read = 0, flags = 0;
 #pragma unroll
-    for (int k = 0; k < EACH; k++) flags |= (pack.at[k] != 0) << k;
-  } else {
-    for (int k = 0; k < min(count, EACH); k++) flags |= (mask[k] != 0) << k;
+  for (int k = 0; k < EACH; k++) {
+    const int row = first + 32 * k + lane;
+    read |= (is_kept(mask, start + min(row, count - 1)) & (row < count)) << k;
+  }
+#pragma unroll
+  for (int k = 0; k < EACH; k++) {
+    const u32 word = __ballot_sync(ALL_LANES, read >> k & 1);
+    if (lane / 2 == k) flags = word >> lane % 2 * EACH & 0xffff;
   }
   return flags;
 }
@@ -43,20 +59,21 @@ OPS_INLINE u32 count_before(u32 own, u32 &total) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    filter_count(u64 *counts, const unsigned char *mask, i64 rows, int tile) {
-  u32 total;
-  count_before(__popc(read_flags(mask, rows, tile)), total);
+    filter_count(u64 *counts, unsigned short *marks, const MASK *mask, i64 rows, int tile) {
+  u32 total, flags = read_flags(mask, rows, tile);
+  marks[thread_index()] = flags;
+  count_before(__popc(flags), total);
   if (threadIdx.x == 0) counts[blockIdx.x] = total;
 }
 
 // `ends` has the running sums of the counts, and `out` has room for `room` rows.
 extern "C" __global__ void __launch_bounds__(THREADS)
-    filter(ITEM *__restrict__ out, const ITEM *__restrict__ in, const unsigned char *mask,
-           const u64 *ends, i64 rows, int tile, i64 inner, i64 room, i64 base,
-           ErrorBuffer *error_buffer, i64 message) {
+    filter(ITEM *__restrict__ out, const ITEM *__restrict__ in, const unsigned short *marks,
+           const u64 *ends, int tile, i64 inner, i64 room, i64 base, ErrorBuffer *error_buffer,
+           i64 message) {
   __shared__ unsigned short kept[MOST_ROWS];
   if (ends[gridDim.x - 1] != room) return post(error_buffer, message, room, ends[gridDim.x - 1]);
-  u32 total, flags = read_flags(mask, rows, tile);
+  u32 total, flags = marks[thread_index()];
   for (u32 next = count_before(__popc(flags), total); flags; flags &= flags - 1)
     kept[next++] = threadIdx.x * EACH + __ffs(flags) - 1;
   __syncthreads();

@@ -14,7 +14,8 @@ namespace ops {
 template <typename Total, typename Bin, typename Weight>
 OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_of,
                       Weight weight_at) {
-  __shared__ decltype(weight_at(0)) near[SHARED_BINS];
+  using Near = decltype(weight_at(0));
+  __shared__ Near near[SHARED_BINS];
   const int near_bins = bins <= SHARED_BINS ? bins : 0;
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;
   __syncthreads();
@@ -23,8 +24,10 @@ OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_
     if (bin < 0) return;
     if (near_bins)
       atomicAdd(&near[bin], weight_at(place));
-    else
+    else if (count >> 32)
       atomicAdd(&totals[bin], (Total)weight_at(place));
+    else // a count fits the lower half of its total, which is quicker to add to
+      atomicAdd((Near *)&totals[bin], weight_at(place));
   };
   for (i64 at = thread_index(); at < count / VECTOR; at += gridDim.x * THREADS) {
     const Pack<IN, VECTOR> pack = read<IN, VECTOR>(in + at * VECTOR);

@@ -146,7 +146,7 @@ OPS_INLINE u64 look_back(const volatile u64 *status, u32 tile, u32 own_tag) {
 
 extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     PASS_NAME(KEY *keys_out, i64 *places_out, const KEY *keys_in, const i64 *places_in, u64 *counts,
-              i64 length, u32 tiles, int pass, i64 base) {
+              i64 length, u32 tiles, int pass, int last_pass, i64 base) {
   __shared__ u32 next[WARPS][DIGITS]; // first each warp's counts, then where its next key goes
   __shared__ int shared_pass;
   __shared__ i64 shifts[DIGITS]; // from an index in the sorted tile to one in the array
@@ -235,7 +235,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, BLOCKS_PER_SM)
     const int rank = k * THREADS + threadIdx.x;
     const KEY key = keys[k] = staged.keys[rank];
     if (rank < valid && (!PLACES || keys_out))
-      keys_out[shifts[digit_of(key, pass)] + rank] = pass == PASSES - 1 ? decode(key) : key;
+      keys_out[shifts[digit_of(key, pass)] + rank] = pass == last_pass ? decode(key) : key;
   }
   if constexpr (PLACES) {
     __syncthreads();

@@ -1,5 +1,6 @@
 -- Keeps the elements, or rows, where a mask is true: count in each tile, scan the counts, gather.
 local call = require "cudalua.ops.arguments"
+local dtypes = require "cudalua.dtypes"
 local ops = require("cudalua.core").ops
 local scan = require "cudalua.ops.scan"
 local templates = require "cudalua.ops.templates"
@@ -8,9 +9,15 @@ local THREADS, MOST_ROWS, TILE_ITEMS = 256, 4096, 16384
 
 local filter = { public = {} }
 
-local kernels_for = templates.kernels("filter", function(word)
-  local macros =
-    { ITEM = word, POSITIONS = word == "i64", THREADS = THREADS, MOST_ROWS = MOST_ROWS }
+local kernels_for = templates.kernels("filter", function(word, dtype, runs)
+  local macros = {
+    MASK = dtypes[dtype].loaded,
+    RUNS = runs,
+    ITEM = word,
+    POSITIONS = word == "i64",
+    THREADS = THREADS,
+    MOST_ROWS = MOST_ROWS,
+  }
   return macros, { count = "filter_count", gather = "filter" }
 end)
 
@@ -24,8 +31,15 @@ local function result_shape(a, mask)
   return table.move(shape, #leading + 1, #shape, 2, { 0 })
 end
 
--- Gives the rows of `a` that the mask keeps or, without `a`, their positions from `base`.
-local function compact(function_name, a, given, out, base)
+---Gives the rows of `a` where the mask is not zero or, without `a`, their positions from `base`.
+---@param function_name string
+---@param a? cudalua.Array
+---@param given cudalua.Array The mask.
+---@param out? cudalua.Array
+---@param base integer
+---@param runs? boolean Keep instead the first of each run of equal values in a sorted mask.
+---@return cudalua.Array
+function filter.compact(function_name, a, given, out, base, runs)
   local shape, dtype = a and result_shape(a, given) or { 0 }, a and a.dtype or "int64"
   if given.size == 0 then
     return call.copy_to_out(call.target(function_name, given, dtype, shape, out), out)
@@ -36,11 +50,12 @@ local function compact(function_name, a, given, out, base)
   if a then
     word, inner = call.words(a, call.product(shape, 2))
   end
-  local kernels, rows = kernels_for(word), mask.size
+  local kernels, rows = kernels_for(word, mask.dtype, runs or false), mask.size
   local tile = math.min(call.cover(TILE_ITEMS, math.max(inner, 1)), MOST_ROWS)
   local tiles = call.cover(rows, tile)
   local ends <close> = call.scratch(mask, "uint64", tiles)
-  kernels.count(tiles, THREADS, ends, mask, rows, tile)
+  local marks <close> = call.scratch(mask, "uint16", tiles * THREADS)
+  kernels.count(tiles, THREADS, ends, marks, mask, rows, tile)
   if tiles > 1 then
     scan.rows(ends, ends, tiles)
   end
@@ -53,7 +68,7 @@ local function compact(function_name, a, given, out, base)
   local message = out and call.deferred_error(mask, out, function_name .. text)
   -- stylua: ignore
   kernels.gather(tiles, THREADS,
-    target, input, mask, ends, rows, tile, inner, shape[1], base, ops.error_buffer, message)
+    target, input, marks, ends, tile, inner, shape[1], base, ops.error_buffer, message)
   return call.copy_to_out(target, out)
 end
 
@@ -61,11 +76,7 @@ function filter.public.filter(a, flags, ...)
   ops.inspect("filter", "argument 1", a)
   local out = call.options("filter", call.OUT, 0, ...)
   local mask, _ <close> = call.mask("filter", flags, a)
-  return compact("filter", a, mask, out, 0)
-end
-
-local function as_mask(a)
-  return a.dtype == "bool" and a or a:ne(0)
+  return filter.compact("filter", a, mask, out, 0)
 end
 
 filter.public.nonzero = call.scoped(function(a, ...)
@@ -76,10 +87,10 @@ filter.public.nonzero = call.scoped(function(a, ...)
   if #shape == 0 then
     call.fail("nonzero", "the array has no axes, and so no indices; use :reshape(1)")
   elseif #shape == 1 and type(out) ~= "table" then
-    return compact("nonzero", nil, as_mask(a), out, base)
+    return filter.compact("nonzero", nil, a, out, base)
   end
   local room = first and ops.inspect("nonzero", "out", first, a) and first.size
-  local flat = compact("nonzero", nil, as_mask(a), room and call.scratch(a, "int64", room), 0)
+  local flat = filter.compact("nonzero", nil, a, room and call.scratch(a, "int64", room), 0)
   local indices = {}
   for axis = #shape, 2, -1 do
     indices[axis], flat = flat % shape[axis] + base, flat // shape[axis]
@@ -93,7 +104,11 @@ function filter.public.count_nonzero(a, ...)
   local options = call.named("count_nonzero", { "axis", "axes", "keepdims", "out" }, 1, ...)
   local axes = call.reduced_axes("count_nonzero", options, a.ndim)
   local keepdims = call.flag("count_nonzero", options, "keepdims")
-  return as_mask(a):sum { axes = axes, keepdims = keepdims, out = options.out }
+  return (a.dtype == "bool" and a or a:ne(0)):sum {
+    axes = axes,
+    keepdims = keepdims,
+    out = options.out,
+  }
 end
 
 return filter

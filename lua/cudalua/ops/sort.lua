@@ -10,6 +10,9 @@ local THREADS, THREAD_BYTES, BLOCKS_PER_SM, LOOK, COUNT_BLOCKS = 256, 128, 3, 4,
 
 local SHORT_ROW, SHORT_THREADS, COUNT_THREADS = 2048, 512, 512
 
+-- From this length on, skipping a pass saves more than it costs to wait for the counts of digits.
+local WORTH_WAITING = 1 << 16
+
 local kernels_for = templates.kernels("sort", function(dtype, places, descending)
   local type = dtypes[dtype]
   local name = places and "argsort" or "sort"
@@ -49,8 +52,17 @@ local function count_digits(kernels, counts, input, length)
   kernels.count(rows * parts, COUNT_THREADS, counts, input, length, span, parts)
 end
 
+-- The passes that one row needs: none for the high bytes that all its keys have in common.
+local function needed_passes(counts, passes, length)
+  local most = counts:slice({ 1, passes * 256 }):reshape({ passes, 256 }):max(2):totable()
+  while passes > 1 and most[passes] == length do
+    passes = passes - 1
+  end
+  return passes
+end
+
 -- The passes alternate between two arrays, and start so that the last one writes `target`.
-local function sort_long(kernels, target, input, length, base)
+local function sort_long(kernels, target, input, length, base, waits)
   local dtype, shape = input.dtype, { input.size }
   local places, passes = kernels.macros.PLACES, dtypes[dtype].size
   local rows, tiles = input.size // length, call.cover(length, THREADS * kernels.macros.ITEMS)
@@ -59,6 +71,7 @@ local function sort_long(kernels, target, input, length, base)
   local even_keys <close> = places and passes > 2 and call.scratch(input, dtype, shape) or nil
   local odd_places <close> = places and passes > 1 and call.scratch(input, "int64", shape) or nil
   count_digits(kernels, counts, input, length)
+  passes = waits and needed_passes(counts, passes, length) or passes
 
   local keys_in, places_in = input, nil
   for pass = 0, passes - 1 do
@@ -71,15 +84,15 @@ local function sort_long(kernels, target, input, length, base)
     end
     -- stylua: ignore
     kernels.pass(rows * tiles, THREADS,
-      keys_out, places_out, keys_in, places_in, counts, length, tiles, pass, base)
+      keys_out, places_out, keys_in, places_in, counts, length, tiles, pass, passes - 1, base)
     keys_in, places_in = keys_out, places_out
   end
 end
 
-local function sort_rows(kernels, target, a, length, base)
+local function sort_rows(kernels, target, a, length, base, waits)
   local input, _ <close> = call.packed(a)
   local run = length <= SHORT_ROW and sort_short or sort_long
-  run(kernels, target, input, length, base)
+  run(kernels, target, input, length, base, waits)
 end
 
 -- The kernels sort rows, so any other axis is moved to the end and back.
@@ -112,4 +125,22 @@ local function sorter(function_name, places)
   end
 end
 
-return { public = { sort = sorter("sort", false), argsort = sorter("argsort", true) } }
+---`sort` or `argsort` of a vector, for a caller that waits for the device anyway, inside a scope.
+---It is quicker for small integers.
+---@param a cudalua.Array
+---@param places boolean
+---@return cudalua.Array
+local function waiting(a, places)
+  local target = call.scratch(a, places and "int64" or a.dtype, a.size)
+  local type = dtypes[a.dtype]
+  local waits = a.size >= WORTH_WAITING and type.kind ~= "float" and type.size > 1
+  if a.size > 0 then
+    sort_rows(kernels_for(a.dtype, places, false), target, a, a.size, 1, waits)
+  end
+  return target
+end
+
+return {
+  public = { sort = sorter("sort", false), argsort = sorter("argsort", true) },
+  waiting = waiting,
+}
