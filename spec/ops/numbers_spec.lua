@@ -37,9 +37,9 @@ describe("numbers", function()
     assert.equal(1, cuda.full(9, -math.huge):argmax())
   end)
 
-  it("keeps a mean and a sum finite where only a partial sum is too large", function()
+  it("keeps a mean finite where only the sum is too large", function()
     support.near(3e38, cuda.full(4, 3e38):mean(), 1e-7)
-    assert.equal(0, cuda.array({ 3e38, 3e38, -3e38, -3e38 }):sum())
+    assert.same({ 0 }, cuda.array({ { 3e38, 3e38, -3e38, -3e38 } }):mean(2):totable())
     assert.equal(1.5e308, cuda.full(4, 1.5e308, "float64"):mean())
   end)
 

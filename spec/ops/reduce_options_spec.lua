@@ -83,6 +83,17 @@ describe("a reduction", function()
     assert.same({ 0, 0 }, cuda.empty({ 0, 2, 3 }):sum({ 1, 3 }):totable())
   end)
 
+  with_numpy("loads vectors along axes that lie apart, fused or not", function()
+    for _, shape in ipairs { { 3, 5, 8 }, { 700, 2, 64 }, { 9, 3, 2, 4 } } do
+      local a = cuda.eval(cuda.random.uniform(shape))
+      local axes = #shape == 3 and { 1, 3 } or { 1, 3, 4 }
+      oracle.check('reduced("sum", a, axes)', { a = a, axes = axes }, { a:sum(axes) })
+      cuda.configure { fuse = true }
+      assert.equal(a:sum(axes):tobytes(), (a * 1):sum(axes):tobytes())
+      cuda.configure { fuse = "auto" }
+    end
+  end)
+
   it("finds an infinity among NaNs, and says when there are only NaNs", function()
     assert.equal(2, cuda.array({ NAN, -INF }):argmax { skipnan = true })
     fails(function()

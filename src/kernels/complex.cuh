@@ -101,9 +101,10 @@ template <typename T> OPS_INLINE Complex<T> complex_log(Complex<T> z) {
   const T size = complex_abs(complex_shifted(z, shift));
   const T most = fmax(fabs(z.re), fabs(z.im)), least = fmin(fabs(z.re), fabs(z.im));
   const bool is_near_one = size > (T)0.7 && size < (T)1.5;
-  return {is_near_one ? log1p(fma(least, least, (most - 1) * (most + 1))) / 2
-                      : log(size) - shift * Limits<T>::LN2,
-          complex_angle(z)};
+  // There the squared modulus is 1 + excess, and `lost` is what rounding that sum loses.
+  const T excess = fma(least, least, (most - 1) * (most + 1)), lost = excess - (1 + excess - 1);
+  const T value = log(is_near_one ? 1 + excess : size);
+  return {is_near_one ? (value + lost) / 2 : value - shift * Limits<T>::LN2, complex_angle(z)};
 }
 
 template <typename T> OPS_INLINE Complex<T> complex_log1p(Complex<T> z) {

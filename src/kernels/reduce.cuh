@@ -4,6 +4,7 @@
 //   NAME                    the prefix of the kernels' names
 //   REDUCER, STATE_BYTES    a struct of reducers.cuh, and a bound on its size
 //   ALONG_AXES              1 if it will ever reduce one axis of several, else 0
+//   AXES_APART              whether it takes vectors along several axes, with a kept one between
 //   THREADS, BLOCKS_PER_SM  the launch bounds
 //   VECTOR, ACROSS_VECTOR   the elements that one instruction loads, along and across the axis
 // fused.cuh accumulates in the same order, so change them together.
@@ -36,10 +37,12 @@ OPS_INLINE void take_steps(const Operands &operands, const Extra &extra, const A
   } else {
     constexpr int N = MODE == REDUCE_ALONG ? VECTOR : RESULTS;
     Values<N> values[COUNT];
-    if (MODE == REDUCE_STRIDED && plan.last_reduced_axis > 0) {
+    if ((MODE == REDUCE_STRIDED || (MODE == REDUCE_ALONG && AXES_APART)) &&
+        plan.last_reduced_axis > 0) {
 #pragma unroll
       for (int u = 0; u < COUNT; u++) {
-        const Offsets at = locate(origin, axes, 0, plan.last_reduced_axis, first + u * stride);
+        const Offsets at =
+            locate(origin, axes, 0, plan.last_reduced_axis, (first + u * stride) * N);
         if (is_taken(u)) values[u] = load<N>(operands, at);
       }
     } else {

@@ -23,10 +23,17 @@ template <typename Held, typename Result = Held> struct Sum : Reducer {
 };
 
 // Adds a few floats at a time, and accumulates those sums in a double. That is nearly as accurate
-// as using doubles throughout, and faster on GPUs with few double-precision units. A second sum,
-// scaled down, stands in where the first overflows.
+// as using doubles throughout, and faster on GPUs with few double-precision units.
 struct FloatSum : Sum<double> {
-  float recent, scaled;
+  float recent;
+  OPS_INLINE void absorb(const Extra &, float x, i64) { recent += x; }
+  OPS_INLINE void settle() { value += recent, recent = 0; }
+};
+
+// A second sum, scaled down, stands in where the first overflows. It would slow down a fused sum,
+// so only a mean has it.
+struct GuardedFloatSum : FloatSum {
+  float scaled;
   OPS_INLINE void absorb(const Extra &, float x, i64) {
     recent += x, scaled = fmaf(x, 0x1p-8f, scaled);
   }
@@ -147,7 +154,9 @@ template <typename Inner, int DEGREE> struct Rescaled : Inner {
     if (to < scale) this->rescale(scale > 1 && to < 1 ? 0 : 0x1p-600), scale = to;
   }
   OPS_INLINE void absorb(const Extra &extra, double x, i64) {
-    if (fabs(x * scale) > 0x1p400) lower_scale(fabs(x) > 0x1p400 ? 0x1p-600 : 1);
+    // Adding the upper words adds the exponents, and keeps the test off the units for doubles.
+    const u32 size = __double2hiint(x) & 0x7fffffff, HIGH = (1023 + 400) << 20, ONE = 1023 << 20;
+    if (size + __double2hiint(scale) > HIGH + ONE) lower_scale(size > HIGH ? 0x1p-600 : 1);
     Inner::absorb(extra, x * scale, 0);
   }
   OPS_INLINE void merge(const Extra &extra, Rescaled other) {

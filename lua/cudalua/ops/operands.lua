@@ -15,6 +15,7 @@ local templates = require "cudalua.ops.templates"
 ---@field reads_once? boolean Whether each element is read only once, so nothing is broadcast.
 ---@field reduction? string A reducer's name; "combine" calls the code's `combine(extra, a, b)`.
 ---@field skips_nan? boolean Whether the reduction leaves out NaNs.
+---@field axes_apart? boolean Whether it is for reducing axes that have a kept one between them.
 ---@field doubts_boolean? boolean Whether a call warns of the Lua boolean among its operands.
 ---@field cost? integer Of an element, where an addition counts 1. Only with it can this be fused.
 

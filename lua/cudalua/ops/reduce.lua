@@ -42,6 +42,7 @@ function reduce.program(kernel, along_axes)
     STATE_BYTES = state_bytes,
     VALUE = values.c,
     WORST = reducer.worst or 0,
+    AXES_APART = kernel.axes_apart or false,
     ALONG_AXES = along_axes and 1 or 0,
     THREADS = THREADS,
     BLOCKS_PER_SM = BLOCKS_PER_SM,
@@ -49,6 +50,7 @@ function reduce.program(kernel, along_axes)
     ACROSS_VECTOR = math.min(vector, 16 // out.size, state_bytes > 40 and 2 or 4),
   }, {
     kernels = kernels,
+    axes_apart = kernel.axes_apart,
     ordered = kernel.indexed or reducer.ordered,
     needs_elements = reducer.needs_elements,
   })
@@ -62,8 +64,9 @@ end
 ---@param result cudalua.Scalar
 ---@param out? string
 ---@param skips_nan? boolean
+---@param axes_apart? boolean
 ---@return userdata program
-function reduce.of_body(name, reduction, list, body, result, out, skips_nan)
+function reduce.of_body(name, reduction, list, body, result, out, skips_nan, axes_apart)
   return reduce.program({
     name = name,
     what = name,
@@ -73,21 +76,14 @@ function reduce.of_body(name, reduction, list, body, result, out, skips_nan)
     out = out,
     reduction = reduction,
     skips_nan = skips_nan,
+    axes_apart = axes_apart,
     reads_once = #list == 1,
     cost = #list,
   }, #list == 1)
 end
 
-local program_for = core.memoize(function(name, dtype, out, skips_nan)
-  return reduce.of_body(
-    name,
-    name,
-    { { dtype = dtype } },
-    "return x1;",
-    dtypes[dtype],
-    out,
-    skips_nan
-  )
+local program_for = core.memoize(function(name, dtype, out, ...)
+  return reduce.of_body(name, name, { { dtype = dtype } }, "return x1;", dtypes[dtype], out, ...)
 end)
 
 ---The program of a built-in reduction. src/bindings/ops/operators.c calls this if it has none yet.
@@ -97,15 +93,17 @@ end)
 ---@param dtype string
 ---@param to_host? any Set where the result becomes a Lua value.
 ---@param skips_nan? any Set where NaNs are left out.
+---@param axes_apart? any Set where a kept axis lies between reduced ones.
 ---@return userdata program
-function reduce.builtin(_, name, out, dtype, to_host, skips_nan)
+function reduce.builtin(_, name, out, dtype, to_host, skips_nan, axes_apart)
   local result = reducers[name](dtypes[dtype]).result
   result = to_host and host_type(dtypes[dtype], result) or result
   return program_for(
     name,
     dtype,
     out or result.name,
-    skips_nan ~= nil and promotion.is_inexact(dtypes[dtype])
+    skips_nan ~= nil and promotion.is_inexact(dtypes[dtype]),
+    axes_apart ~= nil
   )
 end
 

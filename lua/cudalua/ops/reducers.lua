@@ -20,14 +20,14 @@ local function reducer(result, state, bytes, skips_nan)
 end
 
 -- A reduction of floats, which runs on both parts of complex numbers. `join` makes one result of
--- those two; see Parts.
+-- those two; see Parts. Each choice is a state, its size, and any other state for one dtype.
 local function floating(join, of_floats, of_doubles, of_integers)
   return function(type, skips_nan)
     local real, result = type.part or type, promotion.floating(type)
     local choice = real.c == "float" and of_floats
       or real.c == "double" and of_doubles
       or of_integers
-    local state, bytes = choice[1], choice.bytes
+    local state, bytes = choice[real.name] or choice[1], choice.bytes
     if type.part then
       state, bytes = ("Parts<%s, %s>"):format(state, join), 2 * bytes
       result = join == "AS_COMPLEX" and result or type.part
@@ -101,8 +101,8 @@ local float_sum, double_sum = { "FloatSum", bytes = 16 }, { "Sum<double>", bytes
 return {
   sum = sum_or_product("Sum", floating("AS_COMPLEX", float_sum, double_sum)),
   prod = sum_or_product("Product", product),
-  mean = floating("AS_COMPLEX", { "Mean<FloatSum>", bytes = 16 }, { "DoubleMean", bytes = 16 },
-    { "Mean<Sum<double>>", bytes = 8 }),
+  mean = floating("AS_COMPLEX", { "Mean<GuardedFloatSum>", bytes = 16, float16 = "Mean<FloatSum>" },
+    { "DoubleMean", bytes = 16 }, { "Mean<Sum<double>>", bytes = 8 }),
   var = of_squares("AS_SUM", "Variance<false>", 32, 2),
   std = of_squares("AS_MODULUS", "Variance<true>", 32, 1),
   norm = of_squares("AS_MODULUS", "Norm", 8, 1),

@@ -98,6 +98,7 @@ static int program_new(lua_State *L) {
                        .state_bytes = number_field(L, "state_bytes"),
                        .doubts_boolean = option_boolean(L, 1, "program", "doubts_boolean", false),
                        .cost = number_field(L, "cost"),
+                       .axes_apart = option_boolean(L, 1, "program", "axes_apart", false),
                        .ordered = option_boolean(L, 1, "program", "ordered", false),
                        .needs_elements = option_boolean(L, 1, "program", "needs_elements", false)};
   read_operands(L, program);

@@ -177,6 +177,9 @@ static int call_elementwise(lua_State *L) {
   return apply(L, self, has_options ? arity + 1 : 0);
 }
 
+/* The generator gets a flag as a kind, or as nil. */
+static int flag_kind(bool flag) { return flag ? BOOLEAN_VALUE : ABSENT; }
+
 /* One axis, or a list of different ones. */
 static unsigned check_axes(lua_State *L, int index, const char *function_name, int ndim) {
   if (!lua_istable(L, index)) return 1U << check_axis(L, index, function_name, ndim);
@@ -226,7 +229,8 @@ static int call_reduction(lua_State *L) {
     out = out_kind(L, options, &call, &state);
   }
   bool to_host = !call.out && !keepdims && reduction.axes == ALL_AXES;
-  int kinds[] = {out, kind, to_host ? BOOLEAN_VALUE : ABSENT, skips ? BOOLEAN_VALUE : ABSENT};
+  bool apart = __builtin_popcount(reduction.axes & ~(reduction.axes << 1)) > 1;
+  int kinds[] = {out, kind, flag_kind(to_host), flag_kind(skips), flag_kind(apart)};
   call.program = find_program(L, own_dispatcher(L), kinds, COUNT_OF(kinds));
   run_reduction(L, state, &call, &reduction, keepdims);
   if (gives_place && to_host && lua_tointeger(L, -1) < reduction.base)

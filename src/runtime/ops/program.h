@@ -39,6 +39,7 @@ typedef struct Program {
   int cost;            /* of one element, where an addition counts 1 */
   bool ordered;        /* the code uses each element's row-major position */
   bool doubts_boolean; /* a Lua boolean is among the operands, and is probably a mistake */
+  bool axes_apart;     /* a reduction loads vectors even along several axes that do not merge */
   bool needs_elements; /* a reduction of nothing has no result */
 } Program;
 

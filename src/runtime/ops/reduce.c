@@ -162,7 +162,11 @@ static void shape_short_blocks(ReducePlan *plan, int threads) {
 
 static int choose_kernel(const Work *work, const Strides *order, int reduced_count) {
   const Program *program = work->program;
-  if (reduced_count > 1) return REDUCE_STRIDED;
+  if (reduced_count > 1)
+    return program->axes_apart && order->axes[0].extent % program->vector == 0 &&
+                   strides_have_vectors(order, 0, 1, program->vector)
+               ? REDUCE_ALONG
+               : REDUCE_STRIDED;
   if (program->kernel_count > REDUCE_SHORT && order->ndim == 2 &&
       order->axes[0].extent <= REDUCE_SHORT_STEPS &&
       order->axes[1].extent >= (int64_t)program->threads * REDUCE_SHORT_COLUMNS)
