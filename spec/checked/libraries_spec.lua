@@ -11,7 +11,7 @@ end
 -- A spec that needs the toolkit's headers, and perhaps a GPU of some capability.
 local function with_headers(title, body, capability)
   it(title, function()
-    if capability and (not support.on_gpu() or cuda.device().capability[1] < capability) then
+    if capability and cuda.device().capability[1] < capability then
       return pending(("it needs a GPU of capability %d"):format(capability))
     end
     if not support.has_headers("cooperative_groups.h", "cuda/std/type_traits", "crt/mma.h") then

@@ -51,8 +51,8 @@ __global__ void in_step(int *a) {
   } }
 __global__ void short_barrier(int *a) { asm volatile("bar.sync 1, 128;"); }
 __global__ void stuck_shuffle(int *a) { if (T % 32 < 16) a[T] = __shfl_sync(~0u, T, 0); __syncthreads(); }
-__global__ void tensor_core(int *a) {
-  if (a[0]) asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(a[T])); }
+__global__ void in_a_cluster(int *a) {
+  if (a[0]) asm volatile("barrier.cluster.arrive;"); }
 __global__ void endless(int *a) { while (!*(volatile int *)a) {} }
 __global__ void fresh(int *a) { __shared__ volatile int s[64]; volatile int own[64]; a[T] = T % 2 ? s[T] : own[T]; }
 ]=]
@@ -163,10 +163,15 @@ describe("the emulator", function()
   end)
 
   it("names an instruction that it lacks, but only if a thread reaches it", function()
-    launch "tensor_core"
+    launch "in_a_cluster"
     cuda.synchronize()
-    launch("tensor_core", cuda.ones(64, "int32"))
-    support.fails(cuda.synchronize, "needs a GPU", "movmatrix.sync.aligned", place "movmatrix")
+    launch("in_a_cluster", cuda.ones(64, "int32"))
+    support.fails(
+      cuda.synchronize,
+      "needs a GPU",
+      "barrier.cluster.arrive",
+      place "barrier.cluster"
+    )
   end)
 
   it("stops an endless kernel at its timeout, and keeps every array", function()

@@ -173,3 +173,15 @@ template <typename T> __global__ void copy(T *to, const T *from, int n) {
     end
   end)
 end)
+
+describe("an overrun that lands in the next argument", function()
+  it("is an error in an unchecked call too", function()
+    local overrun = cuda.kernel "__global__ void overrun(int *a, int *b) { a[12] = 7; }"
+    local whole = cuda.zeros(20, "int32")
+    for _, b in ipairs { whole:slice { 11, 20 }, whole } do
+      overrun:with { grid = 1, block = 1, bounds = false }(whole:slice { 1, 10 }, b)
+      support.fails(cuda.synchronize, "overrun wrote a[12], past its 10 elements")
+    end
+    assert.equal(0, whole[13])
+  end)
+end)

@@ -1,5 +1,6 @@
 -- The emulator's exact instructions, beside digests of what a GPU gave for the same inputs.
 local cuda = require "cudalua"
+local matrices = require "spec.emulator.differential.matrices"
 local probe = require "spec.emulator.differential.probe"
 local support = require "spec.support"
 
@@ -22,4 +23,16 @@ for _, cases in ipairs(require "spec.emulator.differential.catalogue") do
       assert.same({}, wrong)
     end)
   end
+end
+
+for _, cases in ipairs(matrices.families) do
+  it("the emulator gives the bits recorded from a GPU for " .. cases.name, function()
+    local wrong = {}
+    for i, pages in ipairs(matrices.run(cases)) do
+      if not recorded[matrices.digest(pages) .. " " .. cases[i].code] then
+        wrong[#wrong + 1] = cases[i].code
+      end
+    end
+    assert.equal("", table.concat(wrong, "\n"))
+  end)
 end

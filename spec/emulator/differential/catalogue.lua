@@ -166,6 +166,7 @@ add("f32", "cvt.T.bf16 d, a:bf16")
 add("f32", "cvt<|.ftz>.f64.T d:f64, a")
 add("f16 bf16", "cvt.<rn|rz><|.relu>.T.f32 d, a:f32")
 add("f16x2 bf16x2", "cvt.<rn|rz><|.relu>.T.f32 d, a:f32, b:f32")
+add("f32", "cvt.rna.tf32.T d, a")
 
 family "memory and atomics"
 for space, place in ("global cell shared slot"):gmatch "(%S+) (%S+)" do

@@ -79,6 +79,64 @@ function inputs.column(type, position)
   return columns[key]
 end
 
+-- What the elements of a trial of a matrix product are like. Exponents are within `reach` of
+-- `centre`, a share of the bias. Of 256 elements, `zeros` are zero and `edges` are edge values.
+local moods = {
+  { reach = 1 },
+  { reach = 3 },
+  { reach = 7 },
+  { reach = 2, coarse = true },
+  { reach = 14, zeros = 128 },
+  { reach = 1000, zeros = 200 },
+  { reach = 4, centre = { -1, 0, -1 } },
+  { reach = 6, centre = { -0.55, -0.55, -1.1 }, zeros = 100 },
+  { reach = 2, centre = { 0.45, 0.5, 0.95 } },
+  { reach = 3, edges = 12, zeros = 30 },
+  { reach = 3, centre = { -1, 0.9, -0.2 }, zeros = 220 },
+  { reach = 9, centre = { -0.6, -0.6, -1.2 }, zeros = 236 },
+}
+
+local function matrix_real(random, mood, position, exponent_bits, fraction_bits, edges)
+  local bias, pick = (1 << exponent_bits - 1) - 1, random(256)
+  local sign = random(0, 1) << exponent_bits + fraction_bits
+  if pick <= (mood.zeros or 0) then
+    return sign
+  elseif pick > 256 - (mood.edges or 0) then
+    return edges[random(#edges)]
+  end
+  local centre = bias + math.floor(bias * (mood.centre and mood.centre[position] or 0))
+  local reach = math.min(mood.reach, bias)
+  local exponent = math.max(0, math.min(centre + random(-reach, reach), 2 * bias))
+  local fraction = random(0, (1 << fraction_bits) - 1) >> (exponent == 0 and random(0, 6) or 0)
+  return sign
+    | exponent << fraction_bits
+    | fraction & (mood.coarse and 3 << fraction_bits - 2 or -1)
+end
+
+local matrices = {}
+
+---1024 bytes of elements for the first, second or third operand of a matrix product.
+---@param type string
+---@param position integer
+---@param trial integer
+---@return string
+function inputs.matrix(type, position, trial)
+  local key = ("%s %d %d"):format(type, position, trial)
+  if not matrices[key] then
+    local random, mood = support.random(trial * 10 + position), moods[(trial - 1) % #moods + 1]
+    local format = formats[type == "tf32" and "f32" or type]
+    local size = format and (1 + format[1] + format[2]) // 8 or 4
+    local edges = format and real_edges(table.unpack(format))
+    matrices[key] = table.concat(support.list(1024 // size, function()
+      local bits = format and matrix_real(random, mood, position, format[1], format[2], edges)
+        or type == "s32" and mood.zeros and (1 << 31) + random(-99999, 99999)
+        or random(0, 0xFFFFFFFF)
+      return ("<i8"):pack(bits):sub(1, size)
+    end))
+  end
+  return matrices[key]
+end
+
 ---The number that bits of a float type stand for, and the distance from it to the next.
 ---@param type string
 ---@param bits integer

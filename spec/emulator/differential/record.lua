@@ -2,6 +2,7 @@
 -- the catalogue or its inputs, run this from the root of the checkout, on a machine with a GPU:
 --   bin/cudalua spec/emulator/differential/record.lua > spec/emulator/fixtures/gpu_digests.txt
 local cuda = require "cudalua"
+local matrices = require "spec.emulator.differential.matrices"
 local probe = require "spec.emulator.differential.probe"
 
 cuda.configure { backend = "gpu" }
@@ -12,5 +13,10 @@ for _, cases in ipairs(require "spec.emulator.differential.catalogue") do
     if not case.bound then
       print(probe.digest(probe.column(results, cases, i)) .. " " .. case.code)
     end
+  end
+end
+for _, cases in ipairs(matrices.families) do
+  for i, pages in ipairs(matrices.run(cases)) do
+    print(matrices.digest(pages) .. " " .. cases[i].code)
   end
 end

@@ -76,6 +76,8 @@ INLINE void store_element(const Warp *warp, Operand from, Mask mask, const Place
 
 bool store_each(Warp *warp, const Op *op, Mask mask, const Places *places, const void *bytes,
                 size_t stride) {
+  if (!warp->machine->history && places->shared == mask)
+    return race_store(warp, op, places, bytes, stride);
   EACH_LANE(lane, warp->machine->history ? mask : mask & ~places->shared) {
     Touch touch = {WRITES, host_pointer(places->host[lane]), op->size,
                    (char *)bytes + lane * stride};
@@ -120,9 +122,7 @@ bool decode_place(Decoder *decoder, const PtxOperand *address, Op *op) {
   op->count = instruction->lanes;
   op->size = op->count * bits / 8;
   decode_address(decoder, address, op);
-  Function *function = decoder->function;
-  if ((op->space == PTX_SHARED || op->space == PTX_GENERIC) && op->size < function->finest_access)
-    function->finest_access = op->size;
+  note_access_size(decoder, op);
   return !decoder->unsupported;
 }
 

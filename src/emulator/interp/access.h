@@ -17,6 +17,12 @@ static inline uint32_t operands_but_hint(const PtxInstruction *instruction) {
 /* Sets the op's address, `count` and `size`. False if the instruction is unsupported. */
 bool decode_place(Decoder *decoder, const PtxOperand *address, Op *op);
 
+static inline void note_access_size(const Decoder *decoder, const Op *op) {
+  Function *function = decoder->function;
+  if ((op->space == PTX_SHARED || op->space == PTX_GENERIC) && op->size < function->finest_access)
+    function->finest_access = op->size;
+}
+
 /* `size` is 1, 2, 4 or 8. Hosts are little-endian, as devices are. */
 INLINE uint64_t load_bytes(const void *from, int size) {
   uint64_t value = 0;
@@ -47,7 +53,8 @@ static inline void order_accesses(Warp *warp, const Op *op) {
 /* These show an access to the searches for races and unwritten memory, and give false after a
    fault. */
 INLINE bool note_reads(Warp *warp, const Op *op, Mask mask, const Places *places) {
-  if (UNLIKELY(warp->machine->history) && !history_add_reads(warp, op, mask, places)) return false;
+  if (UNLIKELY(warp->machine->history) && !history_add_lanes(warp, op, mask, places, READS))
+    return false;
   return !places->shared || race_check_reads(warp, op, places);
 }
 

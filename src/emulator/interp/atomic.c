@@ -40,10 +40,11 @@ static const Op *run_atomic(Warp *warp, const Op *op, Mask mask) {
   bool is_signed = type_is_signed(type);
   uint64_t changes = 0;
   order_accesses(warp, op);
+  if (UNLIKELY(warp->machine->history) &&
+      !history_add_lanes(warp, op, mask, &places, op->scalar == exchange ? EXCHANGES : UPDATES))
+    return NULL;
   EACH_LANE(lane, mask) {
     char *place = host_pointer(places.host[lane]);
-    Touch touch = {op->scalar == exchange ? EXCHANGES : UPDATES, place, op->size, NULL};
-    if (warp->machine->history && !history_add(warp, op, lane, touch)) return NULL;
     bool shared = places.shared & lane_bit(lane);
     /* On a GPU, atomic addition flushes subnormal floats in global memory but not in shared
        memory. */

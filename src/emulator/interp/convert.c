@@ -78,10 +78,18 @@ static uint64_t from_two_reals(const Op *op, Inputs *in) {
   return convert_real(op, in->a) << 16 | convert_real(op, in->b);
 }
 
+/* To nearest, with ties away from zero. */
+static uint64_t to_tf32(const Op *op, Inputs *in) {
+  (void)op;
+  bool finite = isfinite(bits_float(in->a));
+  return (in->a + (finite ? 1 << 12 : 0)) & ~low_bits(13);
+}
+
 const Form convert_forms[] = {
     {"cvt", INTEGERS | TYPE(S8) | TYPE(U8), "ft", "rn rz rm rp ftz sat", from_integer},
     {"cvt", FLOATS | TYPE(F16) | TYPE(BF16), "ft",
      "rn rz rm rp rni rzi rmi rpi ftz sat relu satfinite", from_real},
     {"cvt", TYPE(F32), "ftt", "rn rz relu satfinite", from_two_reals},
+    {"cvt", TYPE(F32), "tt", "rna tf32", to_tf32},
     {0},
 };

@@ -104,8 +104,9 @@ static const Op *run_unsupported(Warp *warp, const Op *op, Mask mask) {
 
 static void decode_instruction(Decoder *decoder, const PtxInstruction *instruction) {
   static bool (*const families[])(Decoder *) = {
-      decode_move,    decode_access,     decode_flow,    decode_scalar, decode_atomic,
-      decode_barrier, decode_collective, decode_texture, decode_async,
+      decode_move,   decode_access,      decode_flow,           decode_scalar,
+      decode_atomic, decode_barrier,     decode_collective,     decode_texture,
+      decode_async,  decode_matrix_move, decode_matrix_product,
   };
   uint32_t first_op = decoder->function->op_count;
   decoder->instruction = instruction;

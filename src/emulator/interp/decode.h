@@ -90,6 +90,8 @@ bool decode_atomic(Decoder *decoder);
 bool decode_barrier(Decoder *decoder);
 bool decode_collective(Decoder *decoder);
 bool decode_flow(Decoder *decoder);
+bool decode_matrix_move(Decoder *decoder);
+bool decode_matrix_product(Decoder *decoder);
 bool decode_move(Decoder *decoder);
 bool decode_scalar(Decoder *decoder);
 bool decode_texture(Decoder *decoder);

@@ -111,6 +111,7 @@ struct Op {
   union {
     Scalar *scalar;
     const CallSite *call;
+    const struct Fragment *fragments;
   };
   const PtxInstruction *source;
 };

@@ -327,9 +327,9 @@ bool history_add(Warp *warp, const Op *op, int lane, Touch touch) {
   return (machine->status = add_touch(warp, &now, &touch)) == OK;
 }
 
-bool history_add_reads(Warp *warp, const Op *op, Mask mask, const Places *places) {
+bool history_add_lanes(Warp *warp, const Op *op, Mask mask, const Places *places, Use use) {
   EACH_LANE(lane, mask) {
-    Touch touch = {READS, host_pointer(places->host[lane]), op->size, NULL};
+    Touch touch = {use, host_pointer(places->host[lane]), op->size, NULL};
     if (!history_add(warp, op, lane, touch)) return false;
   }
   return true;

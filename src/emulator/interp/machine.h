@@ -26,7 +26,8 @@ typedef enum PathState {
   PATH_READY,
   PATH_YIELDED, /* seems to wait for another thread, so the others go first */
   PATH_AT_BARRIER,
-  PATH_AT_COLLECTIVE
+  PATH_AT_COLLECTIVE,
+  PATH_AT_MATRIX /* at an instruction of the tensor cores, until the whole warp is there */
 } PathState;
 
 /* Diverged lanes that are suspended at the same op. */

@@ -61,8 +61,10 @@ void race_new_epoch(Block *block) {
   block->epoch = 1;
 }
 
-/* `shift` and `size` are constants in the commonest case: a word. */
-INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shift, uint32_t size) {
+/* `shift` and `size` are constants in the commonest case: a word. Only the search for hazards goes
+   on after a race, and the loops are quicker without that, so `goes_on` is a constant too. */
+INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shift, uint32_t size,
+                        bool goes_on) {
   const Block *block = warp->block;
   uint32_t epoch = block->epoch, first_thread = thread_of(warp, 0);
   uint64_t base = (uintptr_t)block->shared;
@@ -72,7 +74,7 @@ INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shif
     for (uint32_t cell = 0; cell < size >> shift; cell++, shadow++) {
       if (shadow->write_epoch == epoch && !shadow->agreed &&
           races_with_write(warp, op, lane, shadow) &&
-          !report_race(warp, op, lane, false, shadow, true))
+          !(report_race(warp, op, lane, false, shadow, true) && goes_on))
         return false;
       if (shadow->read_epoch == epoch) continue;
       shadow->read_epoch = epoch;
@@ -83,10 +85,16 @@ INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shif
   return true;
 }
 
+COLD __attribute__((noinline)) static bool list_read_races(Warp *warp, const Op *op,
+                                                           const Places *places) {
+  return check_reads(warp, op, places, warp->machine->shadow_shift, op->size, true);
+}
+
 bool race_check_reads(Warp *warp, const Op *op, const Places *places) {
   int shift = warp->machine->shadow_shift;
-  if (shift == 2 && op->size == 4) return check_reads(warp, op, places, 2, 4);
-  return check_reads(warp, op, places, shift, op->size);
+  if (warp->machine->history) return list_read_races(warp, op, places);
+  if (shift == 2 && op->size == 4) return check_reads(warp, op, places, 2, 4, false);
+  return check_reads(warp, op, places, shift, op->size, false);
 }
 
 INLINE bool same_cell(const char *a, const char *b, int shift) {
@@ -94,7 +102,7 @@ INLINE bool same_cell(const char *a, const char *b, int shift) {
 }
 
 INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, const char *bytes,
-                        int shift, uint32_t size) {
+                        int shift, uint32_t size, bool goes_on) {
   const Block *block = warp->block;
   uint32_t thread = thread_of(warp, lane);
   Shadow *shadow = &block->shadow[(host - block->shared) >> shift];
@@ -105,7 +113,7 @@ INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, co
     }
     bool after_write = races_with_write(warp, op, lane, shadow);
     if ((after_write || races_with_read(warp, op, shadow)) &&
-        !report_race(warp, op, lane, true, shadow, after_write))
+        !(report_race(warp, op, lane, true, shadow, after_write) && goes_on))
       return false;
     shadow->write_epoch = block->epoch;
     shadow->writer = thread;
@@ -118,16 +126,17 @@ INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, co
 
 bool race_check_write(Warp *warp, const Op *op, int lane, const char *host, const void *bytes) {
   int shift = warp->machine->shadow_shift;
-  if (shift == 2 && op->size == 4) return check_write(warp, op, lane, host, bytes, 2, 4);
-  return check_write(warp, op, lane, host, bytes, shift, op->size);
+  if (shift == 2 && op->size == 4) return check_write(warp, op, lane, host, bytes, 2, 4, true);
+  return check_write(warp, op, lane, host, bytes, shift, op->size, true);
 }
 
 /* Lane by lane, because each is compared with what the one before it stored. */
 INLINE bool store(Warp *warp, const Op *op, const Places *places, const char *bytes, size_t stride,
-                  int shift, uint32_t size) {
+                  int shift, uint32_t size, bool goes_on) {
   EACH_LANE(lane, places->shared) {
     char *host = host_pointer(places->host[lane]);
-    if (!check_write(warp, op, lane, host, bytes + lane * stride, shift, size)) return false;
+    if (!check_write(warp, op, lane, host, bytes + lane * stride, shift, size, goes_on))
+      return false;
     memcpy(host, bytes + lane * stride, size);
   }
   return true;
@@ -135,7 +144,8 @@ INLINE bool store(Warp *warp, const Op *op, const Places *places, const char *by
 
 bool race_store(Warp *warp, const Op *op, const Places *places, const void *bytes, size_t stride) {
   int shift = warp->machine->shadow_shift;
-  if (shift == 2 && op->size == 4) return store(warp, op, places, bytes, stride, 2, 4);
-  if (shift == 2 && op->size == 8) return store(warp, op, places, bytes, stride, 2, 8);
-  return store(warp, op, places, bytes, stride, shift, op->size);
+  if (warp->machine->history) return store(warp, op, places, bytes, stride, shift, op->size, true);
+  if (shift == 2 && op->size == 4) return store(warp, op, places, bytes, stride, 2, 4, false);
+  if (shift == 2 && op->size == 8) return store(warp, op, places, bytes, stride, 2, 8, false);
+  return store(warp, op, places, bytes, stride, shift, op->size, false);
 }

@@ -13,8 +13,6 @@ typedef struct Format {
 
 static const Format half = {10, 15, 0x7C00}, bfloat = {7, 127, 0x7F80};
 
-static double power_of_two(int exponent) { return bits_double((uint64_t)(exponent + 1023) << 52); }
-
 INLINE double widen(uint16_t bits, const Format *format, bool flush) {
   if (flush && !(bits & format->infinity)) bits &= HALF_SIGN;
   return half_to_double(bits, format->fraction_bits + 1);

@@ -21,6 +21,7 @@ INLINE uint32_t float_bits(float value) { return (FloatBits){.value = value}.bit
 INLINE float bits_float(uint32_t bits) { return (FloatBits){.bits = bits}.value; }
 INLINE uint64_t double_bits(double value) { return (DoubleBits){.value = value}.bits; }
 INLINE double bits_double(uint64_t bits) { return (DoubleBits){.bits = bits}.value; }
+INLINE double power_of_two(int exponent) { return bits_double((uint64_t)(exponent + 1023) << 52); }
 
 static inline bool type_is_pair(PtxType type) { return type == PTX_F16X2 || type == PTX_BF16X2; }
 

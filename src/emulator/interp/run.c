@@ -79,9 +79,12 @@ static void report_stuck(Block *block) {
   EACH_LANE(index, block->live_warps) {
     Warp *warp = &block->warps[index];
     for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-      if (path->state != PATH_AT_COLLECTIVE) continue;
-      collective_report_stuck(warp, path);
-      return;
+      if (path->state == PATH_AT_COLLECTIVE) collective_report_stuck(warp, path);
+      if (path->state == PATH_AT_MATRIX)
+        report_other(warp, path->op, first_lane(path->lanes),
+                     "ran %s in %d threads of a warp, but all 32 must run it together",
+                     path->op->source->mnemonic, __builtin_popcount(path->lanes));
+      if (warp->machine->status != OK) return;
     }
   }
   Warp *warp = &block->warps[first_lane(block->live_warps)];

@@ -48,15 +48,15 @@ INLINE void add_offset(const Warp *warp, const Op *op, uint64_t addresses[LANES]
   }
 }
 
-/* As `locate`, with a look-up for each of the lanes' addresses. */
+/* As `locate_at`, with a look-up for each lane. */
 bool locate_each(Warp *warp, const Op *op, Mask mask, bool writes, const uint64_t *addresses,
                  Places *places);
 
 /* Checks the op's access in every lane of the mask; false after a fault. Nearly always, all the
    lanes fall in the span of the first. */
-INLINE bool locate(Warp *warp, const Op *op, Mask mask, bool writes, Places *places) {
-  uint64_t addresses[LANES], size = op->size;
-  add_offset(warp, op, addresses);
+INLINE bool locate_at(Warp *warp, const Op *op, Mask mask, bool writes, uint64_t addresses[LANES],
+                      Places *places) {
+  uint64_t size = op->size;
   int lane = first_lane(mask);
   uint64_t first = addresses[lane];
   Span span;
@@ -79,6 +79,12 @@ INLINE bool locate(Warp *warp, const Op *op, Mask mask, bool writes, Places *pla
   places->shared = span.space == FAULT_SHARED ? mask : 0;
   places->dense = mask == ALL_LANES && !gaps && !span.lane_stride;
   return true;
+}
+
+INLINE bool locate(Warp *warp, const Op *op, Mask mask, bool writes, Places *places) {
+  uint64_t addresses[LANES];
+  add_offset(warp, op, addresses);
+  return locate_at(warp, op, mask, writes, addresses, places);
 }
 
 /* Copies one lane's bytes from a generic address; false after a fault. */
