@@ -81,10 +81,11 @@ describe("k:analyze", function()
         local unit = math.max(size, 4)
         local together = 128 // unit
         local sectors, bytes, words, depths, deepest = {}, {}, {}, {}, {}
+        local lanes = 0
         for lane, at in ipairs(places) do
           local group, word = (lane - 1) // together, at * size // unit
           if at >= 0 then
-            sectors[at * size // 32], bytes[at] = 1, size
+            sectors[at * size // 32], bytes[at], lanes = 1, size, lanes + 1
             if not words[word .. " " .. group] then
               local bank = word % together .. " " .. group
               words[word .. " " .. group], depths[bank] = true, (depths[bank] or 0) + 1
@@ -92,10 +93,10 @@ describe("k:analyze", function()
             end
           end
         end
-        local function sum(set, each)
+        local function sum(set)
           local total = 0
           for _, value in pairs(set) do
-            total = total + (each or value)
+            total = total + value
           end
           return total
         end
@@ -106,7 +107,11 @@ describe("k:analyze", function()
           line.global_load
         )
         assert.same(
-          { requests = requests, wavefronts = sum(deepest), ideal = sum(deepest, 1) },
+          {
+            requests = requests,
+            wavefronts = sum(deepest),
+            ideal = math.min(sum(deepest), (lanes * unit + 127) // 128),
+          },
           line.shared_store
         )
       end

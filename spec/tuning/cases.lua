@@ -21,7 +21,12 @@ local cases = {
   { "records", LINE, "with an array for each field" },
   { "chunks", SHORT, "as a grid-stride loop does" },
   { "stencil", { grid = { 4, 8 }, block = { 32, 8 } } },
-  { "narrow_block", { grid = { 16, 1 }, block = { 4, 64 } }, "reads `in` in pieces of only 16", "writes `out` in pieces" },
+  {
+    "narrow_block",
+    { grid = { 16, 1 }, block = { 4, 64 } },
+    "reads `in` in pieces of only 16",
+    "writes `out` in pieces",
+  },
   { "transpose", SQUARE_32, "let `threadIdx.x` run along the last axis" },
   { "tile_32", SQUARE_32, "32 wavefronts a request, where 1 would do; pad each row from 32 to 33" },
   { "tile_33", SQUARE_32 },
@@ -34,7 +39,12 @@ local cases = {
   { "matmul", SQUARE_16 },
   { "tiled_matmul", SQUARE_16 },
   { "reduce_modulo", LINE, "diverges in" },
-  { "reduce_strided", LINE, "reads `sums` with bank conflicts", "writes `sums` with bank conflicts" },
+  {
+    "reduce_strided",
+    LINE,
+    "would do; let neighbouring lanes take neighbouring elements",
+    "writes `sums` with bank conflicts",
+  },
   { "reduce", LINE },
   { "warp_sum", LINE },
   { "one_counter", LINE, "has contended atomics on `out`: 32 lanes of a warp to each address" },
@@ -43,7 +53,7 @@ local cases = {
   { "local_array", SHORT, "uses local memory" },
   { "double_constant", LINE, "write `0.5f` for `0.5`" },
   { "generic", LINE, "with a stride of 8 bytes" },
-  { "ldmatrix", { grid = 4, block = 128 } },
+  { "ldmatrix", { grid = 4, block = 128 }, "pad each row from 4 to 5 elements of 16 bytes" },
 }
 
 local module = cuda.load "spec/tuning/fixtures/cases.cu"

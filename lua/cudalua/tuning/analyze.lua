@@ -8,7 +8,7 @@ local word_hazards = require "cudalua.tuning.hazards"
 local words = require "cudalua.tuning.words"
 
 local SECTOR = 32
-local TIMING_SECONDS = 0.002
+local TIMING_SECONDS = 0.001
 
 ---Gives a function from a file and a line to its text, and the name of the kernel's own file.
 ---@param source function|table[] from `core.trial.source`
@@ -59,18 +59,26 @@ local function bytes_moved(launch)
   return total
 end
 
+---The driver takes a millisecond to tell a clock rate.
+---@type fun(id: integer): { bandwidth: number, flops: number, float64_ratio: integer }
+local peaks_of = core.memoize(function(id)
+  local device = core.device(id)
+  local ratio = device:attributes().single_to_double_precision_perf_ratio
+  return { bandwidth = device.peak_bandwidth, flops = device.peak_flops, float64_ratio = ratio }
+end)
+
 ---Tensor cores are left out of the share, because the driver does not tell their peak.
 ---@param report cudalua.Analysis
 ---@param launch cudalua.tuning.Trial
 local function compare_with_peaks(report, launch)
-  local device, flops = core.device(), report.totals.flops
+  local peaks, flops = peaks_of(core.device().id), report.totals.flops
   local rate = report.seconds > 0 and 1 / report.seconds or 0
   local as_float32 = flops.float32
     + (flops.float16 + flops.bfloat16) / 2
-    + flops.float64 * device:attributes().single_to_double_precision_perf_ratio
+    + flops.float64 * peaks.float64_ratio
   report.bandwidth = bytes_moved(launch) * rate
-  report.bandwidth_share = report.bandwidth / device.peak_bandwidth
-  report.flops_share = as_float32 * rate / device.peak_flops
+  report.bandwidth_share = report.bandwidth / peaks.bandwidth
+  report.flops_share = as_float32 * rate / peaks.flops
   report.bound = math.max(report.bandwidth_share, report.flops_share) < 0.5 and "neither"
     or report.bandwidth_share > report.flops_share and "memory"
     or "arithmetic"
@@ -140,7 +148,6 @@ local function analyze(kernel, arguments)
     totals = report.totals,
     is_lua = type(source) == "function",
     file = file,
-    text_of = text_of,
     occupancy = occupancy,
     attributes = attributes,
     spilled = run.seconds and spilled_bytes(kernel, attributes) or 0,

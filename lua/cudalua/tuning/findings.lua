@@ -9,7 +9,6 @@ local words = require "cudalua.tuning.words"
 ---@field totals cudalua.Counts
 ---@field is_lua boolean
 ---@field file string the kernel's own
----@field text_of fun(file: string, line: integer): string
 ---@field occupancy cudalua.Occupancy
 ---@field attributes cudalua.KernelAttributes
 ---@field spilled integer bytes of registers that each thread keeps in local memory
@@ -49,8 +48,8 @@ local function group_sites(launch)
     end
     group.total = (group.total or 0) + site.lanes * site.amount
     group.cost = (group.cost or 0) + counts.cost(site)
-    if site.excess > group.worst then
-      group.worst, group.amount, group.sample = site.excess, site.amount, site.sample
+    if site.sample and site.worst > group.worst then
+      group.worst, group.amount, group.sample = site.worst, site.amount, site.sample
     end
   end
   return setmetatable(kinds, {
@@ -131,11 +130,11 @@ function rules.sectors(groups, facts, say)
   end
 end
 
-function rules.banks(groups, facts, say)
+function rules.banks(groups, _, say)
   for kind, verb in pairs { shared_load = "reads", shared_store = "writes" } do
     for _, group in ipairs(groups[kind]) do
-      if group.sample and 2 * group.excess >= group.ideal then
-        local how, advice = patterns.shared(group, facts)
+      if group.sample and 2 * group.excess >= group.ideal and patterns.has_conflict(group) then
+        local how, advice = patterns.shared(group)
         say(
           group.excess,
           group,

@@ -102,9 +102,15 @@ local function is_mended(group, lowest, row, padding)
 end
 
 ---@param group cudalua.tuning.Group
----@param facts cudalua.tuning.Facts
+---@return boolean # false where a wide access takes more wavefronts only because lanes are idle
+function patterns.has_conflict(group)
+  return not is_mended(group, 0, 1, 0)
+end
+
+---A stride that changes from one request to the next, as in a tree of sums, is not that of rows.
+---@param group cudalua.tuning.Group
 ---@return string how, string advice
-function patterns.shared(group, facts)
+function patterns.shared(group)
   local steps, lowest = steps_of(group.sample)
   local stride, size = usual_step(steps), group.amount
   if not stride then
@@ -118,8 +124,8 @@ function patterns.shared(group, facts)
     stride = stride + (width - 1) * size
   end
   local how = ("with bank conflicts, at a stride of %d bytes"):format(stride)
-  local has_rows = stride >= 16 * size or facts.text_of(group.file, group.line):find "%]%s*%["
-  for padding = size, has_rows and BANKS * WORD or 0, size do
+  local has_rows = stride >= 4 * size and group.excess >= 0.75 * group.worst * group.requests
+  for padding = math.max(size, WORD), has_rows and BANKS * WORD or 0, math.max(size, WORD) do
     if is_mended(group, lowest, stride, padding) then
       return how,
         ("pad each row from %d to %d elements of %d bytes"):format(

@@ -45,11 +45,16 @@ function Search:compile(row)
   row.await = self.candidates:start(row.choice, row.settings)
 end
 
+---@param kernel cudalua.Kernel
+function Search:start_assembly(kernel)
+  core.scope(function()
+    trial.call("assemble", kernel, self.arguments)
+  end)
+end
+
 function Search:assemble(row)
   row.kernel = row.await()
-  core.scope(function()
-    trial.call("assemble", row.kernel, self.arguments)
-  end)
+  self:start_assembly(row.kernel)
 end
 
 function Search:judge(row)
@@ -107,31 +112,32 @@ function Search:show_progress(done)
 end
 
 ---A candidate is compiled, then its checked copy is assembled, and then it is judged. The first two
----run in the background, each for as many candidates ahead as there are cores.
+---run in the background, for the candidates to come.
 ---@return boolean is_complete false if the budget ran out
 function Search:run()
-  local rows, options, ahead = self.rows, self.candidates.options, core.trial.cores()
-  local deadline, on_terminal =
-    core.clock() + (options.budget or math.huge), core.terminal_size(STDERR)
+  local rows, options, cores = self.rows, self.candidates.options, core.trial.cores()
+  local deadline = core.clock() + (options.budget or math.huge)
+  local on_terminal = core.terminal_size(STDERR)
   local _ <close> = on_terminal
     and setmetatable({}, {
       __close = function()
         io.stderr:write "\r\27[K"
       end,
     })
-  ahead = options.make and options.budget and 1 or ahead -- `make` may compile in the foreground
-  for i = 1 - 2 * ahead, #rows do
+  cores = options.make and options.budget and 1 or cores -- `make` may compile in the foreground
+  self:start_assembly(self.own.kernel)
+  for i = 1 - 3 * cores, #rows do
     if on_terminal then
       self:show_progress(math.max(i - 1, 0))
     end
-    if i == 1 - ahead then
+    if i == 1 - cores then
       self.reference = learn(self.own.kernel, self.arguments, options)
       self:judge(self.own)
     elseif i > 1 and core.clock() > deadline then
       return false
     end
-    self:attempt(rows[i + 2 * ahead], self.compile)
-    self:attempt(rows[i + ahead], self.assemble)
+    self:attempt(rows[i + 3 * cores], self.compile)
+    self:attempt(rows[i + cores], self.assemble)
     self:attempt(rows[i], self.judge)
   end
   return true

@@ -36,8 +36,8 @@ static bool is_accessed(lua_State *L, int index, const Access *access) {
   return own.address == access->address && own.size == access->size;
 }
 
-/* Pushes the value that was given for an access, and the array that the kernel gets for it. Both are
-   nil for a texture. */
+/* Pushes the value that was given for an access, and the array that the kernel gets for it. Both
+   are nil for a texture. */
 static void push_values(lua_State *L, const Temporaries *temporaries, const Access *access) {
   for (int i = 0; i < temporaries->count; i++, lua_pop(L, 2)) {
     temporaries_push(L, temporaries, i);
@@ -132,6 +132,7 @@ static int access_of_word(const Launch *launch, int32_t word) {
 
 static void set_sample(lua_State *L, const Sample *sample) {
   if (!sample->lanes) return;
+  set_integer(L, "worst", sample->excess);
   lua_createtable(L, PTX_WARP, 0);
   for (int lane = 0; lane < PTX_WARP; lane++) {
     if (!(sample->lanes >> lane & 1)) continue;
@@ -159,7 +160,8 @@ static void push_sites(lua_State *L, const Launch *launch, const Counting *count
   static const char *const kinds[] = {COUNT_KINDS(AS_NAME)};
   const Counted *counted = &counting->counted;
   lua_newtable(L);
-  for (const CountSite *site = counted->sites; site < counted->sites + counted->site_count; site++) {
+  for (const CountSite *site = counted->sites; site < counted->sites + counted->site_count;
+       site++) {
     Tally tally = counting->tallies[site->tally];
     if (!tally.requests) continue;
     lua_createtable(L, 0, 12);
@@ -188,7 +190,8 @@ static const Counting *carry_out(lua_State *L, Trial trial, BoundLaunch *bound) 
   bound->launch.geometry = bound->choice.geometry;
   bound->launch.cooperative = bound->settings->cooperative;
   LimitedLaunch actual = {.launch = bound->launch};
-  if (bound->choice.is_limited) check_status(L, launch_limit(&bound->launch, &bound->choice, &actual));
+  if (bound->choice.is_limited)
+    check_status(L, launch_limit(&bound->launch, &bound->choice, &actual));
   if (trial == TRIAL_COUNT)
     check_status(L, launch_counted(&actual.launch, &counting));
   else
@@ -240,7 +243,8 @@ static int push_text(lua_State *L) {
   return text != NULL;
 }
 
-/* remember(key) -> the text that the disk cache has for it, or nil; remember(key, text) stores it */
+/* remember(key) -> the text that the disk cache has for it, or nil; remember(key, text) stores it
+ */
 static int trial_remember(lua_State *L) {
   const char *folder = get_state(L)->runtime.settings.cache;
   Hash hash = hash_start();
@@ -273,9 +277,13 @@ static int trial_printable(lua_State *L) {
 }
 
 void open_trials(lua_State *L) {
-  static const luaL_Reg functions[] = {{"call", trial_call},         {"source", trial_source},
-                                       {"remember", trial_remember}, {"cores", trial_cores},
-                                       {"variant", compile_variant}, {"printable", trial_printable}, {NULL, NULL}};
+  static const luaL_Reg functions[] = {{"call", trial_call},
+                                       {"source", trial_source},
+                                       {"remember", trial_remember},
+                                       {"cores", trial_cores},
+                                       {"variant", compile_variant},
+                                       {"printable", trial_printable},
+                                       {NULL, NULL}};
   luaL_newlib(L, functions);
   lua_setfield(L, -2, "trial");
 }

@@ -27,7 +27,8 @@ static Status add_site(Counter *counter, CountSite site) {
 /* Starts a new tally, and gives its number. */
 static uint32_t emit_tally(Counter *counter, const char *routine, const char *live, uint32_t size) {
   uint32_t tally = counter->counted->tally_count++;
-  REWRITE_CALL(&counter->rewriter, routine, argument("%u", tally), argument("%s", live),
+  emit(counter, "add.u64 __count_tally, __count_tallies, %zu;\n", tally * sizeof(Tally));
+  REWRITE_CALL(&counter->rewriter, routine, argument("__count_tally"), argument("%s", live),
                argument("__count_address"), argument("%u", size));
   return tally;
 }
@@ -81,8 +82,12 @@ static Status count_in_space(Counter *counter, CountSite site, PtxSpace space, b
     emit(counter, "mov.b64 __count_address, __count_pointer;\n");
   bool is_atomic = ptx_is(instruction, "atom") || ptx_is(instruction, "red");
   site.kind = space == PTX_LOCAL    ? COUNT_local
-              : space == PTX_GLOBAL ? (is_atomic ? COUNT_global_atomic : writes ? COUNT_global_store : COUNT_global_load)
-                                    : (is_atomic ? COUNT_shared_atomic : writes ? COUNT_shared_store : COUNT_shared_load);
+              : space == PTX_GLOBAL ? (is_atomic ? COUNT_global_atomic
+                                       : writes  ? COUNT_global_store
+                                                 : COUNT_global_load)
+                                    : (is_atomic ? COUNT_shared_atomic
+                                       : writes  ? COUNT_shared_store
+                                                 : COUNT_shared_load);
   const char *routine = space == PTX_LOCAL    ? "__count_run"
                         : is_atomic           ? "__count_atomic"
                         : space == PTX_GLOBAL ? "__count_global"
@@ -100,7 +105,8 @@ static Status count_operand(Counter *counter, CountSite site, uint32_t operand) 
     return OK;
   PtxSpace space = operand && ptx_is(instruction, "cp") ? PTX_GLOBAL : instruction->space;
   if (space > PTX_LOCAL) return OK;
-  uint32_t origin = origin_of_address(&counter->origins, counter->function, address, &(bool){false});
+  uint32_t origin =
+      origin_of_address(&counter->origins, counter->function, address, &(bool){false});
   site.variable = counter->origins.variables[origin];
   site.word = site.variable ? -1 : (int32_t)origin - 1;
   emit_address(counter, address, space);
@@ -135,7 +141,9 @@ static uint32_t flops_of(const PtxInstruction *instruction, CountKind *kind) {
           : type <= PTX_BF16X2 ? COUNT_bfloat16
           : type == PTX_F32    ? COUNT_float32
                                : COUNT_float64;
-  uint32_t each = ptx_is(instruction, "fma") || ptx_is(instruction, "mad") ? 2 : ptx_is_any(instruction, single);
+  uint32_t each = ptx_is(instruction, "fma") || ptx_is(instruction, "mad")
+                      ? 2
+                      : ptx_is_any(instruction, single);
   return type == PTX_F16X2 || type == PTX_BF16X2 ? 2 * each : each;
 }
 
@@ -156,9 +164,11 @@ static Status count_work(Counter *counter, CountSite site) {
 static Status count_function(Counter *counter) {
   const PtxFunction *function = counter->function;
   rewrite_at(&counter->rewriter, function->body.start, function->body.start);
-  emit(counter, "\n.reg .pred __count_p; .reg .b32 __count_lane;\n"
-                ".reg .b64 __count_pointer, __count_address, __count_live;\n"
-                "mov.u64 __count_address, 0;\n");
+  emit(counter,
+       "\n.reg .pred __count_p; .reg .b32 __count_lane;\n"
+       ".reg .b64 __count_pointer, __count_address, __count_live, __count_tally, __count_tallies;\n"
+       "mov.u64 __count_address, 0;\n");
+  add_tally_base(&counter->rewriter.text);
   uint32_t label = 0, block = 0;
   for (uint32_t i = 0; i < function->instruction_count; i++) {
     const PtxInstruction *instruction = &function->instructions[i];
