@@ -13,7 +13,8 @@ local precision = require "cudalua.translate.precision"
 local values = require "cudalua.translate.infer.values"
 
 local LONGEST_NAME = 63
-local COMPILER_KEYS = { "flags", "fastmath", "arch", "precision" }
+local DEEPEST = 1 << 16
+local COMPILER_KEYS = { "flags", "fastmath", "arch", "precision", "depth" }
 local KEYS = {
   "bounds",
   "name",
@@ -69,7 +70,7 @@ local function add_guards(b, form)
   traits.thread_axes, traits.block_axes =
     traits.thread_axes | index_axes, traits.block_axes | index_axes
   local axes = traits.rank > 0 and index_axes or traits.thread_axes | traits.block_axes
-  b.block = b.entry
+  b.block, b.place = b.entry, b.defined_at
   local has_limits = not traits.cooperates and (traits.rank > 0 or form & LIMITED ~= 0)
   for axis = 1, not has_limits and 0 or axes >= 4 and 3 or axes >= 2 and 2 or 1 do
     local is_inside = arithmetic.compare(b, "le", device.index(b, axis), device.limit(b, axis))
@@ -109,7 +110,7 @@ function Kernels:check_count(count)
   return count < wanted and (" (it %s)"):format(note) or nil
 end
 
-function Kernels:write(form, fn, arguments)
+function Kernels:write(form, fn, arguments, is_for_reading)
   local note = self:check_count(arguments.n)
   local b = evaluate.until_decided(function(inputs)
     return evaluate.run(inputs, {
@@ -119,6 +120,7 @@ function Kernels:write(form, fn, arguments)
         wide = form & WIDE ~= 0,
         flat = form & FLAT ~= 0,
         precision = self.compiler_options.precision,
+        depth = self.compiler_options.depth,
       },
       arguments = function(b)
         return read_arguments(b, self.parameters, arguments)
@@ -130,6 +132,7 @@ function Kernels:write(form, fn, arguments)
   b.traits.sources, b.traits.is_guess = find_sources(b)
   add_guards(b, form)
   local unit = Unit.new(self.name, b.inputs)
+  unit.is_for_reading = is_for_reading
   unit.hides_zeros = forbids_fusing(self.compiler_options.flags)
   local entry = unit.scope:claim(self.name)
   local body = unit:body(b, "return;", "lua_thread()")
@@ -143,13 +146,13 @@ end
 
 ---@return string
 function Kernels:source(fn, ...)
-  return (self:write(0, fn, table.pack(...)))
+  return (self:write(0, fn, table.pack(...), true))
 end
 
 function Kernels:translate(form, fn, _, ...)
   local text, unit, entry, traits = self:write(form, fn, table.pack(...))
   local options = values.copy(self.compiler_options)
-  options.name, options.precision = self.name:sub(1, LONGEST_NAME), nil
+  options.name, options.precision, options.depth = self.name:sub(1, LONGEST_NAME), nil, nil
   precision.warn(self.name, traits.doubles)
   local kernel = cache.compile(self.name, core.kernel, text, entry, options)
   return cache.add(self, unit, kernel, select("#", ...), traits)
@@ -194,6 +197,15 @@ function Kernels:with(options)
   return getmetatable(found) and found or fill(found, self, name, bounds)
 end
 
+local function read_depth(given)
+  local depth = type(given) == "number" and math.tointeger(given)
+  if given ~= nil and not (depth and depth >= 1 and depth <= DEEPEST) then
+    local message = "cuda.kernel: depth needs an integer from 1 to %d, got %s"
+    core.raise(message:format(DEEPEST, core.describe(given)))
+  end
+  return depth or nil
+end
+
 ---@param fn function
 ---@param options table?
 ---@return cudalua.Kernel
@@ -205,6 +217,7 @@ return function(fn, options)
   for _, key in ipairs(COMPILER_KEYS) do
     for_compiler[key] = rawget(options, key)
   end
+  for_compiler.depth = read_depth(for_compiler.depth)
   local compiler_options, options_text = snapshot(for_compiler, 2)
   local name = name_of(fn, 3)
   local identity = options_text .. " " .. code

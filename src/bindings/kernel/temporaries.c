@@ -2,19 +2,11 @@
 
 #include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
+#include "bindings/kernel/shared_rows.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-static int push_given(lua_State *L, const Temporaries *temporaries, int i) {
-  return lua_rawgeti(L, temporaries->values, 2 * i + 1);
-}
-
-/* Nil where the kernel gets the given value itself. */
-static int push_temporary(lua_State *L, const Temporaries *temporaries, int i) {
-  return lua_rawgeti(L, temporaries->values, 2 * i + 2);
-}
 
 void temporaries_push(lua_State *L, const Temporaries *temporaries, int i) {
   push_given(L, temporaries, i);
@@ -43,7 +35,7 @@ static void find_pointers(lua_State *L, Temporaries *temporaries) {
   const ParamLayout *layout = arguments->layout;
   for (const Binding *at = layout->bindings; at < layout->bindings + layout->count; at++) {
     temporaries->reading = at;
-    if (at->kind == BIND_POINTER || at->kind == BIND_LIST)
+    if (at->kind == BIND_POINTER || (at->kind == BIND_LIST && at->element))
       add_pointer(L, temporaries, at->index, *at);
     if (at->kind == BIND_STRUCT &&
         element_store(L, at->index, binding_param(layout, at)->type, arguments->params + at->offset,
@@ -210,6 +202,7 @@ void temporaries_begin(lua_State *L, Temporaries *temporaries, State *state, Arg
     make_temporary(L, temporaries, i);
     lua_rawseti(L, temporaries->values, 2 * i + 2);
   }
+  share_rows(L, temporaries);
   for (int i = 0; i < temporaries->count; i++, lua_settop(L, temporaries->values)) {
     if (push_temporary(L, temporaries, i) == LUA_TNIL) push_given(L, temporaries, i);
     if (pointers[i].kind == BIND_LIST)

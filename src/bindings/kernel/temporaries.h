@@ -15,6 +15,15 @@ typedef struct Temporaries {
   const Binding *reading; /* the struct whose fields are being read */
 } Temporaries;
 
+static inline int push_given(lua_State *L, const Temporaries *temporaries, int i) {
+  return lua_rawgeti(L, temporaries->values, 2 * i + 1);
+}
+
+/* Nil where the kernel gets the given value itself. */
+static inline int push_temporary(lua_State *L, const Temporaries *temporaries, int i) {
+  return lua_rawgeti(L, temporaries->values, 2 * i + 2);
+}
+
 /* Gives `arguments` its memory, makes the temporary arrays, and binds the pointers and the structs
    that hold some. A list's array takes the list's place on the stack. bind_arguments must follow
    before anything allocates, and what is pushed must stay until temporaries_finish. */

@@ -108,6 +108,7 @@ static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int 
           : input->index + (input->source == FROM_ARGUMENT ? stack->first - 1 : stack->function);
   if (input->source == FROM_SAMENESS) input->index = inputs[input->index - 1].at;
   input->written = get_boolean(L, "written");
+  input->watched = get_boolean(L, "watched");
   input->name = get_string(L, "name");
   input->pinned = get_boolean(L, "pinned");
   if (input->source == FROM_RECORDS) {
@@ -183,7 +184,7 @@ static void read_layout(lua_State *L, Specialization *self, const char *title,
     layout->most_accesses += binding->kind == BIND_VIEW;
   }
   for (const Input *input = self->inputs; input < self->inputs + self->input_count; input++) {
-    if (!input->upload) continue;
+    if (!input->upload && !input->watched) continue;
     Binding *list = &layout->bindings[layout->count++];
     *list = input_binding(BIND_LIST, input);
     list->axis = input->type.ndim;

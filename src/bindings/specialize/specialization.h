@@ -37,6 +37,7 @@ typedef struct Input {
   bool pinned;          /* only the very same value will do */
   const void *identity; /* of such a value, where it is a table, a function or a userdata */
   bool written;
+  bool watched; /* a table whose elements are parameters, in a kernel that writes to a list */
   Inspection inspection;
   TypeKey type;
   const Dtype *upload; /* a list goes to the device as this */

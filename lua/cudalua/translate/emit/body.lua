@@ -1,8 +1,8 @@
 -- Stage 5, text: the statements of one function, with its branches and loops.
 --
--- Code is a list of lines `{ text, place }` and of nested lists, which are indented. If the code
--- starts with an `if` statement, `chain` is that statement's length, so that it can be joined to an
--- `else` as `else if`.
+-- Code is a list of lines `{ text, place }` and of nested lists, which are indented. A line that
+-- cannot fault has its place as `near` instead. If the code starts with an `if` statement, `chain`
+-- is that statement's length, so that it can be joined to an `else` as `else if`.
 
 local blocks = require "cudalua.translate.optimise.blocks"
 local expressions = require "cudalua.translate.emit.expressions"
@@ -55,7 +55,7 @@ end
 
 function Body:failure(check)
   local leave = self.leave == "return;" and "return %s;" or "return %s, 0;"
-  return { text = leave:format(self.unit:report(check)) }
+  return { text = leave:format(self.unit:report(check)), near = check.place }
 end
 
 function Body:check(code, node)
@@ -65,6 +65,7 @@ function Body:check(code, node)
   else
     local test = ("if (%s)"):format(expressions.condition(self.unit, node[1], false))
     enclose(code, test, inner, place_if_risky(node))
+    code[#code].near = node.place
   end
 end
 
@@ -87,10 +88,11 @@ function Body:checks(code, nodes)
     end
   end
   enclose(code, ("if (%s)"):format(table.concat(tests, " || ")), inner)
+  code[#code - 2].near = nodes[1].place
 end
 
 function Body:statement(code, node)
-  local unit, place = self.unit, place_if_risky(node)
+  local unit, place, first = self.unit, place_if_risky(node), #code + 1
   if node.op == "check" then
     self:check(code, node)
   elseif node.op == "guard" then
@@ -106,6 +108,7 @@ function Body:statement(code, node)
     end
     add(code, ("%s = %s;"):format(unit.names[node] or unit:declare(node, true), text), place)
   end
+  code[first].near = node.place
 end
 
 -- Phis are assigned simultaneously. If a later assignment reads a phi's old value, the new value

@@ -22,6 +22,7 @@ local write_body = require "cudalua.translate.emit.body"
 ---@field parameters table[] the nodes that the host supplies
 ---@field messages table a list, with the place from 0 of each text
 ---@field hides_zeros boolean? results must have Lua's very bits, even the sign of a zero
+---@field is_for_reading boolean? it has fewer `#line` marks
 ---@field private prefix string comes before a parameter's name where it is used
 ---@field private definitions table a list, and a set of the same
 local Unit = {}
@@ -92,21 +93,23 @@ local function sort_parameters(nodes)
   return nodes
 end
 
-local function mark_written(order)
+local function mark_written(inputs, order)
   for _, node in ipairs(blocks.nodes(order)) do
     if node.writes then
       views.each_origin(node[1], function(origin)
-        origin.input.written = true
+        inputs:write(origin.input)
       end)
     end
   end
 end
 
--- `at` is where the compiler takes the next line to be.
+-- `at` is where the compiler takes the next line to be. With `at.last`, the place of the last
+-- statement, every statement is marked with a line of Lua; otherwise only those that can fault.
 local function render(code, indent, lines, at)
   for _, item in ipairs(code) do
     local text = item.text or item.labels and item.labels.label and item.labels.label .. ":;"
-    local place = item.place
+    local place = item.place or at.last and text and text ~= "}" and (item.near or at.last)
+    at.last = at.last and (place or at.last)
     if place and place.line and (place.line ~= at.line or place.source ~= at.source) then
       local file = place.source ~= at.source and (' "%s"'):format(literals.file_name(place.source))
         or ""
@@ -148,7 +151,7 @@ end
 ---@return string
 function Unit:body(b, leave, stream)
   local order = optimise(b)
-  mark_written(order)
+  mark_written(self.inputs, order)
   arrange(order)
   local outside = count_uses(order)
   local parameters = values.filter(outside, function(node)
@@ -157,7 +160,7 @@ function Unit:body(b, leave, stream)
   for _, node in ipairs(sort_parameters(parameters)) do
     self:parameter(node)
   end
-  local at = { line = 0 }
+  local at = { line = 0, last = not self.is_for_reading and b.defined_at }
   local preamble = self:preamble(b, outside, stream)
   declare_stack(self, order, preamble)
   local lines = render(preamble, "  ", {}, at)

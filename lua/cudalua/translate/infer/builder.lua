@@ -43,6 +43,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
 ---@field switches cudalua.translate.Input[] the booleans from outside that it branches on
+---@field defined_at table the place of the function
 ---@field returned_at table? the place of the last `return`
 ---@field lead cudalua.translate.Input? a kernel's first array argument
 ---@field arguments table[]? the operands of the function given to cuda.map

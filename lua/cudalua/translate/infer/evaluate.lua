@@ -137,6 +137,7 @@ local function one_pass(inputs, job, memory)
       refuse("needs a function of your own, got %s; wrap it: function(x) return f(x) end", fn.name)
     end
     b.place = { source = fn.proto.source, line = fn.proto.source and fn.proto.line }
+    b.defined_at = b.place
     local results = call(b, fn, job.arguments(b, fn.proto))
     b.tests_tags = false
     job.finish(b, results)

@@ -25,6 +25,8 @@ local views = require "cudalua.translate.infer.views"
 ---@field pinned boolean? the translation holds for this value only
 ---@field upload string? the dtype in which this table is copied to the device
 ---@field written boolean?
+---@field has_elements boolean? it is a table, and some of its elements are inputs
+---@field watched boolean? so no list that the kernel writes to may have it in it
 
 ---@class cudalua.translate.Inputs
 ---@field list cudalua.translate.Input[]
@@ -348,6 +350,23 @@ function Inputs:add_records(list)
   list.extent = parameter(input, "extent", "integer", input.name .. "_rows", 1, values.SMALL)
   list.extent.axis = 1
   return list
+end
+
+---True if another path leads to this table, and it is copied to the device from there.
+function Inputs:is_uploaded(sample)
+  for _, input in ipairs(self.list) do
+    if input.upload and rawequal(input.sample, sample) then
+      return true
+    end
+  end
+end
+
+---Notes that the kernel writes to an input.
+function Inputs:write(input)
+  input.written = true
+  for _, other in ipairs(input.upload and self.list or {}) do
+    other.watched = other.has_elements
+  end
 end
 
 ---If the view is a list of numbers that was copied to the device, restarts the translation with it

@@ -198,7 +198,12 @@ end
 
 function STEPS.for_next(b, frame, instruction, operands)
   local header, index, state = frame.proto.flow.at[instruction.to], operands[1], operands[2]
-  unrolling.request_if_filling(frame, header, index, b:contents(state).fields.limit)
+  unrolling.request_if_filling(
+    frame,
+    header,
+    instruction.target + instruction.count - 1,
+    b:contents(state).fields.limit
+  )
   local continues, advance = loops.step(b, index, state, frame.unrolled[header])
   loop_branch(b, frame, instruction, continues, function()
     set_loop_registers(frame, instruction, advance(), state)

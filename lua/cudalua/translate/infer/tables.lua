@@ -79,7 +79,12 @@ end
 
 local function field(b, object, key)
   if object.kind == "host" then
-    object.has_elements = object.has_elements or type(key) == "number"
+    if type(key) == "number" and not object.input.has_elements then
+      object.input.has_elements = true
+      if b.inputs:is_uploaded(object.input.sample) then
+        tables.upload(b, object, 0)
+      end
+    end
     return b.inputs:field(b, object, key)
   elseif object.kind == "record" then
     return records.field(b, object, key)
@@ -91,7 +96,7 @@ end
 -- would tie the translation to this list's contents, so then the translation starts again.
 local function list_of(b, host)
   local list = records.of(b, host)
-  if list and host.has_elements then
+  if list and host.input.has_elements then
     b.inputs:decide(host.input, "packed")
   end
   return list

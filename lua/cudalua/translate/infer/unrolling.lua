@@ -42,7 +42,9 @@ function unrolling.request(frame, header)
 end
 
 ---Unrolls a numeric `for` whose index will go past the end of a table that it writes to.
-function unrolling.request_if_filling(frame, header, index, limit)
+---@param register integer that of the loop's variable
+function unrolling.request_if_filling(frame, header, register, limit)
+  local index = frame.joins[header.order].state.slots[frame.first + register] or values.NIL
   local last = index.reaches and values.is_constant(limit) and limit.value
   if last and last > index.reaches and last <= MAX_TURNS then
     unrolling.request(frame, header)
