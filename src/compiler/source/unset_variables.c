@@ -170,7 +170,8 @@ static void check_declaration(Search *search, const Word *at, const Word *end) {
 static void check_function(Search *search) {
   const Word *word = search->function->params.end, *end = search->function->words.end;
   const Word *last = word;
-  while (last && last < end) last = after(search, last);
+  if (!word || word >= end) return;
+  while (last < end) last = after(search, last);
   if (last != end || !is(end - 1, "}")) return; /* its brackets do not balance */
   for (; word + 1 < end && search->steps > 0; word++) {
     if (is(word, "struct class union")) word = end_of_statement(search, word, end) - 1;

@@ -299,7 +299,7 @@ static Status add_touch(Warp *warp, const Stamp *now, const Touch *touch) {
   uint32_t unwritten = update_words(page, touch);
   if (touch->use == READS || touch->use == UPDATES) check_written(warp, now, touch, unwritten);
   if (now->op->space == PTX_LOCAL || is_shared(warp, touch->host)) return OK;
-  uint32_t grain = touch->size & -touch->size;
+  uint32_t grain = touch->size % WORD == 0 ? WORD : touch->size % 2 == 0 ? 2 : 1;
   if (grain < page->cell) TRY(split_cells(page, grain));
   bool raced = false;
   for (uint32_t at = 0; at < touch->size; at += page->cell) {
