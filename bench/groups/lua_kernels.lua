@@ -294,37 +294,44 @@ bench.row("cuda.mapreduce of (a-b)^2, 2^28: memory beyond its operands", functio
   }
 end)
 
-local softmax = cuda.kernel(function(out, x)
-  local row, first, step = cuda.blockIdx.x + 1, cuda.threadIdx.x + 1, cuda.blockDim.x
-  local from, to = x[row], out[row]
-  local most, total = -math.huge, 0
-  for j = first, #from, step do
-    most = math.max(most, from[j])
+-- Each thread keeps its share of the row in registers, as PyTorch's kernel does.
+local softmax = cuda.kernel(function(out, x, each)
+  local from, to = x[cuda.blockIdx.x + 1], out[cuda.blockIdx.x + 1]
+  local own, most, total = cuda.local_array(each), -math.huge, 0
+  local function column(k)
+    return (k - 1) * cuda.blockDim.x + cuda.threadIdx.x + 1
+  end
+  for k = 1, each do
+    own[k] = column(k) <= #from and from[column(k)] or -math.huge
+    most = math.max(most, own[k])
   end
   most = cuda.block.max(most)
-  for j = first, #from, step do
-    total = total + math.exp(from[j] - most)
+  for k = 1, each do
+    own[k] = math.exp(own[k] - most)
+    total = total + own[k]
   end
   local scale = 1 / cuda.block.sum(total)
-  for j = first, #from, step do
-    to[j] = math.exp(from[j] - most) * scale
+  for k = 1, each do
+    if column(k) <= #to then
+      to[column(k)] = own[k] * scale
+    end
   end
 end)
 
 bench.row("Lua kernel: softmax with cuda.block, 32768 x 2048", function()
   local rows, columns = bench.size(32768, 4), 2048
   local x, out = uniform { rows, columns }, cuda.empty { rows, columns }
-  local kernel = softmax:with { grid = rows, block = 256 }
+  local kernel = softmax:with { grid = rows, block = 128 }
   return {
     ours = bench.wall(10, function()
-      kernel(out, x)
+      kernel(out, x, columns // 128)
     end),
     torch = bench.peer("softmax", 10, rows, columns),
     targets = { { "torch", at_most = 1.1 } },
     bytes = 2 * x.nbytes,
     check = function()
       pattern.fill(x)
-      kernel(out, x)
+      kernel(out, x, columns // 128)
       bench.expect_elements(out, function(i)
         return math.exp(at(i))
           / pattern.sum(columns, function(j)

@@ -108,8 +108,8 @@ template <typename Op, bool RUNNING, typename T> OPS_INLINE T lua_block_fold(T x
   const int first = has_all ? 0 : lua_first_warp(), end = RUNNING ? own : (threads + 31) / 32;
   T result = value(first);
   if (has_all) {
-#pragma unroll
-    for (int warp = 1; warp < 32 && warp < end; warp++) result = Op::of(result, value(warp));
+#pragma unroll 4
+    for (int warp = 1; warp < end; warp++) result = Op::of(result, value(warp));
   } else {
 #pragma unroll 1
     for (int warp = first + 1; warp < end; warp++)
