@@ -46,7 +46,7 @@ describe("the translator's table of operations", function()
   end)
 
   it("leaves C++ to the table and the last stage", function()
-    local search = [[grep -rnE '\$[1-9]|long long|__[a-z_]+\(|ops::|[a-z]Idx\.' ]]
+    local search = [[grep -rnE '\$[1-9]|long long|[^.]__[a-z_]+\(|ops::|[a-z]Idx\.' ]]
       .. "lua/cudalua/translate/infer lua/cudalua/translate/library lua/cudalua/translate/optimise"
     local pipe <close> = assert(io.popen(search .. " 2>&1"))
     assert.equal("", pipe:read "a")

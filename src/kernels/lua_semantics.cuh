@@ -109,6 +109,14 @@ template <typename T, int N> OPS_INLINE void lua_clear(T (&array)[N]) {
   for (int i = 0; i < N; i++) array[i] = T{};
 }
 
+// Each part of a complex number is added to on its own.
+template <typename T> OPS_INLINE T lua_atomic_add(T *at, T x) {
+  if constexpr (__is_class(T))
+    return {atomicAdd(&at->re, x.re), atomicAdd(&at->im, x.im)};
+  else
+    return atomicAdd(at, x);
+}
+
 OPS_INLINE float lua_atomic_cas(float *at, float expected, float x) {
   return __int_as_float(atomicCAS((int *)at, __float_as_int(expected), __float_as_int(x)));
 }

@@ -231,8 +231,9 @@ OPS_INLINE void scan_rows(const Extra &extra, OUT *out, const IN *in, i64 count,
   prefetch(in + likely, min(count - likely, (i64)TILE));
   take_ticket(nodes);
   const i64 start = (i64)ticket * TILE;
-  const bool whole = start + TILE <= count;
-  const int left = whole ? TILE : (int)(count - start) - (int)(chunk + offset);
+  constexpr bool HAS_VECTORS = 16 % sizeof(IN) == 0; // unlike a float3
+  const bool whole = HAS_VECTORS && start + TILE <= count;
+  const int left = whole ? TILE : (int)min(count - start, (i64)TILE) - (int)(chunk + offset);
   in += start + chunk + offset, out += start + chunk + offset;
 
   Pack<IN, VECTOR> packs[ROUNDS];

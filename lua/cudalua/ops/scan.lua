@@ -30,11 +30,15 @@ local MODES = { "one_row", "rows", "columns", "short" }
 ---@field launch fun(self, ...) As `ops.launch`.
 ---@field programs table<string, userdata> By mode, each compiled when it is first needed.
 
-local function vector_of(scanner)
-  return math.min(16 // scanner.sum.size, 4)
+-- How many elements a thread loads at once, and how often, so that they fit its registers.
+local function shares(scanner)
+  local size = scanner.sum.size
+  local vector = 16 % size == 0 and math.min(16 // size, 4) or 1
+  return vector, math.max(math.min(ROUNDS * 16 // size, ROUNDS), 1)
 end
 
 local function compile(scanner, mode)
+  local vector, rounds = shares(scanner)
   local macros = {
     NAME = mode == "one_row" and scanner.name or scanner.name .. "_" .. mode,
     OPERATOR = scanner.operator,
@@ -43,8 +47,8 @@ local function compile(scanner, mode)
     SUM = scanner.sum.c,
     CARRY = scanner.carry.c,
     THREADS = THREADS,
-    VECTOR = vector_of(scanner),
-    ROUNDS = ROUNDS,
+    VECTOR = vector,
+    ROUNDS = rounds,
     TICKET_WORDS = TICKET_WORDS,
     SHORT_LENGTH = SHORT_LENGTH,
     SHORT_COLUMNS = SHORT_COLUMNS,
@@ -98,7 +102,8 @@ end
 ---@param scanner_for? fun(input: cudalua.Array): cudalua.ops.Scanner By default, that of `cumsum`.
 function scan.rows(out, input, length, scanner_for)
   local scanner, count = (scanner_for or sums)(input), input.size
-  local tiles = call.cover(count, THREADS * vector_of(scanner) * ROUNDS)
+  local vector, rounds = shares(scanner)
+  local tiles = call.cover(count, THREADS * vector * rounds)
   local words = TICKET_WORDS + call.cover(scanner.carry.size, 4) * (tiles + tiles // 31)
   local nodes <close> = tiles > 1 and call.zeroed(input, words) or nil
   launch(

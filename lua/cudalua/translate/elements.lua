@@ -12,7 +12,8 @@ local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
-local OF_TYPES = { integer = "int64", number = "float64", boolean = "bool" }
+local OF_TYPES = { integer = "int64", number = "float64", complex = "complex128", boolean = "bool" }
+local OF_LUA_NUMBERS = { float64 = "number", complex128 = "complex" }
 
 local elements = {}
 
@@ -37,7 +38,7 @@ function elements.argument(b, name, operand)
   local node =
     views.typed({ kind = "scalar", op = "argument", name = name }, dtypes.SCALARS[operand.dtype])
   if operand.scalar then
-    node.type, node.dtype = node.type == "float64" and "number" or node.type, nil
+    node.type, node.dtype = OF_LUA_NUMBERS[node.type] or node.type, nil
   end
   table.insert(b.arguments, node)
   return node

@@ -5,16 +5,20 @@ local Unit = require "cudalua.translate.emit.unit"
 local bytecode = require "cudalua.translate.frontend.bytecode"
 local cache = require "cudalua.translate.cache"
 local call = require "cudalua.ops.arguments"
+local choices = require "cudalua.translate.infer.choices"
 local core = require "cudalua.core"
+local dtypes = require "cudalua.dtypes"
 local elements = require "cudalua.translate.elements"
 local evaluate = require "cudalua.translate.infer.evaluate"
 local precision = require "cudalua.translate.precision"
 local types = require "cudalua.ops.promotion"
 local values = require "cudalua.translate.infer.values"
+local vector = require "cudalua.translate.library.vector"
 local views = require "cudalua.translate.infer.views"
 
 local REDUCTIONS = { sum = true, prod = true, min = true, max = true }
-local OF_LUA_VALUES = { integer = "int64", float = "float64", boolean = "bool" }
+local OF_LUA_VALUES =
+  { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
 local MAP_KEYS = { "out", "precision" }
 local REDUCE_KEYS = { "out", "precision", "axis", "axes", "keepdims" }
 
@@ -68,8 +72,10 @@ function Maps:result_dtype(value, operands)
     end),
     true
   )
-  local adapts = value.type == "number" or value.type == "float32" and usual.is_half
-  return adapts and (self.along_axes or not self.reduction) and usual.name
+  local real = usual.part or usual
+  local adapts = value.type == "number" or value.type == "float32" and real.is_half
+  local adapted = value.type == "complex" and types.complex(real) or adapts and real
+  return adapted and (self.along_axes or not self.reduction) and adapted.name
     or elements.dtype_of(value.type)
 end
 
@@ -85,22 +91,45 @@ local function argument(b, name, position, operand)
   return element
 end
 
+local function is_compound(value)
+  return values.IS_TABLE[value.kind] or value.kind == "view"
+end
+
+-- The dtype of a result that map_kernel.lua stores; true where `out` decides it.
+function Maps:planned_dtype(b, value, operands)
+  if self.reduction or not choices.may(value, is_compound) then
+    return self:result_dtype(elements.scalar(b, value), operands)
+  end
+  return self.outs > 0
+    or (vector.widest(b, value) or {}).name
+    or values.refuse(
+      "the function returns %s, so give an array of vectors or structs for it as out",
+      values.describe(value)
+    )
+end
+
 -- A reduction along an axis numbers only the elements of one run, so the runs would all draw the
--- same random numbers.
+-- same random numbers. That needs map_kernel.lua too.
 function Maps:finish(b, results, operands, least)
-  if self.outs > 0 and self.outs ~= math.max(#results, 1) and not self.reduction then
+  results[1] = results[1] or values.NIL
+  if self.reduction then
+    results = { elements.one_result(b, results) }
+  elseif self.outs > 0 and self.outs ~= #results then
     local message = "the function returns %s, so out needs as many arrays, got %d"
     values.refuse(message, values.counted(#results, "value"), self.outs)
-  elseif not (b.needs_kernel or #results > 1 or self.along_axes and b.generator) then
-    local value = elements.one_result(b, results)
-    local dtype = least or not self.reduction and self.out or self:result_dtype(value, operands)
-    return elements.give(b, value, dtype, self.out and "out" or "the result")
-  elseif self.reduction then
-    results = { elements.one_result(b, results) }
   end
-  b.needs_kernel, b.result = true, {}
-  for i = 1, math.max(#results, 1) do
-    b.result[i] = self:result_dtype(elements.scalar(b, results[i]), operands)
+  local is_plain = #results == 1 and not choices.may(results[1], is_compound)
+  if self.out and not dtypes[self.out] and (is_plain or self.reduction) then
+    values.refuse("out needs an array of numbers, got one of %s", self.out)
+  elseif b.needs_kernel or not is_plain or self.along_axes and b.generator then
+    b.needs_kernel, b.result =
+      true, values.map(results, function(value)
+        return self:planned_dtype(b, value, operands)
+      end)
+  else
+    local value = elements.scalar(b, results[1])
+    local dtype = least or not self.reduction and self.out or self:result_dtype(value, operands)
+    elements.give(b, value, dtype, self.out and "out" or "the result")
   end
 end
 

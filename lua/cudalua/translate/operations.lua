@@ -8,6 +8,7 @@
 ---@field c string? its C++. Without it, a writer of emit/ chooses one by types and ranges.
 ---@field integer string? its C++ where it gives an integer, if that differs
 ---@field library boolean? its C++ is that of the array library's function of this name
+---@field takes_complex boolean? for complex operands, it is that function in any case
 ---@field fold function? computes it on Lua numbers
 ---@field effect boolean? it is never removed or moved
 ---@field reads boolean? it is not moved past an effect
@@ -69,7 +70,7 @@ local operations = {
   clear = effect "lua_clear($1)",
   load = { reads = true },
   store = { effect = true, writes = true },
-  atomic_add = atomic("atomicAdd(($word *)$1, ($word)$2)", "atomicAdd($1, $2)"),
+  atomic_add = atomic("atomicAdd(($word *)$1, ($word)$2)", "lua_atomic_add($1, $2)"),
   atomic_min = atomic("atomicMin($1, ($dtype)$2)", "lua_atomic_extreme<-1>($1, $2)"),
   atomic_max = atomic("atomicMax($1, ($dtype)$2)", "lua_atomic_extreme<1>($1, $2)"),
   atomic_band = atomic "atomicAnd(($word *)$1, ($word)$2)",
@@ -132,6 +133,7 @@ for name, entry in pairs(require "cudalua.ops.functions") do
   local is_call = entry.code == name .. "(x)" and entry.rule ~= "test"
   operations[name] = operations[name]
     or { c = is_call and name .. "($1)" or nil, library = not is_call, fold = entry.host }
+  operations[name].takes_complex = entry.complex ~= nil
 end
 
 return operations

@@ -30,14 +30,15 @@ static int run(lua_State *L, Runner *runner, const void *how) {
   luaL_checkany(L, stack.combiner);
   const Specialization *found = find_specialization(L, &stack, 0);
   const ParamLayout *layout = found->compiled.layout;
-  if (found->has_records) upload_records(L, found, &stack, operands_stream(L, state, &stack));
-  compute_arrays(L, MAP_OUT, lua_gettop(L));
   bool is_plan = lua_getiuservalue(L, stack.base, SPECIALIZATION_PRODUCT) == LUA_TTABLE;
   if (is_plan && !lua_istable(L, MAP_OUT)) return 1;
   if (is_plan && (lua_getfield(L, MAP_OUT, "product"), !lua_rawequal(L, -1, -2)))
     raise_error(L, "%s: a value that the function reads has changed its type", layout->title);
+  Program *program = is_plan ? NULL : check_program(L, -1);
+  if (found->has_records) upload_records(L, found, &stack, operands_stream(L, state, &stack));
+  compute_arrays(L, MAP_OUT, lua_gettop(L));
   ApplyCall call = {.function_name = layout->title,
-                    .program = is_plan ? NULL : check_program(L, -1),
+                    .program = program,
                     .first = stack.first,
                     .count = stack.count,
                     .out = lua_isnil(L, MAP_OUT) ? 0 : MAP_OUT,

@@ -54,8 +54,8 @@ static int describe_layout(lua_State *L) {
 
 /* classify(value, finds_lists) -> { kind, ndim, wide, dense_axes, in_bytes, dtype } */
 static int describe_class(lua_State *L) {
-  static const char *const kinds[] = {"integer", "float", "boolean",  "array", "texture",
-                                      "list",    "table", "function", "other"};
+  static const char *const kinds[] = {"integer", "float", "boolean", "complex",  "array",
+                                      "texture", "list",  "table",   "function", "other"};
   TypeKey type = type_key(L, 1, lua_toboolean(L, 2) ? INSPECT_LISTS : INSPECT_USUAL);
   lua_newtable(L);
   set_string(L, "kind", kinds[type.kind]);

@@ -1,5 +1,6 @@
 #include "bindings/specialize/type_key.h"
 
+#include "bindings/array/lcomplex.h"
 #include "bindings/device/ltexture.h"
 
 #include <stdlib.h>
@@ -80,6 +81,7 @@ static TypeKey key_of_userdata(lua_State *L, int index, Inspection inspection) {
   if (array && !array_is_freed(array))
     return inspection == INSPECT_ELEMENTS ? (TypeKey){.kind = VALUE_ARRAY, .dtype = array->dtype}
                                           : key_of_array(array);
+  if (test_complex(L, index)) return (TypeKey){.kind = VALUE_COMPLEX};
   TypeKey type = {.kind = VALUE_TEXTURE};
   if (!texture_describe(L, index, &type.ndim, &type.dtype)) type.kind = VALUE_OTHER;
   return type;

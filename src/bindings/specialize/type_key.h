@@ -11,6 +11,7 @@ typedef enum ValueKind {
   VALUE_INTEGER,
   VALUE_FLOAT,
   VALUE_BOOLEAN,
+  VALUE_COMPLEX,
   VALUE_ARRAY,
   VALUE_TEXTURE,
   VALUE_LIST, /* a rectangular table of numbers or of booleans */

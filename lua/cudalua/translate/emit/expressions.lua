@@ -19,9 +19,10 @@ local function may_wrap(node)
   return node.type == "integer" and not node.low
 end
 
+local DTYPES = { integer = "int64", number = "float64", complex = "complex128" }
+
 local function library_call(unit, node)
-  local type_name = node[1].type == "integer" and LONG or c_type(node[1])
-  local dtype = type_name == LONG and "int64" or type_name == "float" and "float32" or "float64"
+  local dtype = DTYPES[node[1].type] or node[1].type
   return call(unit, unit:library_function(node.op, dtype), nil, table.unpack(node))
 end
 
@@ -218,9 +219,13 @@ local function fill_in(unit, node)
 end
 
 for op, operation in pairs(operations) do
-  WRITERS[op] = operation.library and library_call
+  local write = operation.library and library_call
     or (operation.c or operation.integer) and fill_in
     or WRITERS[op]
+  local function write_either(unit, node)
+    return (values.is_complex(node[1]) and library_call or write)(unit, node)
+  end
+  WRITERS[op] = operation.takes_complex and write_either or write
 end
 
 ---The expression that computes the node, even if the node also has a variable.

@@ -10,6 +10,9 @@ local values = require "cudalua.translate.infer.values"
 local PRIMARY, UNARY, PRODUCT, SUM, RELATION, LOOSE = 1, 2, 3, 4, 5, 6
 local INT, LONG = "int", "long long"
 local C_TYPES = { boolean = "bool", number = "double", float32 = "float", float64 = "double" }
+for name, part in pairs(values.PARTS) do
+  C_TYPES[name] = ("ops::Complex<%s>"):format(C_TYPES[part])
+end
 
 local WRITERS = {}
 

@@ -187,8 +187,8 @@ function Unit:finish(text, may_include)
     parts[#parts + 1] = input.records and declare_row(input.records)
   end
   parts[#parts + 1] = text
-  local needed = helpers(table.concat(parts, "\n"), may_include)
-  return table.concat(values.append(values.append(self.definitions, needed), parts), "\n")
+  local own = table.concat(values.append(self.definitions, parts), "\n")
+  return table.concat(values.append(helpers(own, may_include), { own }), "\n")
 end
 
 return Unit

@@ -21,10 +21,29 @@ function arithmetic.number(b, value, action)
   return value
 end
 
+---The real and the imaginary part of a real or a complex number.
+function arithmetic.parts(b, number)
+  local part = values.PARTS[number.type]
+  if number.op == "complex" then
+    return number[1], number[2]
+  elseif is_constant(number) or not part then
+    return part and constant(0.0, part) or number, values.ZERO
+  end
+  return b:op("real", part, number), b:op("imag", part, number)
+end
+
 ---@param type_name cudalua.translate.Type at least as wide as the number's, or float32
 function arithmetic.convert(b, number, type_name)
   if number.type == type_name then
     return number
+  elseif values.PARTS[type_name] then
+    local part, re, im = values.PARTS[type_name], arithmetic.parts(b, number)
+    return b:op(
+      "complex",
+      type_name,
+      arithmetic.convert(b, re, part),
+      arithmetic.convert(b, im, part)
+    )
   elseif number.rounded then
     return arithmetic.convert(b, number.rounded, type_name)
   elseif is_constant(number) then
@@ -41,7 +60,14 @@ end
 
 ---The type in which the kernel computes what would otherwise have this type.
 function arithmetic.precise(b, type_name)
-  return type_name ~= "integer" and b.options.precision or type_name
+  local precision = type_name ~= "integer" and b.options.precision
+  return values.PARTS[type_name] and values.COMPLEX[precision] or precision or type_name
+end
+
+---As arithmetic.precise, for a value that is only passed on: an element keeps its bits.
+function arithmetic.carried(b, type_name)
+  return (type_name == "number" or type_name == "complex") and arithmetic.precise(b, type_name)
+    or type_name
 end
 
 ---The numbers of a list in their common type, and that type.
@@ -51,6 +77,19 @@ function arithmetic.unify(b, numbers, at_least)
     return arithmetic.convert(b, number, common)
   end),
     common
+end
+
+---cuda.complex(re, im), of two real numbers.
+function arithmetic.complex(b, re, im)
+  local parts, type_name = arithmetic.unify(b, { re, im }, "number")
+  return b:op("complex", values.COMPLEX[type_name], parts[1], parts[2])
+end
+
+---The value as a real or a complex number.
+function arithmetic.any_number(b, value, action)
+  local is_complex = choices.may(value, values.is_complex)
+  return is_complex and choices.take(b, value, action, values.is_complex)
+    or arithmetic.number(b, value, action)
 end
 
 ---True where a float has an integer's value.
@@ -117,7 +156,7 @@ function arithmetic.select(b, condition, yes, no)
   elseif no.value == false then
     return b:add { op = "and", type = "boolean", condition, yes }
   end
-  type_name = type_name == "number" and b.options.precision or type_name
+  type_name = arithmetic.carried(b, type_name)
   yes, no = arithmetic.convert(b, yes, type_name), arithmetic.convert(b, no, type_name)
   return b:add { op = "select", type = type_name, pointee = yes.pointee, condition, yes, no }
 end

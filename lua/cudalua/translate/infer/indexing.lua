@@ -94,8 +94,16 @@ local function follow_index(b, handler, object, key)
   end)
 end
 
+-- A complex number's fields, and all of a vector element's but its components, are its class's.
+local function is_for_class(object, key)
+  local lanes = object.kind == "view" and #object.extents == 0 and object.dtype.is_vector
+  return values.is_complex(object) or lanes and not object.dtype.fields[key.value]
+end
+
 local function read(b, object, key)
-  if object.kind == "view" then
+  if is_for_class(object, key) then
+    return metatables.call(b, metatables.event(b, object, "__index"), object, key)
+  elseif object.kind == "view" then
     return views.get(b, object, key)
   elseif object.kind == "builtin" and object.get then
     return object.get(b, tables.constant_key(key))
@@ -128,12 +136,27 @@ function indexing.first(b, list, count, what)
   return items
 end
 
+local function pair_as_complex(b, pair)
+  local length, parts = indexing.length(b, pair).value, {}
+  if length ~= 0 and length ~= 2 then
+    refuse "a complex element needs a number, a cuda.complex or {re, im}"
+  end
+  for i, name in ipairs { "re", "im" } do
+    local part = indexing.get(b, pair, constant(length == 2 and i or name))
+    parts[i] = arithmetic.number(b, part, "make a complex number of")
+  end
+  return arithmetic.complex(b, parts[1], parts[2])
+end
+
 local function set_in_view(b, view, key, value)
   if key.kind == "string" and #view.extents > 0 then
     refuse("the field '%s' of an array cannot be assigned; index it first", key.value)
   end
   local target = views.part(b, view, key)
   if views.is_scalar(target) then
+    if target.dtype.part and IS_TABLE[value.kind] then
+      value = pair_as_complex(b, value)
+    end
     return views.store(b, target, value)
   end
   dispatch.branch(b, choices.take(b, value, "assign"), function(each)

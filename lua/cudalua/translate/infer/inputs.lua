@@ -4,6 +4,7 @@
 -- call follows each path again, and reuses this translation only if each value has the same class
 -- as the `sample` that was translated. See src/bindings/specialize/specialization.h.
 
+local arithmetic = require "cudalua.translate.infer.arithmetic"
 local builtins = require "cudalua.translate.library.builtins"
 local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
@@ -161,6 +162,8 @@ function Inputs:interpret(input)
     return self:view(input, class)
   elseif kind == "table" then
     return { kind = "host", input = input, name = input.name }
+  elseif kind == "complex" then
+    return { kind = "complex", input = input, name = input.name }
   elseif kind == "function" then
     return lua_function(input)
   elseif kind == "texture" then
@@ -248,6 +251,10 @@ function Inputs:read(b, input, origin)
     input.inspection = self:inspection(input)
     known = { input = input, value = self:value_of(b, input) }
     self.known[input.path] = known
+  end
+  if known.value.kind == "complex" then
+    local re, im = self:field(b, known.value, "re"), self:field(b, known.value, "im")
+    return arithmetic.complex(b, re, im), known.input
   end
   return known.value.kind == "view" and views.load(b, known.value) or known.value, known.input
 end

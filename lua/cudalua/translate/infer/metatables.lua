@@ -3,7 +3,8 @@
 local dispatch = require "cudalua.translate.infer.dispatch"
 local values = require "cudalua.translate.infer.values"
 
-local metatables = {}
+-- library/complex.lua and library/vector.lua define these. The vectors' are by the dtype's name.
+local metatables = { COMPLEX = nil, VECTORS = {} }
 
 -- Each gives the metatable of one kind of value.
 local FINDERS = {}
@@ -23,6 +24,11 @@ end
 
 function FINDERS.view(b, view)
   b.inputs:keep_as_table(view, true)
+  return #view.extents == 0 and view.dtype.is_vector and metatables.VECTORS[view.dtype.name] or nil
+end
+
+function FINDERS.scalar(_, scalar)
+  return values.is_complex(scalar) and metatables.COMPLEX or nil
 end
 
 ---@return cudalua.translate.Value # nil as a value if it has none

@@ -102,6 +102,11 @@ end
 local SAMENESS = {}
 
 function SAMENESS.scalar(b, left, right)
+  if values.is_complex(left) ~= values.is_complex(right) then
+    values.refuse "in Lua a complex number never equals a real one; compare them with cuda.eq(z, x)"
+  elseif values.is_complex(left) then
+    return b:op("eq", "boolean", table.unpack((arithmetic.unify(b, { left, right }))))
+  end
   return (is_number(left) and mixed or arithmetic).compare(b, "eq", left, right)
 end
 

@@ -21,10 +21,15 @@
 ---A float computed from Lua numbers alone has the type "number": a double that is converted to the
 ---precision of any array element that it is combined with.
 ---@alias cudalua.translate.Type "boolean"|"integer"|"number"|"float32"|"float64"|"pointer"
+---|"complex"|"complex64"|"complex128"
 
 local values = {}
 
 local RANKS = { integer = 1, number = 2, float32 = 3, float64 = 4 }
+
+---The type of a complex number's parts, and the complex type that has such parts.
+values.PARTS = { complex = "number", complex64 = "float32", complex128 = "float64" }
+values.COMPLEX = { number = "complex", float32 = "complex64", float64 = "complex128" }
 
 ---Arguments, extents and thread counts up to this use 32 bits. The sum of two still fits.
 values.SMALL = (1 << 30) - 1
@@ -80,6 +85,10 @@ function values.is_number(value)
   return value.kind == "scalar" and RANKS[value.type] ~= nil
 end
 
+function values.is_complex(value)
+  return values.PARTS[value.type] ~= nil
+end
+
 values.IS_TABLE = { table = true, host = true, record = true }
 
 ---When a number is an integer, and which one; nil if it never is. See mixed.lua.
@@ -113,6 +122,8 @@ end
 function values.join(a, b)
   if a == b then
     return a
+  elseif values.PARTS[a] or values.PARTS[b] then
+    return values.COMPLEX[values.join(values.PARTS[a] or a, values.PARTS[b] or b)]
   end
   return RANKS[a] and RANKS[b] and (RANKS[a] > RANKS[b] and a or b)
 end
@@ -214,7 +225,9 @@ local NOUNS = {
 function values.describe(value)
   local kind = value.kind
   if kind == "scalar" then
-    return value.type == "boolean" and "a boolean" or "a number"
+    return value.type == "boolean" and "a boolean"
+      or values.is_complex(value) and "a complex number"
+      or "a number"
   elseif kind == "choice" then
     local first, last = values.describe(value[1].value), values.describe(value[#value].value)
     return first == last and first or ("%s or %s"):format(first, last)
@@ -238,7 +251,10 @@ local WAYS_OUT = {
 ---the refusal can become an error at run time.
 ---@return any
 function values.cannot(action, value)
-  local way_out = WAYS_OUT[value.kind] or "; check its name and what is passed for it"
+  local way_out = values.is_complex(value)
+      and "; take its .re, .im or cuda.abs, or use cuda's elementwise functions"
+    or WAYS_OUT[value.kind]
+    or "; check its name and what is passed for it"
   local message = ("attempt to %s %s%s"):format(action, values.describe(value), way_out)
   error({ refusal = message, is_type_error = true }, 0)
 end

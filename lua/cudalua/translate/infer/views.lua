@@ -164,7 +164,9 @@ function views.get(b, view, key)
 end
 
 function views.length(view)
-  return view.extents[1] or values.cannot("get the length of", view)
+  return view.extents[1]
+    or view.dtype.is_vector and constant(#view.dtype.fields)
+    or values.cannot("get the length of", view)
 end
 
 ---Calls `visit` with each parameter that a pointer may come from.
@@ -226,6 +228,14 @@ function views.fit(b, value, dtype, target)
     return value.type == "boolean" and value or refuse(message, holds, values.describe(value))
   elseif value.type == "boolean" then
     refuse("%s, which needs a number, got a boolean; write `x and 1 or 0`", holds)
+  elseif dtype.part then
+    local number = arithmetic.any_number(b, value, ("set an element of %s to"):format(target))
+    if number.type == dtype.type then
+      return number
+    end
+    local re, im = arithmetic.parts(b, number)
+    re, im = fit_float(b, re, dtype.part, holds), fit_float(b, im, dtype.part, holds)
+    return b:op("complex", dtype.type, re, im)
   end
   local number = arithmetic.number(b, value, ("set an element of %s to"):format(target))
   return (dtype.type == "integer" and fit_integer or fit_float)(b, number, dtype, holds)

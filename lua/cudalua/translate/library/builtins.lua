@@ -7,6 +7,8 @@ local intrinsics = require "cudalua.translate.intrinsics"
 local numeric = require "cudalua.translate.library.numeric"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
+local vector = require "cudalua.translate.library.vector"
+local vectors = require "cudalua.vectors"
 
 local known = {}
 
@@ -32,6 +34,7 @@ add_functions("math.", math, require "cudalua.translate.library.math")
 add_functions("table.", table, standard.table)
 add_functions("cuda.", intrinsics, device.functions)
 add_functions("cuda.", intrinsics, numeric.casts)
+add_functions("cuda.", vectors.constructors, vector.constructors)
 add_functions("cuda.atomic.", intrinsics.atomic, require "cudalua.translate.library.atomics")
 add_functions("cuda.", intrinsics, cooperation.functions)
 add_functions("cuda.warp.", intrinsics.warp, cooperation.warp)
@@ -58,7 +61,7 @@ add_functions("string.", string, standard.string)
 local builtins = {}
 
 local function builtin_function(name)
-  return { kind = "builtin", name = "cuda." .. name, call = numeric.library_function(name) }
+  return { kind = "builtin", name = "cuda." .. name, call = vector.library_function(name) }
 end
 
 -- The module loads its functions on first use, so they cannot be listed in advance. This searches
@@ -74,6 +77,12 @@ local function find_in_module(wanted)
       return known[value]
     end
   end
+  for module, name in pairs { linalg = "cross", random = "normal" } do
+    if rawequal(rawget(rawget(cuda, module) or {}, name), wanted) then
+      return builtin_function(module .. "." .. name)
+    end
+  end
+  return type(wanted) == "table" and vector.metatable(wanted)
 end
 
 ---@param value any

@@ -4,10 +4,12 @@
 -- and the threads compare their numbers: first within each warp, then among the warps.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local complex = require "cudalua.translate.library.complex"
 local device = require "cudalua.translate.library.device"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
+local vector = require "cudalua.translate.library.vector"
 local views = require "cudalua.translate.infer.views"
 
 local POST_BYTES = 32 * 16 -- of lua_posts, in lua_threads.cuh
@@ -57,9 +59,15 @@ function cooperation.functions.syncthreads(b)
   end
 end
 
-local function number(b, value, name)
-  local scalar = standard.numbers(b, { value }, name, 1)[1]
-  return arithmetic.unify(b, { scalar })[1]
+-- Puts each number of a value through `exchange`.
+local function by_number(b, value, name, op, exchange)
+  local is_ordered = op == "min" or op == "max"
+  local function of_real(number)
+    return exchange(arithmetic.unify(b, standard.numbers(b, { number }, name, 1))[1])
+  end
+  return vector.by_component(b, value or values.NIL, function(component)
+    return is_ordered and of_real(component) or complex.by_part(b, component, of_real)
+  end, op:find "sum")
 end
 
 for op in ("shuffle shuffle_down shuffle_up shuffle_xor"):gmatch "[^ ]+" do
@@ -71,8 +79,10 @@ for op in ("shuffle shuffle_down shuffle_up shuffle_xor"):gmatch "[^ ]+" do
       local within = b:add { op = "fits", type = "boolean", into = { low = 0, high = 31 }, lane }
       b:check(within, name .. ": lanes run from 0 to 31, got {1}", lane)
     end
-    value = value.type == "boolean" and value or number(b, value, name)
-    return b:op(op, value.type, value, lane)
+    local function shuffle(scalar)
+      return b:op(op, scalar.type, scalar, lane)
+    end
+    return value.type == "boolean" and shuffle(value) or by_number(b, value, name, op, shuffle)
   end
 end
 
@@ -97,19 +107,22 @@ end
 
 for _, fold in ipairs { "sum", "min", "max" } do
   cooperation.warp[fold] = function(b, arguments)
-    local value = number(b, arguments[1], begin(b, "warp", fold, arguments, 1))
-    return b:op("warp_" .. fold, value.type, value)
+    return by_number(b, arguments[1], begin(b, "warp", fold, arguments, 1), fold, function(number)
+      return b:op("warp_" .. fold, number.type, number)
+    end)
   end
 end
 
 for _, fold in ipairs { "sum", "min", "max", "cumsum" } do
   cooperation.block[fold] = function(b, arguments)
-    local value = number(b, arguments[1], begin(b, "block", fold, arguments, 1))
+    local name = begin(b, "block", fold, arguments, 1)
     device.reserve(b, "shared", b.has_posts and 0 or POST_BYTES)
     b.has_posts = true
-    local result = b:add { op = "block_" .. fold, type = value.type, detail = b.calls, value }
-    agree(b, "block_agrees", "block", "block." .. fold)
-    return result
+    return by_number(b, arguments[1], name, fold, function(number)
+      local result = b:add { op = "block_" .. fold, type = number.type, detail = b.calls, number }
+      agree(b, "block_agrees", "block", "block." .. fold)
+      return result
+    end)
   end
 end
 

@@ -4,6 +4,7 @@ local arithmetic = require "cudalua.translate.infer.arithmetic"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local indexing = require "cudalua.translate.infer.indexing"
+local metatables = require "cudalua.translate.infer.metatables"
 local standard = require "cudalua.translate.library.standard"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
@@ -209,12 +210,12 @@ function device.sample(b, texture, arguments)
   local lanes = texture.dtype.fields or { { dtype = texture.dtype } }
   local element = lanes[1].dtype
   local texel = {}
-  for i, lane in ipairs(lanes) do
+  for i in ipairs(lanes) do
     texel[i] = views.typed(b:op("texel", nil, texture.handle, table.unpack(operands)), element)
     texel[i].detail = ("xyzw"):sub(i, i)
-    texel[lane.name or i] = texel[i]
   end
-  return texture.dtype.fields and b:new_table(texel) or texel[1]
+  return texture.dtype.fields and b:new_table(texel, metatables.VECTORS[texture.dtype.name])
+    or texel[1]
 end
 
 return device

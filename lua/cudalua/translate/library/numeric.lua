@@ -1,6 +1,8 @@
 -- Stage 3, types: the module's casts and elementwise functions, on numbers.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
+local choices = require "cudalua.translate.infer.choices"
+local complex = require "cudalua.translate.library.complex"
 local device = require "cudalua.translate.library.device"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local functions = require "cudalua.ops.functions"
@@ -13,16 +15,20 @@ local refuse = values.refuse
 
 local numeric = { casts = {} }
 
-local function cast(b, value, dtype)
+function numeric.cast(b, value, dtype)
   if value.type == "boolean" then
     value = arithmetic.select(b, value, values.ONE, values.ZERO)
   end
-  local number = arithmetic.number(b, value, ("call cuda.%s with"):format(dtype.name))
+  local action = ("call cuda.%s with"):format(dtype.name)
+  if dtype.part then
+    return arithmetic.convert(b, arithmetic.any_number(b, value, action), dtype.type)
+  end
+  local number = arithmetic.number(b, value, action)
   if dtype.type == "boolean" then
     return arithmetic.is_nonzero(b, number)
   elseif dtype.type == "integer" then
     local hidden = values.hidden_integer(number)
-    local whole = hidden and cast(b, hidden.value, dtype)
+    local whole = hidden and numeric.cast(b, hidden.value, dtype)
     number = number.rounded or number
     local node =
       views.typed(b:op(number.type == "integer" and "wrap" or "saturate", nil, number), dtype)
@@ -35,24 +41,41 @@ end
 
 for name, dtype in pairs(dtypes.SCALARS) do
   numeric.casts[name] = function(b, arguments)
-    return cast(b, arguments[1] or values.NIL, dtype)
+    return numeric.cast(b, arguments[1] or values.NIL, dtype)
   end
 end
 
-local OPERATORS = { add = true, sub = true, mul = true, div = true, pow = true }
+local UNARY = { unm = "neg", bnot = "bnot" }
+local OPERATORS = {}
+for name in ("add sub mul div pow idiv mod band bor bxor shl shr"):gmatch "[^ ]+" do
+  OPERATORS[name] = true
+end
 local COMPARISONS = { eq = "eq", ne = "eq", lt = "lt", le = "le", gt = "lt", ge = "le" }
 
-local function elementwise(b, name, entry, arguments)
+---An entry of ops/functions.lua, on real or complex numbers.
+function numeric.elementwise(b, name, arguments)
+  local entry = functions[name]
   if name == "where" then
-    local condition = cast(b, arguments[1], dtypes.SCALARS.bool)
+    local condition = numeric.cast(b, arguments[1], dtypes.SCALARS.bool)
     local both = { arguments[2], arguments[3] }
     if both[1].type ~= "boolean" or both[2].type ~= "boolean" then
-      both = standard.numbers(b, both, "cuda.where", 2)
+      both = values.map(both, function(value)
+        return arithmetic.any_number(b, value, "call cuda.where with")
+      end)
     end
     return arithmetic.select(b, condition, both[1], both[2])
   end
+  for _, argument in ipairs(arguments) do
+    if choices.may(argument, values.is_complex) then
+      return complex.apply(b, name, arguments)
+    end
+  end
   local numbers = standard.numbers(b, arguments, "cuda." .. name, entry.arity)
-  if OPERATORS[name] then
+  if name == "complex" then
+    return arithmetic.complex(b, numbers[1], numbers[2])
+  elseif UNARY[name] then
+    return arithmetic.unary(b, UNARY[name], numbers[1])
+  elseif OPERATORS[name] then
     return arithmetic.binary(b, name, numbers[1], numbers[2])
   elseif COMPARISONS[name] then
     local first = (name == "gt" or name == "ge") and 2 or 1
@@ -80,7 +103,7 @@ function numeric.library_function(name)
     elseif #arguments ~= entry.arity then
       refuse("cuda.%s takes %d values inside a kernel, got %d", name, entry.arity, #arguments)
     end
-    return elementwise(b, name, entry, arguments)
+    return numeric.elementwise(b, name, arguments)
   end
 end
 

@@ -13,7 +13,7 @@ local function complete_phis(b, block)
     return #phi == #block.predecessors
   end)
   for _, phi in ipairs(block.phis) do
-    phi.type = phi.type == "number" and b.options.precision or phi.type
+    phi.type = arithmetic.carried(b, phi.type)
     for edge, predecessor in ipairs(block.predecessors) do
       b.block, b.place = predecessor, predecessor.place
       phi[edge] = arithmetic.convert(b, phi[edge], phi.type)
