@@ -6,11 +6,7 @@ local linalg = cuda.linalg
 
 local function contest(peer, name, repeats, shape, at_most, work, check)
   return {
-    ours = bench.wall(repeats, function()
-      for _, result in ipairs { work() } do
-        result:free()
-      end
-    end),
+    ours = bench.wall(repeats, work),
     cupy = bench.peer(peer, "cupy", name, repeats, table.unpack(shape)),
     torch = bench.peer(peer, "torch", name, repeats, table.unpack(shape)),
     targets = { { "cupy", "torch", at_most = at_most } },
@@ -28,7 +24,7 @@ local function transform_row(title, name, repeats, at_most, ...)
   bench.row(title, function()
     local a, fn = cuda.complex(cuda.random.normal(shape), cuda.random.normal(shape)), cuda.fft[name]
     return contest("transform", name, repeats, shape, at_most, function()
-      return fn(a)
+      fn(a):free()
     end, function()
       local n, peak = shape[#shape], cuda.zeros(shape, "complex64")
       a:assign((cuda.range(0, n - 1) * cuda.complex(0, 6 * math.pi / n)):exp())
@@ -58,7 +54,9 @@ local function linalg_row(title, name, repeats, shape, make, rebuild)
     local a, b = make(cuda.random.normal(shape))
     local fn = linalg[name]
     return contest("linalg", name, repeats, shape, 1.02, function()
-      return fn(a, b)
+      for _, result in ipairs { fn(a, b) } do
+        result:free()
+      end
     end, function()
       local actual, expected = rebuild({ fn(a, b) }, a, b)
       expect_near(actual, expected, "the product of the results")

@@ -69,6 +69,20 @@ describe("a transform", function()
     support.near(spectrum, parts(result[2]))
   end)
 
+  it("is the same when repeated, also on a view, a pending result or another shape", function()
+    local z = cuda.array(ramp):astype "complex64"
+    local reversed = z:flip():copy()
+    for _, a in ipairs { z, z, reversed:flip(), z * 1, z:reshape { 1, 4 }, z:real(), z } do
+      local result = fft.fft(a)
+      assert.same(a.shape, result.shape)
+      support.near(spectrum, parts(result:reshape(4)))
+    end
+    z:free()
+    support.fails(function()
+      fft.fft(z)
+    end, "freed")
+  end)
+
   it("may write over its input", function()
     local a = cuda.array(ramp):astype "complex64"
     fft.fft(a, { out = a })

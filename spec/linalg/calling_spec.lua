@@ -17,8 +17,8 @@ local function fails(text, fn, ...)
 end
 
 describe("a matrix that has no answer", function()
-  -- Our kernels take the first size, and the solver the second.
-  for _, n in ipairs { 3, 64 } do
+  -- Each size goes to other routines.
+  for _, n in ipairs { 3, 6, 40, support.on_gpu() and 520 or nil } do
     local function batch_with(value)
       local a = identities(n, 2, 3)
       a[2][2][n][n], a[2][3][1][1] = value, value
@@ -36,6 +36,7 @@ describe("a matrix that has no answer", function()
     it(("is called indefinite, with its place, at %d rows"):format(n), function()
       for _, value in ipairs { -1, 0 } do
         fails("a[2][2] of the batch is not positive definite", linalg.cholesky, batch_with(value))
+        fails("the matrix a is not positive definite", linalg.cholesky, batch_with(value)[2][2])
       end
     end)
 
@@ -55,6 +56,7 @@ describe("a matrix that has no answer", function()
     local a = cuda.array { { 1, 2, 3 }, { 4, 5, 6 }, { 7, 8, 9 } }
     fails("singular, to the precision of float32", linalg.inv, a)
     fails("singular", linalg.inv, a / 10)
+    fails("singular", linalg.solve, a / 10, a)
     local scaled = cuda.array { { 1e20, 1e20 }, { 1e-20, 2e-20 } }
     support.near({ 1, 1 }, linalg.solve(scaled, { 2e20, 3e-20 }):totable(), 1e-5)
   end)
@@ -98,6 +100,11 @@ describe("cuda.linalg", function()
   it("takes a table of complex numbers for b", function()
     local x = linalg.solve(a:astype "float64", { 8, cuda.complex(22, 36) })
     support.near({ 1, -2, 2, 4 }, x:reinterpret("float64"):totable())
+  end)
+
+  it("crosses two float3 values", function()
+    local c = linalg.cross(cuda.float3(1, 2, 3), cuda.float3(2, 3, 4))
+    assert.same({ -1, 2, -1 }, { c.x, c.y, c.z })
   end)
 
   it("writes to out, which is a list for several results", function()

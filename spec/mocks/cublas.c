@@ -69,5 +69,5 @@ int cublasGemmStridedBatchedEx(void *handle, int a_form, int b_form, int m, int 
     }
     a += a_stride * size, b += b_stride * size, c += c_stride * size;
   }
-  return check(handle, *beta == 0 && algorithm == -1);
+  return check(handle, *beta == 0 && (size_t)alpha % 16 == 0 && algorithm == -1);
 }

@@ -81,7 +81,8 @@ static void store(void *memory, int type, long long at, double complex value) {
 static double complex element(const Plan *p, const void *in, long long batch, long long i,
                               long long j, long long k) {
   const long long *n = p->n, width = p->to < COMPLEX_32 ? n[2] / 2 + 1 : n[2];
-  if (k >= width) return conj(element(p, in, batch, (n[0] - i) % n[0], (n[1] - j) % n[1], n[2] - k));
+  if (k >= width)
+    return conj(element(p, in, batch, (n[0] - i) % n[0], (n[1] - j) % n[1], n[2] - k));
   return load(in, p->from, ((batch * n[0] + i) * n[1] + j) * width + k);
 }
 
@@ -102,6 +103,6 @@ int cufftXtExec(int plan, void *in, void *out, int direction) {
     store(out, p->to, at, sum);
   }
   if (p->to < COMPLEX_32) store(in, p->from, 0, NAN);
-  p->stream = p->workspace = NULL;
+  p->workspace = NULL;
   return SUCCESS;
 }

@@ -106,10 +106,11 @@ local function parameter_kinds(text, name)
   return kinds
 end
 
-local fitting_letters = { integer = "i", handle = "hH", pointer = "rwbo", ["const pointer"] = "rb" }
+local fitting_letters =
+  { integer = "i", handle = "hHk", pointer = "rwbo", ["const pointer"] = "rb" }
 
 local function check_signature(text, name, signature)
-  local kinds, letters = parameter_kinds(text, name), signature:gsub("W", "")
+  local kinds, letters = parameter_kinds(text, name), signature:gsub("[Wa]", "")
   assert.equal(#kinds, #letters, name)
   for i, kind in ipairs(kinds) do
     local place = ("parameter %d of %s is %s"):format(i, name, kind)

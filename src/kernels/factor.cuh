@@ -1,4 +1,5 @@
-// LU and Cholesky factors of many small matrices at once, in LAPACK's form. See entries.cuh.
+// LU and Cholesky factors of many small matrices at once. They are column-major and follow one
+// another, as LAPACK's do. See entries.cuh for the macros.
 #include "kernels/entries.cuh"
 
 namespace ops {
@@ -13,12 +14,7 @@ struct Team {
         lane(threadIdx.x % size), rows(matrix < count ? n : 0) {}
 };
 
-OPS_INLINE void exchange(ENTRY &x, ENTRY &y) {
-  const ENTRY old = x;
-  x = y, y = old;
-}
-
-extern "C" __global__ void getrf(ENTRY *a, int *pivots, i64 count, int n, int size) {
+extern "C" __global__ void getrf(ENTRY *a, i64 count, int n, int size, int *pivots) {
   const Team team(count, n, size);
   a += team.matrix * n * n;
   for (int k = 0; k < n; k++) {
@@ -58,8 +54,8 @@ extern "C" __global__ void getrs(ENTRY *b, const ENTRY *__restrict__ a, const in
   }
 }
 
-// Of the lower triangle. `info` starts as 0, and is set if the matrix is not positive definite.
-extern "C" __global__ void potrf(ENTRY *a, int *info, i64 count, int n, int size) {
+// Of the lower triangle.
+extern "C" __global__ void potrf(ENTRY *a, i64 count, int n, int size) {
   const Team team(count, n, size);
   a += team.matrix * n * n;
   for (int k = 0; k < n; k++) {
@@ -70,8 +66,7 @@ extern "C" __global__ void potrf(ENTRY *a, int *info, i64 count, int n, int size
       column[i] = sum;
     }
     __syncthreads();
-    const REAL square = team.rows ? real_part(column[k]) : 1, root = sqrt(square);
-    if (!(square > 0) && team.lane == 0) info[team.matrix] = 1;
+    const REAL root = team.rows ? sqrt(real_part(column[k])) : 1;
     __syncthreads();
     for (int i = k + team.lane; i < team.rows; i += size)
       column[i] = i == k ? root : column[i] / root;
@@ -79,11 +74,14 @@ extern "C" __global__ void potrf(ENTRY *a, int *info, i64 count, int n, int size
   }
 }
 
-// Zeroes what lies above the diagonal, in `total` columns with `lanes` threads each.
-extern "C" __global__ void clear_upper(ENTRY *a, i64 total, int n, int lanes) {
+// Zeroes what lies above the diagonal of Cholesky factors, in `total` columns with `lanes` threads
+// each. It sets `info` where the diagonal is not positive, which cuSOLVER does not always report.
+extern "C" __global__ void finish_potrf(ENTRY *a, int *info, i64 total, int n, int lanes) {
   const i64 column = thread_index() / lanes;
-  const int above = column < total ? column % n : 0;
-  for (int i = threadIdx.x % lanes; i < above; i += lanes) a[column * n + i] = 0;
+  const int lane = threadIdx.x % lanes, above = column % n;
+  if (column >= total) return;
+  for (int i = lane; i < above; i += lanes) a[column * n + i] = 0;
+  if (lane == 0 && !(real_part(a[column * n + above]) > 0)) atomicOr(info + column / n, 1);
 }
 
 // The product of the pivots is kept as a fraction and a power of two, so that it overflows only if

@@ -1,11 +1,8 @@
-// Finds the first matrix of a batch that has some fault. See entries.cuh.
-// Each fault has a word of `found`, which is 0 or else the complement of that matrix's index.
+// Finds the first column-major matrix of a batch that has some fault. See entries.cuh.
 #include "kernels/entries.cuh"
 #include "kernels/errors.cuh"
 
 namespace ops {
-
-OPS_INLINE void note(u64 *found, i64 matrix) { atomicMax(found, ~(u64)matrix); }
 
 // It also replaces such numbers with 0, because a library may never finish with them.
 extern "C" __global__ void not_finite(u64 *found, int fault, REAL *a, i64 total, i64 each) {
@@ -22,26 +19,23 @@ extern "C" __global__ void not_finite(u64 *found, int fault, REAL *a, i64 total,
   }
 }
 
-// Given LU factors. A pivot counts as zero if it is no more than the rounding error of the sum that
-// gave it, which no scaling of rows or columns changes. One that is not finite has
-// overflowed, which is the next fault. Each pivot has 1 or 32 `lanes`.
+// Given LU factors, with 1 or 32 `lanes` for each pivot. L's rows are slow to read, and none of its
+// entries is above 2 in size, so they are read only if U's column leaves a doubt.
 extern "C" __global__ void singular(u64 *found, int fault, const ENTRY *a, i64 total, int n,
                                     int lanes) {
   const i64 pivot = thread_index() / lanes, matrix = pivot / n, k = pivot % n;
   if (pivot >= total) return;
   a += matrix * n * n;
-  constexpr REAL ROUNDING = sizeof(REAL) == 4 ? 0x1p-22 : 0x1p-51;
   REAL error = 0;
+  for (int is_exact = 0; is_exact <= 1; is_exact++) {
+    error = 0;
 #pragma unroll 4
-  for (i64 j = threadIdx.x % lanes; j < k; j += lanes)
-    error += rough_abs(a[j * n + k]) * rough_abs(a[k * n + j]) * ROUNDING;
-  if (lanes > 1) error = warp_running_sum(error);
-  if (threadIdx.x % lanes < lanes - 1) return;
-  const REAL size = rough_abs(a[k * n + k]);
-  if (!isfinite(size + error))
-    note(found + fault + 1, matrix);
-  else if (size <= error)
-    note(found + fault, matrix);
+    for (i64 j = threadIdx.x % lanes; j < k; j += lanes)
+      error += rough_abs(a[k * n + j]) * ROUNDING * (is_exact ? rough_abs(a[j * n + k]) : 2);
+    if (lanes > 1) error = __shfl_sync(ALL_LANES, warp_running_sum(error), 31);
+    if (rough_abs(a[k * n + k]) > error) break;
+  }
+  if (threadIdx.x % lanes == 0) test_pivot(found + fault, matrix, a[k * n + k], error);
 }
 
 // Compares the first `columns` with their rows. Zeros above the diagonal are taken as left out.

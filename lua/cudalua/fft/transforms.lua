@@ -47,46 +47,6 @@ local function read_axes(kind, options, shape)
   return axes, length_of
 end
 
--- All that follows from the input's dtype and shape and from the options.
-local function make_job(kind, dtype, options, shape)
-  local type = dtypes[dtype]
-  if type.part and kind.real and not kind.inverse then
-    local message = "needs real numbers, got %s; take its :real(), or use %s"
-    call.fail(kind.name, message, dtype, kind.many and "fftn" or "fft")
-  end
-  local norm = call.choice(kind.name, options, "norm", NORMS)
-  local axes, length_of = read_axes(kind, options, shape)
-  local on_gpu = core.backend() == transforms.cufft_backend
-  local backend = require(on_gpu and "cudalua.vendor.cufft" or "cudalua.fft.portable")
-  local result, points = { table.unpack(shape) }, 1.0
-  local passes = make_passes(kind, type, result, axes, length_of, backend.most_axes)
-  for _, length in pairs(length_of) do
-    points = points * length
-  end
-  local first = passes[1]
-  return {
-    passes = passes,
-    transform = backend.transform,
-    shape = result,
-    dtype = first and passes[#passes].to or promotion.common(type, dtypes.complex64).name,
-    scale = norm == "ortho" and points ^ -0.5
-      or (norm == "backward") == kind.inverse and 1 / points
-      or 1,
-    is_empty = call.product(result) == 0,
-    is_direct = #passes == 1
-      and not first.order
-      and first.from == dtype
-      and first.to == first.complex
-      and call.same_shape(shape, first.input_shape),
-  }
-end
-
--- A small transform takes less time than making its job.
-local NO_OPTIONS = {}
-local usual_job = core.memoize(function(kind, dtype, ...)
-  return make_job(kind, dtype, NO_OPTIONS, { ... })
-end, 64)
-
 -- A packed copy, cut or padded with zeros to a shape.
 local function fitted(a, dtype, shape)
   if call.same_shape(a.shape, shape) then
@@ -103,17 +63,17 @@ local function fitted(a, dtype, shape)
 end
 
 -- A transform to real numbers destroys its input, which must then be a copy.
-local function run_passes(job, target, a)
+local function run_passes(passes, transform, target, a)
   local previous
-  for step, pass in ipairs(job.passes) do
+  for step, pass in ipairs(passes) do
     local input = pass.order and a:transpose(pass.order) or a
     local is_ready = input.dtype == pass.from and call.same_shape(input.shape, pass.input_shape)
     if not (is_ready and ops.is_packed(input) and (previous or pass.to == pass.complex)) then
       input = fitted(input, pass.from, pass.input_shape)
     end
-    local output = step == #job.passes and not pass.order and target
+    local output = step == #passes and not pass.order and target
       or call.scratch(target, pass.to, pass.output_shape)
-    job.transform(output, input, pass)
+    transform(output, input, pass)
     local _ <close> = previous
     local _ <close> = not rawequal(input, a) and input or nil
     a, previous = pass.back and output:transpose(pass.back) or output, output
@@ -130,35 +90,76 @@ local function scale(target, factor)
   numbers:mul(factor, { out = numbers })
 end
 
+local function takes_as_it_is(pass, dtype, shape)
+  return not pass.order
+    and pass.from == dtype
+    and pass.to == pass.complex
+    and call.same_shape(shape, pass.input_shape)
+end
+
+-- All that follows from the input's dtype and shape and from the options: the result's, and the
+-- functions that compute it.
+local function make_job(kind, dtype, options, shape)
+  local type = dtypes[dtype]
+  if type.part and kind.real and not kind.inverse then
+    local message = "needs real numbers, got %s; take its :real(), or use %s"
+    call.fail(kind.name, message, dtype, kind.many and "fftn" or "fft")
+  end
+  local norm = call.choice(kind.name, options, "norm", NORMS)
+  local axes, length_of = read_axes(kind, options, shape)
+  local on_gpu = core.backend() == transforms.cufft_backend
+  local backend = require(on_gpu and "cudalua.vendor.cufft" or "cudalua.fft.portable")
+  local result, points = { table.unpack(shape) }, 1.0
+  local passes = make_passes(kind, type, result, axes, length_of, backend.most_axes)
+  for _, length in pairs(length_of) do
+    points = points * length
+  end
+  local factor = norm == "ortho" and points ^ -0.5
+    or (norm == "backward") == kind.inverse and 1 / points
+  local first, transform = passes[1], backend.transform
+  local function of_any(target, a)
+    core.scope(run_passes, passes, transform, target, a)
+    return factor and scale(target, factor)
+  end
+  local function directly(target, a)
+    transform(target, a, first)
+    return factor and scale(target, factor)
+  end
+  return {
+    shape = result,
+    dtype = first and passes[#passes].to or promotion.common(type, dtypes.complex64).name,
+    is_empty = call.product(result) == 0,
+    of_any = of_any,
+    of_packed = #passes == 1 and takes_as_it_is(first, dtype, shape) and directly or of_any,
+  }
+end
+
+-- A small transform takes less time than making its job.
+local usual_job = core.memoize(function(kind, dtype, ...)
+  return make_job(kind, dtype, {}, { ... })
+end, 64)
+
 local function run(kind, a, ...)
   local dtype = call.scalar(kind.name, "argument 1", a).name
-  local options = ... == nil and select("#", ...) < 2 and NO_OPTIONS
-    or call.named(kind.name, kind.many and MANY_AXES or ONE_AXIS, 0, ...)
+  local options = call.named(kind.name, kind.many and MANY_AXES or ONE_AXIS, 0, ...)
   local out = options.out
   options.out = nil
   local job = next(options) and make_job(kind, dtype, options, a.shape)
     or usual_job(kind, dtype, table.unpack(a.shape))
   local target = call.target(kind.name, a, job.dtype, job.shape, out, a)
-  if job.is_empty then
-    return out or target
-  elseif job.is_direct and ops.is_packed(a) then
-    job.transform(target, a, job.passes[1])
-  else
-    core.scope(run_passes, job, target, a)
+  if not job.is_empty then
+    (ops.is_packed(a) and job.of_packed or job.of_any)(target, a)
   end
-  if job.scale ~= 1 then
-    scale(target, job.scale)
-  end
-  return call.copy_to_out(target, out)
+  return call.copy_to_out(target, out), not job.is_empty and job.of_packed
 end
 
 for name in ("fft ifft rfft irfft fftn ifftn rfftn irfftn"):gmatch "%S+" do
   ---@type cudalua.fft.Kind
   local kind = { name = name, inverse = name:find "^i" ~= nil, real = name:find "r" ~= nil }
   kind.many = name:find "n$" ~= nil
-  transforms[name] = function(...)
+  transforms[name] = core.vendor.shortcut(function(...)
     return run(kind, ...)
-  end
+  end)
 end
 
 return transforms

@@ -22,16 +22,44 @@ end)
 ---The checks that one call has queued.
 ---@class cudalua.linalg.Faults
 ---@field found cudalua.Array
----@field kernels table
+---@field dtype string
 ---@field [integer] { m: cudalua.linalg.Batch, text: string, warns: boolean? }
 local Faults = {}
 Faults.__index = Faults
 
-function Faults:queue(check, kernel, threads, ...)
+-- Lists a check, and gives the number of its word.
+local function add(faults, m, text, warns)
+  faults[#faults + 1] = { m = m, text = text, warns = warns }
+  return #faults - 1
+end
+
+local function queue(faults, word, kernel, threads, ...)
   if threads > 0 then
-    self.kernels[kernel](call.cover(threads, THREADS), THREADS, self.found, #self, ...)
-    self[#self + 1] = check
+    kernels_for(faults.dtype)[kernel](
+      call.cover(threads, THREADS),
+      THREADS,
+      faults.found,
+      word,
+      ...
+    )
   end
+end
+
+---Lists the check for numbers that are not finite, which the caller makes.
+---@param m cudalua.linalg.Batch
+---@return integer word
+function Faults:add_finite(m)
+  return add(self, m, "%s is not finite: it holds a NaN or an infinity")
+end
+
+---Lists the two checks of pivots, which the caller makes.
+---@param m cudalua.linalg.Batch
+---@return integer word
+function Faults:add_pivots(m)
+  local word =
+    add(self, m, "%s is singular, to the precision of %s; lstsq and pinv take any matrix")
+  add(self, m, "the factors of %s overflow %s; scale it down")
+  return word
 end
 
 ---Makes the numbers of a working copy that are not finite 0, and gives that copy.
@@ -40,21 +68,16 @@ end
 ---@return cudalua.Array
 function Faults:screen(m, work)
   local total = work.nbytes // m.real.size
-  local check = { m = m, text = "%s is not finite: it holds a NaN or an infinity" }
   local each = total // math.max(m.count, 1)
-  self:queue(check, "not_finite", call.cover(total, UNROLL), work, total, each)
+  queue(self, self:add_finite(m), "not_finite", call.cover(total, UNROLL), work, total, each)
   return work
 end
 
 ---@param m cudalua.linalg.Batch
 ---@param lu cudalua.Array
 function Faults:test_pivots(m, lu)
-  local fix = m.real.size == 4 and "try more precision, or lstsq or pinv" or "try lstsq or pinv"
-  local text = ("%%s is singular, to the precision of %s; %s"):format(m.type.name, fix)
   local total, lanes = m.count * m.rows, m.rows > 32 and 32 or 1
-  self:queue({ m = m, text = text }, "singular", total * lanes, lu, total, m.rows, lanes)
-  self[#self + 1] =
-    { m = m, text = "the factors of %s overflow " .. m.type.name .. "; scale it down" }
+  queue(self, self:add_pivots(m), "singular", total * lanes, lu, total, m.rows, lanes)
 end
 
 ---@param m cudalua.linalg.Batch
@@ -62,25 +85,17 @@ end
 ---@param side string The triangle that is read.
 function Faults:test_symmetry(m, work, side)
   local text = "%%s is not %s, and only its %s triangle is read; make the other one agree, or zero"
-  text = text:format(m.type.part and "Hermitian" or "symmetric", side)
+  local word = add(self, m, text:format(m.type.part and "Hermitian" or "symmetric", side), true)
   local columns = math.min(m.rows, COMPARED_COLUMNS)
   local total = m.count * m.rows * columns
-  self:queue(
-    { m = m, text = text, warns = true },
-    "not_symmetric",
-    total,
-    work,
-    total,
-    m.rows,
-    columns
-  )
+  queue(self, word, "not_symmetric", total, work, total, m.rows, columns)
 end
 
 ---@param m cudalua.linalg.Batch
 ---@param info cudalua.Array LAPACK's status of each matrix.
 ---@param text string What it means if that is not 0, with %s for the matrix.
 function Faults:test_status(m, info, text)
-  self:queue({ m = m, text = text }, "failed", m.count, info, m.count)
+  queue(self, add(self, m, text), "failed", m.count, info, m.count)
 end
 
 -- Such as "matrix a[2][3]", for an index from 0 into the flat batch.
@@ -93,7 +108,7 @@ local function place_text(m, index)
 end
 
 local function message(check, place)
-  return check.m.function_name .. ": " .. check.text:format(place)
+  return check.m.function_name .. ": " .. check.text:format(place, check.m.type.name)
 end
 
 -- A graph cannot wait, so each replay leaves its error for the next synchronization.
@@ -104,7 +119,7 @@ local function record(faults)
       or place_text(m, 0):gsub("%[1%]", "[{1}]")
     if not check.warns then
       local id = ops.message(message(check, place), true)
-      faults.kernels.report(1, 1, faults.found, i - 1, ops.error_buffer, id)
+      kernels_for(faults.dtype).report(1, 1, faults.found, i - 1, ops.error_buffer, id)
     end
   end
 end
@@ -128,6 +143,6 @@ end
 ---@param m cudalua.linalg.Batch
 ---@return cudalua.linalg.Faults
 return function(m)
-  local faults = { found = call.zeroed(m.array, MOST_CHECKS), kernels = kernels_for(m.type.name) }
+  local faults = { found = call.zeroed(m.array, MOST_CHECKS), dtype = m.type.name }
   return setmetatable(faults, Faults)
 end

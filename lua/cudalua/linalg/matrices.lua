@@ -21,8 +21,8 @@ local matrices = {}
 ---@field columns integer
 
 ---The factorisations, each of one working copy, which it overwrites as LAPACK's of that name does.
----A `quick_` one takes the whole batch, and gives a copy that it has overwritten in the same way;
----or nil, if it does not suit or has failed.
+---One in `quick` takes the whole batch. It gives the array that it has overwritten, which for
+---`syev` and `gesvd` is a copy; or nil, if it does not suit or has failed.
 ---@class cudalua.linalg.Solver
 ---@field library cudalua.vendor.Library
 ---@field getrf fun(a, pivots, info)
@@ -32,8 +32,7 @@ local matrices = {}
 ---@field orgqr fun(q, tau, info)
 ---@field syev fun(a, values, info, wants_vectors)
 ---@field gesvd fun(a, values, info, u?, vh?) `a` has no more columns than rows.
----@field quick_syev? fun(a, values, info, wants_vectors): cudalua.Array?
----@field quick_gesvd? fun(a, values, info, u?, vh?): cudalua.Array?
+---@field quick table<string, fun(...): cudalua.Array?>
 
 ---The dtype in which to compute with arrays of these dtypes.
 ---@param a cudalua.Scalar
@@ -189,15 +188,15 @@ function matrices.solver(m)
   return solver
 end
 
----Runs `syev` or `gesvd` on a batch: by the solver's quick routine if that suits and succeeds, and
----else on one matrix after another. Gives the working copy that holds the outcome.
+---Runs one of the solver's routines on a batch: its quick form if that suits and succeeds, and else
+---on one matrix after another. Gives the working copy that holds the outcome.
 ---@param solver cudalua.linalg.Solver
----@param routine "syev"|"gesvd"
+---@param routine string
 ---@param work cudalua.Array
 ---@param ... cudalua.Array|boolean|nil The routine's other arguments.
 ---@return cudalua.Array
 function matrices.decompose(solver, routine, work, ...)
-  local quick = solver["quick_" .. routine]
+  local quick = solver.quick[routine]
   local done = quick and quick(work, ...)
   local whole, parts = table.pack(work, ...), {}
   for i = 1, done and 0 or #work do

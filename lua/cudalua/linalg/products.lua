@@ -82,7 +82,7 @@ products.vecdot = matrices.define("vecdot", 2, "axis?", function(a, b, options)
   return sums
 end)
 
-products.cross = matrices.define("cross", 2, "axis?", function(a, b, options)
+local cross_arrays = matrices.define("cross", 2, "axis?", function(a, b, options)
   read_pair("cross", a, b)
   local x, y, _, axis = read_vectors("cross", a, b, options)
   if x.shape[x.ndim] ~= 3 then
@@ -92,6 +92,13 @@ products.cross = matrices.define("cross", 2, "axis?", function(a, b, options)
   local y1, y2, y3 = table.unpack(cuda.unstack(y, -1))
   return cuda.stack({ x2 * y3 - x3 * y2, x3 * y1 - x1 * y3, x1 * y2 - x2 * y1 }, axis)
 end)
+
+function products.cross(a, b, ...)
+  if ops.vector_dtype(a) or ops.vector_dtype(b) then
+    return require("cudalua.vectors").apply("cross", a, b, ...)
+  end
+  return cross_arrays(a, b, ...)
+end
 
 -- The axes to sum over, of each array.
 local function read_axes(a, b, given)

@@ -30,11 +30,14 @@ end)
 
 local function inverse(m)
   local faults = new_faults(m)
-  local lu, pivots = factored(m, faults)
-  local x = matrices.identities(m, m.rows)
-  faults:test_pivots(m, lu)
-  triangular.solve(m, lu, pivots, x)
-  x = call.copied(matrices.row_major(x, m.batch))
+  local x = triangular.invert_tiny(m, faults)
+  if not x then
+    local lu, pivots = factored(m, faults)
+    x = matrices.identities(m, m.rows)
+    faults:test_pivots(m, lu)
+    triangular.solve(m, lu, pivots, x)
+    x = call.copied(matrices.row_major(x, m.batch))
+  end
   faults:conclude()
   return x
 end

@@ -1,5 +1,5 @@
--- LU and Cholesky factors of working copies: by our own kernels for small matrices, all at once,
--- and otherwise by the solver, one after another.
+-- LU and Cholesky factors of working copies: by our own kernels for small matrices, and otherwise
+-- by the solver.
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
@@ -8,30 +8,35 @@ local templates = require "cudalua.ops.templates"
 
 local triangular = {}
 
-local THREADS <const> = 256
+local THREADS <const>, SMALL <const>, TINY <const> = 256, 16, 4
 
-local kernels_for = templates.kernels("factor", function(dtype)
-  local type, names = dtypes[dtype], {}
-  for name in ("getrf getrs potrf clear_upper determinant"):gmatch "%S+" do
-    names[name] = name
-  end
-  return { ENTRY = type.c, REAL = (type.part or type).c }, names
-end)
-
--- A kernel takes longer over one matrix than the solver does, so the larger the matrices, the more
--- of them it needs. A graph cannot record LAPACK.
-local function suits_kernels(m)
-  local n = m.rows
-  return n <= 16
-    or n <= THREADS and m.count >= n // 8
-    or core.backend() ~= "gpu" and core.ops.is_recording(m.array)
+local function macros_for(dtype, n)
+  local type = dtypes[dtype]
+  return { ENTRY = type.c, REAL = (type.part or type).c, SIDE = n }
 end
 
-local function run_teams(m, kernel, work, other)
+local kernels_for = templates.kernels("factor", function(dtype)
+  local names = {}
+  for name in ("getrf getrs potrf finish_potrf determinant"):gmatch "%S+" do
+    names[name] = name
+  end
+  return macros_for(dtype), names
+end)
+
+local inverter_for = templates.kernels("invert", function(dtype, n)
+  return macros_for(dtype, n), { invert = "invert" }
+end)
+
+-- A graph cannot record LAPACK.
+local function suits_kernels(m)
+  return m.rows <= SMALL or core.backend() ~= "gpu" and core.ops.is_recording(m.array)
+end
+
+local function run_teams(m, kernel, work, ...)
   local size = math.min(m.rows, THREADS)
   local teams = THREADS // size
   local launch = kernels_for(m.type.name)[kernel]
-  launch(call.cover(m.count, teams), teams * size, work, other, m.count, m.rows, size)
+  launch(call.cover(m.count, teams), teams * size, work, m.count, m.rows, size, ...)
 end
 
 ---Overwrites a working copy with its LU factors, and gives the pivots.
@@ -43,10 +48,8 @@ function triangular.lu(m, work)
   if work.size > 0 and suits_kernels(m) then
     run_teams(m, "getrf", work, pivots)
   elseif work.size > 0 then
-    local solver, info = matrices.solver(m), call.scratch(work, "int32", 1)
-    for i = 1, m.count do
-      solver.getrf(work[i], pivots[i], info)
-    end
+    local info = call.scratch(work, "int32", { m.count, 1 })
+    matrices.decompose(matrices.solver(m), "getrf", work, pivots, info)
   end
   return pivots
 end
@@ -57,28 +60,30 @@ end
 ---@param pivots cudalua.Array
 ---@param sides cudalua.Array
 function triangular.solve(m, lu, pivots, sides)
-  if sides.size == 0 then
-    return
+  if sides.size > 0 and suits_kernels(m) then
+    local total, getrs = sides.size // m.rows, kernels_for(m.type.name).getrs
+    getrs(call.cover(total, THREADS), THREADS, sides, lu, pivots, total, total // #lu, m.rows)
+  elseif sides.size > 0 then
+    local shares, info = sides:reshape { #lu, -1, m.rows }, call.scratch(lu, "int32", { #lu, 1 })
+    matrices.decompose(matrices.solver(m), "getrs", lu, pivots, shares, info)
   end
-  local total = sides.size // m.rows
-  if suits_kernels(m) then
-    local getrs = kernels_for(m.type.name).getrs
-    return getrs(
-      call.cover(total, THREADS),
-      THREADS,
-      sides,
-      lu,
-      pivots,
-      total,
-      total // #lu,
-      m.rows
-    )
+end
+
+---The inverses by one kernel, or nil unless the matrices are tiny. It makes the checks too.
+---@param m cudalua.linalg.Batch
+---@param faults cudalua.linalg.Faults With no checks yet.
+---@return cudalua.Array?
+function triangular.invert_tiny(m, faults)
+  local a, dtype = m.array, m.type.name
+  if m.rows > TINY or a.size == 0 then
+    return nil
   end
-  local solver, info = matrices.solver(m), call.scratch(lu, "int32", 1)
-  sides = sides:reshape { #lu, -1, m.rows }
-  for i = 1, #lu do
-    solver.getrs(lu[i], pivots[i], sides[i], info)
-  end
+  local x, input = call.scratch(a, dtype, a.shape), a.dtype == dtype and call.packed(a)
+  faults:add_finite(m)
+  faults:add_pivots(m)
+  local invert, blocks = inverter_for(dtype, m.rows).invert, call.cover(m.count, THREADS)
+  invert(blocks, THREADS, faults.found, x, input or call.copied(a, dtype), m.count)
+  return x
 end
 
 ---The determinants, their signs, and the logarithms of their sizes.
@@ -105,16 +110,13 @@ function triangular.cholesky(m, work)
   if work.size == 0 then
     return info
   elseif suits_kernels(m) then
-    run_teams(m, "potrf", work, info)
+    run_teams(m, "potrf", work)
   else
-    local solver = matrices.solver(m)
-    for i = 1, m.count do
-      solver.potrf(work[i], info[i])
-    end
+    matrices.decompose(matrices.solver(m), "potrf", work, info)
   end
   local columns, lanes = m.count * m.rows, m.rows > 16 and 64 or 1
-  local clear_upper = kernels_for(m.type.name).clear_upper
-  clear_upper(call.cover(columns * lanes, THREADS), THREADS, work, columns, m.rows, lanes)
+  local finish = kernels_for(m.type.name).finish_potrf
+  finish(call.cover(columns * lanes, THREADS), THREADS, work, info, columns, m.rows, lanes)
   return info
 end
 

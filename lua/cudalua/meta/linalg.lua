@@ -181,9 +181,10 @@ function cuda.linalg.outer(a, b, options) end
 ---@class cudalua.VectorAxisOptions: cudalua.LinalgOptions
 ---@field axis? integer The last by default. The other axes broadcast.
 
----Gives the cross products of vectors of three elements.
----@param a cudalua.Array
----@param b cudalua.Array
+---Gives the cross products of vectors of three elements. It also takes two values such as
+---`cuda.float3(x, y, z)`, in kernels too.
+---@param a cudalua.Array|table
+---@param b cudalua.Array|table
 ---@param options? cudalua.VectorAxisOptions
 ---@return cudalua.Array
 function cuda.linalg.cross(a, b, options) end

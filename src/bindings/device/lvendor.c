@@ -4,9 +4,12 @@
 
 #include "base/dynlib.h"
 #include "bindings/array/larray.h"
+#include "bindings/array/shortcut.h"
 #include "bindings/core/gc_pacing.h"
 #include "compiler/nvrtc/toolkit.h"
 #include "runtime/vendor/vendor_call.h"
+
+#include <string.h>
 
 typedef struct HandleObject {
   Object object;
@@ -94,57 +97,79 @@ static int create(lua_State *L) {
   return 2;
 }
 
-/* vendor.keep(handle, key, workspace): each call with it then gets that many bytes of workspace */
+/* vendor.keep(handle, key, workspace, most_bytes): each call with it then gets that workspace */
 static int keep(lua_State *L) {
   size_t length = 0;
   const char *key = luaL_checklstring(L, 2, &length);
   luaL_argcheck(L, length > 0 && length < HANDLE_KEY_SIZE, 2, "not a key");
-  check_status(L, handle_keep(check_handle(L, 1), key, (size_t)luaL_checkinteger(L, 3)));
+  check_status(L, handle_keep(check_handle(L, 1), key, (size_t)luaL_checkinteger(L, 3),
+                              (size_t)luaL_checkinteger(L, 4)));
   return 0;
 }
 
 /* The call goes to the stream of its first array or handle. */
-static void add_access(lua_State *L, VendorCall *call, int index, Access access) {
+static void add_access(lua_State *L, VendorCall *call, int index, Context *context, Access access) {
   const Object *object = lua_touserdata(L, index);
-  if (!call->stream) call->stream = current_stream(L, object->state, access.buffer->context);
+  if (!call->stream) call->stream = current_stream(L, object->state, context);
   call->accesses[call->access_count++] = access;
 }
 
-static uint64_t read_word(lua_State *L, VendorCall *call, int index, char letter) {
+/* A library may need its bytes aligned to 16, as a complex double is. Lua's strings are not. */
+typedef struct Bytes {
+  _Alignas(16) char bytes[32];
+} Bytes;
+
+static uint64_t read_bytes(lua_State *L, int index, Bytes *copy) {
+  size_t length = 0;
+  const char *text = luaL_checklstring(L, index, &length);
+  luaL_argcheck(L, length <= sizeof copy->bytes, index, "too long");
+  return (uintptr_t)memcpy(copy->bytes, text, length);
+}
+
+static uint64_t read_word(lua_State *L, VendorCall *call, int index, char letter, Bytes *bytes) {
   if (letter == 'i') return (uint64_t)luaL_checkinteger(L, index);
-  if (lua_isnil(L, index)) return 0;
-  if (letter == 'b') return (uintptr_t)luaL_checkstring(L, index);
-  if (letter == 'r' || letter == 'w') {
+  if (letter == 'k' || lua_isnil(L, index)) return 0;
+  if (letter == 'b') return read_bytes(L, index, bytes);
+  if (letter != 'h' && letter != 'H') {
     const Array *array = check_array(L, index);
-    add_access(L, call, index, array_access(array, letter == 'w'));
+    add_access(L, call, index, array->buffer->context, array_access(array, letter != 'r'));
     return array->address;
   }
-  const Handle *handle = check_handle(L, index);
-  add_access(L, call, index, (Access){handle->token, .size = 1, .writes = letter == 'H'});
-  if (!call->handle) call->handle = handle, call->workspace = handle->workspace;
+  Handle *handle = check_handle(L, index);
+  add_access(L, call, index, handle->token->context,
+             (Access){handle->token, .size = 1, .writes = letter == 'H'});
+  if (!call->handle) call->handle = handle;
   return handle->value;
 }
 
 enum { FUNCTION = 1, SIGNATURE, LABEL, ON_HOST };
+enum { MOST_OUTPUTS = 4 };
 
 /* Gives the library's status, and then the value of each `o`. */
 static int call_routine(lua_State *L) {
-  VendorCall call = {function_at(L, lua_upvalueindex(FUNCTION)),
-                     lua_tostring(L, lua_upvalueindex(LABEL)),
-                     .on_host = lua_toboolean(L, lua_upvalueindex(ON_HOST))};
-  int64_t outputs[LUA_MINSTACK / 2] = {0};
+  const char *signature = lua_tostring(L, lua_upvalueindex(SIGNATURE));
+  VendorCall call; /* clearing its accesses would take longer than all the rest */
+  memset(&call, 0, offsetof(VendorCall, accesses));
+  call.function = function_at(L, lua_upvalueindex(FUNCTION));
+  call.label = lua_tostring(L, lua_upvalueindex(LABEL));
+  call.on_host = lua_toboolean(L, lua_upvalueindex(ON_HOST));
+  call.key = *signature == 'k' ? luaL_checkstring(L, 1) : NULL;
+  Bytes bytes[VENDOR_MAX_WORDS];
+  int64_t outputs[MOST_OUTPUTS] = {0};
   int index = 1, words = 0, output_count = 0, result = 0;
   compute_arrays(L, 1, lua_gettop(L));
-  for (const char *letter = lua_tostring(L, lua_upvalueindex(SIGNATURE)); *letter; letter++) {
+  for (const char *letter = signature; *letter; letter++) {
     if (*letter == 'o')
-      call.words[words++] = (uintptr_t)&outputs[output_count++];
+      call.words[words] = (uintptr_t)&outputs[output_count++];
     else if (*letter == 'W')
       call.workspace = (size_t)luaL_checkinteger(L, index++);
     else
-      call.words[words++] = read_word(L, &call, index++, *letter);
+      call.words[words] = read_word(L, &call, index++, *letter, &bytes[words]);
+    words += *letter != 'W' && *letter != 'a';
   }
   luaL_argcheck(L, index == lua_gettop(L) + 1 && call.stream, index, "wrong number of arguments");
   CHECK_WITH_MEMORY(L, vendor_call(&call, &result));
+  if (!call.handle && call.key) return 0;
   lua_pushinteger(L, result);
   for (int i = 0; i < output_count; i++) lua_pushinteger(L, outputs[i]);
   return 1 + output_count;
@@ -161,8 +186,9 @@ static int routine(lua_State *L) {
 
 void open_vendor(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"find", find},     {"needs_12", needs_12}, {"symbol", symbol},   {"cached", cached},
-      {"create", create}, {"keep", keep},         {"routine", routine}, {NULL, NULL}};
+      {"find", find},       {"needs_12", needs_12},      {"symbol", symbol},
+      {"cached", cached},   {"create", create},          {"keep", keep},
+      {"routine", routine}, {"shortcut", make_shortcut}, {NULL, NULL}};
   define_class(L, &handle_class);
   luaL_newlib(L, functions);
   lua_setfield(L, -2, "vendor");
