@@ -83,6 +83,11 @@ describe("a transform", function()
     end, "freed")
   end)
 
+  it("pads an empty array with zeros", function()
+    local result = fft.irfftn(cuda.ones { 0, 3 }, { s = { 2, 2 } })
+    assert.same({ { 0, 0 }, { 0, 0 } }, result:totable())
+  end)
+
   it("may write over its input", function()
     local a = cuda.array(ramp):astype "complex64"
     fft.fft(a, { out = a })

@@ -56,9 +56,7 @@ local function fitted(a, dtype, shape)
   for axis, extent in ipairs(a.shape) do
     ranges[axis] = { 1, math.min(extent, shape[axis]) }
   end
-  if a.size > 0 then
-    ops.copy(copy:slice(table.unpack(ranges)), a:slice(table.unpack(ranges)))
-  end
+  ops.copy(copy:slice(table.unpack(ranges)), a:slice(table.unpack(ranges)))
   return copy
 end
 
@@ -128,7 +126,6 @@ local function make_job(kind, dtype, options, shape)
   return {
     shape = result,
     dtype = first and passes[#passes].to or promotion.common(type, dtypes.complex64).name,
-    is_empty = call.product(result) == 0,
     of_any = of_any,
     of_packed = #passes == 1 and takes_as_it_is(first, dtype, shape) and directly or of_any,
   }
@@ -147,10 +144,12 @@ local function run(kind, a, ...)
   local job = next(options) and make_job(kind, dtype, options, a.shape)
     or usual_job(kind, dtype, table.unpack(a.shape))
   local target = call.target(kind.name, a, job.dtype, job.shape, out, a)
-  if not job.is_empty then
-    (ops.is_packed(a) and job.of_packed or job.of_any)(target, a)
+  if a.size == 0 then
+    return call.copy_to_out(ops.clear(target), out)
   end
-  return call.copy_to_out(target, out), not job.is_empty and job.of_packed
+  local compute = ops.is_packed(a) and job.of_packed or job.of_any
+  compute(target, a)
+  return call.copy_to_out(target, out), job.of_packed
 end
 
 for name in ("fft ifft rfft irfft fftn ifftn rfftn irfftn"):gmatch "%S+" do
