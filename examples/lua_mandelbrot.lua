@@ -18,8 +18,9 @@ end
 local left, top, step, limit = -2.1, 1.2, 0.04, 60
 local counts = cuda.empty({ 29, 72 }, "int32")
 
--- Without fused multiply-adds, the GPU rounds exactly as Lua does.
-cuda.kernel(mandelbrot, { flags = { "--fmad=false" } })(counts, left, top, step, limit)
+-- In float64 and without fused multiply-adds, the GPU rounds exactly as Lua does.
+local exactly = { precision = "float64", flags = { "--fmad=false" } }
+cuda.kernel(mandelbrot, exactly)(counts, left, top, step, limit)
 
 local shades = " .:-=+*#%@"
 for row, values in ipairs(counts:totable()) do

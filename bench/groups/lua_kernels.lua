@@ -39,6 +39,7 @@ end)
 ---@field arguments any[] The Lua kernel's. The first is its output.
 ---@field sizes integer[] The further arguments of the same kernel in CUDA C.
 ---@field launch? table The launch settings of both.
+---@field precision? string The Lua kernel's, where it would otherwise get a warning.
 ---@field python any[] The arguments of the function in peers/lua_kernels.py.
 ---@field inputs? cudalua.Array[] What to fill with the pattern before the run that is checked.
 ---@field check function Checks the output of that run.
@@ -59,6 +60,7 @@ function EXAMPLES.mandelbrot()
   return {
     arguments = { counts, left, top, step, limit },
     sizes = { n, n },
+    precision = "float64",
     python = { n, left, top, step, limit },
     check = function()
       bench.expect_elements(counts, escape_time)
@@ -180,7 +182,8 @@ local function example_row(name, bounds)
       kernel(table.unpack(list))
     end
   end
-  local in_lua = launcher(cuda.kernel(fn, { bounds = bounds }), arguments)
+  local in_lua =
+    launcher(cuda.kernel(fn, { bounds = bounds, precision = example.precision }), arguments)
   local in_c = launcher(
     cuda.load("bench/peers/lua_kernels.cu", { headers = headers }):kernel(name),
     table.move(sizes, 1, #sizes, #arguments + 1, { table.unpack(arguments) })

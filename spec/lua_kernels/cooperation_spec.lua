@@ -120,6 +120,12 @@ describe("the threads of a Lua kernel", function()
     assert.same({ true, true }, extremes:isnan():totable())
   end)
 
+  it("do not round an integer that is a float on other paths", function()
+    local body = "n[1] = cuda.block.max(cuda.index() > 9 and x[1] or 16777217)"
+    local kernel = kernels.of("n, x", body, { grid = 1, block = 4 })
+    kernels.fails(kernel, { cuda.zeros(1, "int64"), cuda.ones(1) }, "would round 16777217")
+  end)
+
   it("leave out those that skip a call and then end", function()
     local out = cuda.zeros(100)
     local body =

@@ -57,7 +57,16 @@ describe("the precision of a Lua kernel", function()
   end)
 end)
 
-describe("cuda.random.normal in a Lua kernel", function()
+describe("cuda.random.normal with no arguments", function()
+  it("gives a number outside a kernel too", function()
+    math.randomseed(5)
+    local beyond = 0
+    for _ = 1, 10000 do
+      beyond = beyond + (cuda.random.normal() > 1 and 1 or 0)
+    end
+    assert.near(1587, beyond, 150)
+  end)
+
   for _, dtype in ipairs { "float32", "float64" } do
     it("has the normal distribution in " .. dtype, function()
       local n = 20000

@@ -57,6 +57,16 @@ local function floats(name)
   end
 end
 
+local normal_array = floats "normal"
+
+-- With no arguments it gives one number, as in a kernel, by Box and Muller's method.
+local function normal(...)
+  if select("#", ...) > 0 then
+    return normal_array(...)
+  end
+  return math.sqrt(-2 * math.log(1 - math.random())) * math.cos(2 * math.pi * math.random())
+end
+
 local function integers(low, high, shape, ...)
   local function_name = "cuda.random.integers"
   local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
@@ -86,7 +96,7 @@ end
 return {
   permutation = call.scoped(permutation),
   uniform = floats "uniform",
-  normal = floats "normal",
+  normal = normal,
   integers = integers,
   seed = function(n)
     ops.seed(ops.integer("cuda.random.seed", "the seed", n))

@@ -40,7 +40,9 @@ function Maps:operands(proto, given)
   local operands, has_array = {}, false
   for i = 1, given.n do
     local class = core.translated.classify(given[i])
-    local dtype = class.kind == "array" and class.dtype.name or OF_LUA_VALUES[class.kind]
+    local dtype = class.kind == "array" and class.dtype.name
+      or OF_LUA_VALUES[class.kind]
+      or core.ops.vector_dtype(given[i])
     if not dtype then
       self:fail(
         "operand %d needs an array, a number or a boolean, got %s",
@@ -50,7 +52,8 @@ function Maps:operands(proto, given)
     end
     operands[i], has_array =
       { dtype = dtype, scalar = class.kind ~= "array" }, has_array or class.kind == "array"
-    operands[i].compound = class.kind == "array" and class.dtype.fields and given[i] or nil
+    operands[i].compound = (class.dtype and class.dtype.fields or not dtypes[dtype]) and given[i]
+      or nil
   end
   if not has_array then
     self:fail "needs at least one array after the function"
@@ -84,7 +87,7 @@ local function argument(b, name, position, operand)
     return elements.argument(b, name, operand)
   end
   local element = b.inputs:argument(b, position, name, operand.compound)
-  for _ = 1, operand.compound.ndim do
+  for _ = 1, operand.scalar and 0 or operand.compound.ndim do
     element = views.get(b, element, values.ONE)
   end
   b.needs_kernel = true

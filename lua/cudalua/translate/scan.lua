@@ -104,7 +104,7 @@ function Scans:translate(_, op, _, a)
       )
     end
     input = { name = a.dtype, size = dtype.size, c = dtype.c, loaded = dtype.c, stored = dtype.c }
-    scanner.name, scanner.sum, scanner.out = "scan", input, input
+    scanner.name, scanner.sum, scanner.out = "scan_struct", input, input
     code = code .. BY_VALUE:gsub("@", dtype.c)
   end
   scanner.input, scanner.carry, scanner.code =

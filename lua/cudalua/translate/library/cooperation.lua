@@ -63,7 +63,18 @@ end
 local function by_number(b, value, name, op, exchange)
   local is_ordered = op == "min" or op == "max"
   local function of_real(number)
-    return exchange(arithmetic.unify(b, standard.numbers(b, { number }, name, 1))[1])
+    number = standard.numbers(b, { number }, name, 1)[1]
+    local passed, hidden = arithmetic.unify(b, { number })[1], values.hidden_integer(number)
+    if hidden then
+      local is_exact = b:op("eq", "boolean", hidden.value, passed)
+      local message = name .. " would round {1}, as that value is a float on other paths"
+      b:check(
+        arithmetic.select(b, hidden.when, is_exact, values.TRUE),
+        message .. "; keep integers in a variable of their own",
+        hidden.value
+      )
+    end
+    return exchange(passed)
   end
   return vector.by_component(b, value or values.NIL, function(component)
     return is_ordered and of_real(component) or complex.by_part(b, component, of_real)
