@@ -773,12 +773,14 @@ function cuda.random.seed(n) end
 ---@overload fun(shape: integer|integer[], options: cudalua.OutOptions): cudalua.Array
 function cuda.random.uniform(shape, dtype, options) end
 
----Gives normally distributed floats, with mean 0 and variance 1.
+---Gives normally distributed floats, with mean 0 and variance 1. With no arguments it gives one
+---number from the sequence of `math.random`, in a kernel too.
 ---@param shape integer|integer[]
 ---@param dtype? string `float32` by default.
 ---@param options? cudalua.OutOptions
 ---@return cudalua.Array
 ---@overload fun(shape: integer|integer[], options: cudalua.OutOptions): cudalua.Array
+---@overload fun(): number
 function cuda.random.normal(shape, dtype, options) end
 
 ---Gives random integers from `low` to `high`, both included.
