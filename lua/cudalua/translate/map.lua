@@ -190,9 +190,7 @@ function Maps:translate(_, fn, combiner, ...)
     code = elements.code(unit, apply, combine),
     operands = operands,
     result = apply.result,
-    out = self.out
-      or self.along_axes and self.reduction ~= "sum" and self.reduction ~= "prod" and apply.result
-      or nil,
+    out = self.out,
     indexed = apply.generator ~= nil,
     reduction = self.reduction,
   }, self.along_axes)
