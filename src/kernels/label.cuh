@@ -8,7 +8,7 @@ namespace ops {
 
 // Halves the path on the way. Other threads may be changing it, but every value that a pointer has
 // ever had is a pixel of the same object, so a stale one only makes the way longer.
-OPS_INLINE INDEX find_root(INDEX *parents, INDEX i) {
+OPS_INLINE INDEX find_root(volatile INDEX *parents, INDEX i) {
   for (INDEX parent; (parent = parents[i]) != i;) {
     const INDEX grandparent = parents[parent];
     if (grandparent == parent) return parent;
@@ -74,7 +74,7 @@ extern "C" __global__ void label_count(u32 *roots, u64 *counts, const INDEX *par
 }
 
 // `ends` has the running sums of the counts.
-extern "C" __global__ void label_number(INDEX *out, INDEX *parents, const u32 *roots,
+extern "C" __global__ void label_number(INDEX *out, volatile INDEX *parents, const u32 *roots,
                                         const u64 *ends, i64 count) {
   const i64 i = thread_index();
   if (i >= count) return;
