@@ -3,6 +3,7 @@
 #include "bindings/core/options.h"
 #include "runtime/checked/checked_launch.h"
 #include "runtime/module/module_internal.h"
+#include "runtime/vendor/nccl.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -181,12 +182,19 @@ static int emulate_guards(lua_State *L) {
   return 0;
 }
 
+/* hooks.emulate_nccl(wanted): lets the emulator call NCCL, which must then be the stand-in */
+static int emulate_nccl(lua_State *L) {
+  nccl_emulate(lua_toboolean(L, 1));
+  return 0;
+}
+
 int luaopen_hooks(lua_State *L) {
   static const luaL_Reg functions[] = {{"fail_driver_call", fail_driver_call},
                                        {"set_emulator_memory", set_emulator_memory},
                                        {"driver_resources", driver_resources},
                                        {"driver_calls", driver_calls},
                                        {"emulate_guards", emulate_guards},
+                                       {"emulate_nccl", emulate_nccl},
                                        {"make_integrated", make_integrated},
                                        {"set_capability", set_capability},
                                        {"start_blocks_backwards", start_blocks_backwards},

@@ -64,6 +64,7 @@ local function report(info)
   add("cuFFT", info.cufft.path or "not found; cuda.fft needs it on a GPU")
   add("cuSOLVER", info.cusolver.path or "not found; cuda.linalg needs it on a GPU")
   add("LAPACK", info.lapack.path or "not found; cuda.linalg needs it on the emulator")
+  add("NCCL", info.nccl.path or "not found; only several ranks need it")
   add("nvJitLink", info.nvjitlink.path or "not found; only PTX newer than the driver needs it")
   for _, device in ipairs(info.devices) do
     add("device " .. device.id, device_text(device))
@@ -81,6 +82,8 @@ return function()
     local path, failure = require("cudalua.vendor." .. name).library:find()
     info[name] = { path = path, error = failure }
   end
+  local path, failure = core.vendor.find("nccl", 2, 2)
+  info.nccl = { path = path, error = failure }
   info.version, info.lua, info.cache = core._VERSION, _VERSION, core.cache_usage()
   local started, backend = pcall(core.backend)
   if started then

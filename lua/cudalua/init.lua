@@ -33,6 +33,7 @@ local parts = {
   { module = "cudalua.fft", name = "fft" },
   { module = "cudalua.linalg", name = "linalg" },
   { module = "cudalua.tuning.benchmark", name = "benchmark" },
+  { module = "cudalua.distributed", names = "world communicator communicator_id" },
   { module = "cudalua.help", name = "help" },
   { module = "cudalua.io.npy", name = "npy" },
   { module = "cudalua.io.npz", name = "npz" },

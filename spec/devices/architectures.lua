@@ -9,6 +9,7 @@ cuda.configure { backend = "emulator", fuse = false }
 for _, dtype in ipairs { "float32", "complex128" } do
   local m = cuda.eye(4):astype(dtype)
   cuda.linalg.inv(m:matmul(m))
+  cuda.linalg.det(m)
   cuda.fft.fft(m)
 end
 

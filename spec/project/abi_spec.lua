@@ -76,6 +76,7 @@ describe("the project's own declarations", function()
   for theirs, ours in pairs {
     ["cuda.h"] = "base/cuda_abi.h",
     ["zip.h"] = "base/zip_abi.h",
+    ["nccl.h"] = "runtime/vendor/nccl_abi.h",
     ["nvrtc.h"] = "compiler/nvrtc/nvrtc_abi.h",
   } do
     it("agree with " .. theirs, function()
@@ -84,7 +85,7 @@ describe("the project's own declarations", function()
       end
       local program = describing_program(support.read("src/" .. ours))
       local expected = output_of(("#include <%s>\n%s"):format(theirs, program))
-      assert.matches("_%u+ 0\n", expected)
+      assert.matches("%a 0\n", expected)
       assert.equal(expected, output_of(('#include "%s"\n%s'):format(ours, program)))
     end)
   end

@@ -275,6 +275,7 @@ typedef struct CUDA_TEXTURE_DESC {
 #define cuMemcpy2DAsync cuMemcpy2DAsync_v2
 #define cuMemcpy3DAsync cuMemcpy3DAsync_v2
 #define cuModuleGetGlobal cuModuleGetGlobal_v2
+#define cuStreamWriteValue32 cuStreamWriteValue32_v2
 #define cuStreamDestroy cuStreamDestroy_v2
 #define cuStreamBeginCapture cuStreamBeginCapture_v2
 #define cuEventDestroy cuEventDestroy_v2
@@ -337,6 +338,7 @@ CUresult cuStreamCreateWithPriority(CUstream *, unsigned, int);
 CUresult cuStreamDestroy(CUstream);
 CUresult cuStreamSynchronize(CUstream);
 CUresult cuStreamQuery(CUstream);
+CUresult cuStreamWriteValue32(CUstream, CUdeviceptr, uint32_t, unsigned);
 CUresult cuStreamWaitEvent(CUstream, CUevent, unsigned);
 CUresult cuStreamBeginCapture(CUstream, CUstreamCaptureMode);
 CUresult cuStreamEndCapture(CUstream, CUgraph *);

@@ -16,6 +16,7 @@ local topics = {
   { file = "streams", title = "Streams, graphs and timing" },
   { file = "tuning", title = "Analysing and tuning" },
   { file = "devices", title = "Devices and textures" },
+  { file = "distributed", title = "Many GPUs" },
   { file = "memory", title = "Memory and settings" },
   { file = "files", title = "Files and pictures" },
   { file = "images", title = "Filtering pictures" },

@@ -112,6 +112,7 @@ function Module:free() end
 ---@field cufft cudalua.LibraryInfo The library of `cuda.fft` on a GPU.
 ---@field cusolver cudalua.LibraryInfo The library of `cuda.linalg` on a GPU.
 ---@field lapack cudalua.LibraryInfo The library of `cuda.linalg` on the emulator.
+---@field nccl cudalua.LibraryInfo The library that several ranks need.
 ---@field nvjitlink cudalua.LibraryInfo The assembler for PTX that is newer than the driver.
 ---@field devices cudalua.Device[] The backend's devices.
 ---@field cache? cudalua.CacheInfo The disk cache; nil where it is off.

@@ -297,7 +297,7 @@ function call.along(function_name, a, axis)
 end
 
 ---Raises unless `out` can take a result of this dtype and shape.
-local function check_out(function_name, like, dtype, shape, out)
+function call.check_out(function_name, like, dtype, shape, out)
   local given = ops.inspect(function_name, "out", out, like)
   if not call.same_shape(out.shape, shape) then
     local message = "out has shape %s, but the result has shape %s"
@@ -325,7 +325,7 @@ function call.results(function_name, out, ...)
     call.fail(function_name, message, #results, #outs)
   end
   for place, result in ipairs(results) do
-    check_out(function_name, result, result.dtype, result.shape, outs[place])
+    call.check_out(function_name, result, result.dtype, result.shape, outs[place])
   end
   for place, result in ipairs(results) do
     local dtype = outs[place].dtype
@@ -357,7 +357,7 @@ function call.target(function_name, like, dtype, shape, out, ...)
   if out == nil then
     return ops.empty(function_name, like, dtype, shape)
   end
-  check_out(function_name, like, dtype, shape, out)
+  call.check_out(function_name, like, dtype, shape, out)
   return out.dtype == dtype and ops.is_packed(out, ...) and out
     or ops.empty(function_name, out, dtype, shape)
 end

@@ -10,7 +10,7 @@ int luaopen_cudalua_core(lua_State *L) {
   static void (*const parts[])(lua_State *) = {
       open_arrays,          open_support,  open_settings,     open_memory,  open_devices,
       open_streams,         open_textures, open_modules,      open_kernels, open_operations,
-      open_specializations, open_files,    open_array_scopes, open_hazards};
+      open_specializations, open_files,    open_array_scopes, open_hazards, open_communicators};
   luaL_checkversion(L);
   open_state(L);
   if (lua_rawgetp(L, LUA_REGISTRYINDEX, &core_key) == LUA_TTABLE) return 1;

@@ -18,6 +18,7 @@ void open_kernels(lua_State *L);
 void open_operations(lua_State *L);
 void open_specializations(lua_State *L);
 void open_hazards(lua_State *L);
+void open_communicators(lua_State *L);
 void open_files(lua_State *L);
 
 __attribute__((visibility("default"))) int luaopen_cudalua_core(lua_State *L);

@@ -248,3 +248,8 @@ CUresult emu_cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUst
   ENTER();
   return queue_fill(call.context, to, count, 4, value, stream);
 }
+
+CUresult emu_cuStreamWriteValue32(CUstream stream, CUdeviceptr to, uint32_t value, unsigned flags) {
+  ENTER();
+  return flags ? CUDA_ERROR_INVALID_VALUE : queue_fill(call.context, to, 1, 4, value, stream);
+}

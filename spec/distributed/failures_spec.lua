@@ -1,0 +1,123 @@
+local ranks = require "spec.distributed.ranks"
+local support = require "spec.support"
+
+local with_ranks = ranks.available and describe or pending
+
+-- After `trouble`, a rank tells its error, how long that took, and that its device still works.
+local function after(trouble, timeout)
+  return ([[
+    local clock = require("cudalua.core").clock
+    local w, a = cuda.world { timeout = 120 }, cuda.ones(1000)
+    local function kill() os.execute "kill -KILL $PPID" end
+    assert(w:allreduce(a):sum() == 1000 * w.size and (a + 1):max() == 2)
+    w:barrier()
+    cuda.world { timeout = %g }
+    local start = clock()
+    print(pcall(function() %s end))
+    print("in time", clock() - start < 20)
+    print("readable", a:sum(), (a + 1):max())
+    print("again", pcall(w.barrier, w))]]):format(timeout or 1, trouble)
+end
+
+local function survived(output, ...)
+  support.contains(
+    output,
+    "false\t",
+    "in time\ttrue",
+    "readable\t1000.0\t2.0",
+    "again\tfalse",
+    "status 0"
+  )
+  support.contains(output, ...)
+end
+
+with_ranks("a rank that", function()
+  it("is killed is an error on the others, whose arrays stay readable", function()
+    local outputs = ranks.run(3, after "if w.rank == 1 then kill() end print(w:allreduce(a):sum())")
+    survived(outputs[1], "rank 0", "has ended")
+    survived(outputs[3], "rank 2", "has ended")
+  end)
+
+  it("is killed before a peer's first send to it is an error too", function()
+    survived(
+      ranks.run(
+        2,
+        after "if w.rank == 1 then kill() end w:send(a, 1) print(w:receive(a:copy(), 1):sum())"
+      )[1],
+      "rank 0"
+    )
+  end)
+
+  it("never makes the call is an error after the timeout", function()
+    local trouble =
+      "if w.rank == 1 then os.execute 'sleep 3' os.exit() end print(w:allreduce(a):sum())"
+    survived(ranks.run(2, after(trouble))[1], "rank 0 waited 1 s for the other ranks")
+  end)
+
+  it("never arrives is an error after the timeout", function()
+    local source = "print(pcall(cuda.world, { timeout = 1 })) print(cuda.ones(3):sum())"
+    support.contains(
+      ranks.run(2, source, { started = 1 })[1],
+      "waited 1 s",
+      "has not started",
+      "3.0\nstatus 0"
+    )
+  end)
+
+  it("waits is stopped by Ctrl-C", function()
+    local trouble = [[
+      if w.rank == 1 then os.execute "sleep 3" os.exit() end
+      signaller = io.popen "sleep 0.5; kill -INT $PPID"
+      print(w:allreduce(a):sum())]]
+    survived(ranks.run(2, after(trouble, 100))[1], "rank 0 was interrupted")
+  end)
+
+  local on_gpu = support.on_gpu() and it or pending
+  on_gpu("is killed under a graph, or a long queue, is an error", function()
+    survived(
+      ranks.run(
+        2,
+        after [[
+      local out = a:copy()
+      local step = cuda.graph(function() w:allreduce(a, { out = out }) end)
+      step() cuda.synchronize()
+      if w.rank == 1 then kill() end
+      for _ = 1, 2000 do step() out:add(1, { out = out }) end
+      cuda.synchronize()]]
+      )[1],
+      "rank 0"
+    )
+  end)
+end)
+
+with_ranks("in checked mode, ranks that disagree", function()
+  it("get errors that name both calls, and can go on", function()
+    local outputs = ranks.all_succeed(ranks.run(
+      2,
+      [[
+      local w = cuda.world { timeout = 120 }
+      cuda.configure { checked = true }
+      local first, a = w.rank == 0, cuda.ones(4)
+      print(pcall(w.allreduce, w, cuda.ones(first and 4 or 5)))
+      print(pcall(w.allreduce, w, cuda.ones(4, first and "float32" or "int32")))
+      print(pcall(w.allreduce, w, a, first and "sum" or "max"))
+      print(pcall(first and w.allgather or w.barrier, w, table.unpack { first and a or nil }))
+      print(pcall(w.broadcast, w, a, w.rank))
+      print(pcall(first and w.send or w.receive, w, first and a or a:reshape { 2, 2 }, 1 - w.rank))
+      print(pcall(w.send, w, a, 1 - w.rank))
+      print(w:allreduce(a):sum())]]
+    ))
+    support.contains(
+      outputs[1],
+      "rank 0 calls allreduce (sum) of float32 {4}, but rank 1 calls allreduce (sum) of float32 {5}",
+      "but rank 1 calls allreduce (sum) of int32 {4}",
+      "but rank 1 calls allreduce (max) of",
+      "rank 0 calls allgather of float32 {4}, but rank 1 calls barrier",
+      "from rank 0, but rank 1 calls broadcast of float32 {4} from rank 1",
+      "rank 0 calls send of float32 {4}, but rank 1 calls receive of float32 {2, 2}",
+      "but rank 1 calls send of float32 {4}",
+      "\n8.0\n"
+    )
+    assert.equal(7, select(2, outputs[2]:gsub("rank 1 calls [^\n]*, but rank 0 calls", "")))
+  end)
+end)
