@@ -8,7 +8,7 @@
 
 enum { SUCCESS = 0, INVALID_PLAN = 1, INVALID_VALUE = 4, INVALID_SIZE = 8 };
 enum { REAL_32 = 0, REAL_64 = 1, COMPLEX_32 = 4, COMPLEX_64 = 5 };
-enum { MOST_PLANS = 256, WORKSPACE = 1 << 20, LONGEST = 4096 };
+enum { MOST_PLANS = 1 << 16, WORKSPACE = 1 << 20, LONGEST = 4096 };
 
 typedef struct Plan {
   int is_live, allocates, from, to;
