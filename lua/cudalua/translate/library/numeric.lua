@@ -27,7 +27,7 @@ function numeric.cast(b, value, dtype)
   if dtype.type == "boolean" then
     return arithmetic.is_nonzero(b, number)
   elseif dtype.type == "integer" then
-    local hidden = values.hidden_integer(number)
+    local hidden = number.rounded and number.whole or values.hidden_integer(number)
     local whole = hidden and numeric.cast(b, hidden.value, dtype)
     number = number.rounded or number
     local node =
