@@ -21,8 +21,8 @@ local matrices = {}
 ---@field columns integer
 
 ---The factorisations, each of one working copy, which it overwrites as LAPACK's of that name does.
----One in `quick` takes the whole batch. It gives the array that it has overwritten, which for
----`syev` and `gesvd` is a copy; or nil, if it does not suit or has failed.
+---One in `quick` takes the whole batch. It gives the array that holds the outcome, which for
+---`syev` is a copy; or nil, with `a` unchanged, if it does not suit or has failed.
 ---@class cudalua.linalg.Solver
 ---@field library cudalua.vendor.Library
 ---@field getrf fun(a, pivots, info)
