@@ -10,12 +10,21 @@
 
 namespace ops {
 
+// In a kernel that has a fence, as `post` does, atomicAdd fetches the old value though nothing uses
+// it, which takes up to twice as long.
+OPS_INLINE void add_to(u64 *total, u64 x) {
+  asm volatile("red.global.add.u64 [%0], %1;" ::"l"(__cvta_generic_to_global(total)), "l"(x));
+}
+
+OPS_INLINE void add_to(double *total, double x) {
+  asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(total)), "d"(x));
+}
+
 // Adds `weight_at(place)` to the bin `bin_of(value, place)` of each value, unless that is negative.
 template <typename Total, typename Bin, typename Weight>
 OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_of,
                       Weight weight_at) {
-  using Near = decltype(weight_at(0));
-  __shared__ Near near[SHARED_BINS];
+  __shared__ decltype(weight_at(0)) near[SHARED_BINS];
   const int near_bins = bins <= SHARED_BINS ? bins : 0;
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;
   __syncthreads();
@@ -24,10 +33,8 @@ OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_
     if (bin < 0) return;
     if (near_bins)
       atomicAdd(&near[bin], weight_at(place));
-    else if (count >> 32)
-      atomicAdd(&totals[bin], (Total)weight_at(place));
-    else // a count fits the lower half of its total, which is quicker to add to
-      atomicAdd((Near *)&totals[bin], weight_at(place));
+    else
+      add_to(&totals[bin], weight_at(place));
   };
   for (i64 at = thread_index(); at < count / VECTOR; at += gridDim.x * THREADS) {
     const Pack<IN, VECTOR> pack = read<IN, VECTOR>(in + at * VECTOR);
@@ -38,7 +45,7 @@ OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_
   if (thread_index() < count % VECTOR) add(in[last], last);
   __syncthreads();
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS)
-    if (near[bin] != 0) atomicAdd(&totals[bin], (Total)near[bin]);
+    if (near[bin] != 0) add_to(&totals[bin], near[bin]);
 }
 
 #ifdef LIMIT

@@ -6,7 +6,7 @@ local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
-local THREADS, BLOCKS, SHARED_BINS = 256, 1024, 4096
+local THREADS, BLOCKS, SHARED_BYTES = 256, 1024, 24 << 10
 
 local kernels_for = templates.kernels("histogram", function(name, dtype, weight)
   local type = dtypes[dtype]
@@ -16,7 +16,7 @@ local kernels_for = templates.kernels("histogram", function(name, dtype, weight)
     WEIGHT = weight and dtypes[weight].loaded or nil,
     VECTOR = math.min(16 // type.size, 4),
     THREADS = THREADS,
-    SHARED_BINS = SHARED_BINS,
+    SHARED_BINS = SHARED_BYTES // (weight and 8 or 4),
   }
   return macros, { count = name }
 end)
