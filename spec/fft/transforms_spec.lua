@@ -88,6 +88,17 @@ describe("a transform", function()
     assert.same({ { 0, 0 }, { 0, 0 } }, result:totable())
   end)
 
+  it("of real numbers goes there and back, and leaves both inputs whole", function()
+    local large = { { 1 << 22 }, { 100003 }, { 1000, 1026 }, { 63, 64, 65 } }
+    for _, shape in ipairs(support.on_gpu() and large or { { 6, 5 } }) do
+      local a = cuda.random.uniform(shape)
+      local before, half = a:tobytes(), fft.rfftn(a)
+      local half_before, back = half:tobytes(), fft.irfftn(half, { s = shape })
+      assert.is_true(a:tobytes() == before and half:tobytes() == half_before)
+      assert.is_true(cuda.allclose(back, a, 0, 1e-4))
+    end
+  end)
+
   it("may write over its input", function()
     local a = cuda.array(ramp):astype "complex64"
     fft.fft(a, { out = a })
