@@ -145,6 +145,16 @@ describe_with_scipy("beside SciPy,", function()
     end)
   end
 
+  it("a bool picture with an edge of false gets SciPy's binary morphology", function()
+    oracle.trials(8, function(r)
+      local a = oracle.array(r, "bool", { r(9), r(9) })
+      local values, edge = { a = a, m = mask(r, a) }, { edge = false }
+      local results = { image.erode(a, values.m, edge), image.closing(a, values.m, edge) }
+      local expression = "ndimage.binary_erosion(a, m), ndimage.binary_closing(a, m)"
+      oracle.check(expression, values, results)
+    end)
+  end)
+
   it("median is right for the small windows that have kernels of their own", function()
     oracle.trials(16, function(r)
       local a, edge = picture(r, { "float32" }, r(2) == 1)

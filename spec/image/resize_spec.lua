@@ -60,6 +60,12 @@ describe_with_scipy("resize", function()
     end)
   end)
 
+  it("places its pixels exactly on a long axis", function()
+    local c = { a = cuda.range(1, 40000, "float64"), sides = { 30001 }, edge = "nearest" }
+    local result = image.resize(c.a, c.sides, { edge = c.edge, antialias = false })
+    oracle.check("zoomed(a, sides, edge)", c, { result })
+  end)
+
   it("rounds integers once, at the end", function()
     local a = cuda.array({ { 0, 5 }, { 1, 6 } }, "uint8")
     assert.same({ { 0, 1, 4, 5 }, { 1, 2, 5, 6 } }, image.resize(a, { 2, 4 }):totable())

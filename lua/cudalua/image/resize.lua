@@ -9,8 +9,9 @@ local THREADS = 256
 
 local KEYS = { "edge", "order", "antialias", "out" }
 
-local kernels_for = templates.kernels("resize", function(from, to, value)
-  return { IN = dtypes[from].loaded, OUT = dtypes[to].loaded, VALUE = value }, { resize = "resize" }
+local kernels_for = templates.kernels("resize", function(from, to, value, index)
+  local macros = { IN = dtypes[from].loaded, OUT = dtypes[to].loaded, VALUE = value, INDEX = index }
+  return macros, { resize = "resize" }
 end)
 
 local function new_sides(picture, shape)
@@ -46,8 +47,10 @@ local function resize(a, shape, ...)
     local count = call.product(made, 1, axis) * inner
     local reach = is_linear and from ~= to and 2 * math.max(to, antialias and from or 0) or 0
     local function run(target, to_type, source, from_type)
+      local index = call.integer_type(0, math.max(count, 8 * from * to)) -- int32 divides faster
+      local kernels = kernels_for(from_type.name, to_type.name, value.c, index.c)
       -- stylua: ignore
-      kernels_for(from_type.name, to_type.name, value.c).resize(call.cover(count, THREADS), THREADS,
+      kernels.resize(call.cover(count, THREADS), THREADS,
         target, source, count, from, to, inner, reach, 2 * to / reach ^ 2,
         picture.edge, picture.fill + 0.0)
     end
