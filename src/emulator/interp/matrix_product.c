@@ -169,6 +169,7 @@ bool decode_matrix_product(Decoder *decoder) {
                             modifiers_within(instruction, "mma tf32 rn satfinite " MATRIX_WORDS
                                                           " " WMMA_SHAPES " " MMA_SHAPES)))
     return true;
+  require(decoder, types[D] == PTX_S32 || !(op.flags & FLAG_SATFINITE));
   for (int i = D; i <= C; i++) {
     Role role = i == A ? ROLE_A : i == B ? ROLE_B : ROLE_C;
     lay_out_fragment(&fragments[i], role, shape, types[i]);
