@@ -29,7 +29,7 @@ for _, cases in ipairs(matrices.families) do
   it("the emulator gives the bits recorded from a GPU for " .. cases.name, function()
     local wrong = {}
     for i, pages in ipairs(matrices.run(cases)) do
-      if not recorded[matrices.digest(pages) .. " " .. cases[i].code] then
+      if not recorded[matrices.digest(cases[i], pages) .. " " .. cases[i].code] then
         wrong[#wrong + 1] = cases[i].code
       end
     end

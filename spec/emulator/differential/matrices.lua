@@ -217,11 +217,13 @@ function matrices.run(cases)
   end)
 end
 
+---@param case spec.MatrixCase
 ---@param pages string
 ---@return string
-function matrices.digest(pages)
+function matrices.digest(case, pages)
   return probe.digest(support.list(#pages // 8, function(i)
-    return (("<i8"):unpack(pages, 8 * i - 7))
+    local word = ("<i8"):unpack(pages, 8 * i - 7)
+    return case.types[4] == "f64" and probe.with_one_nan(word) or word
   end))
 end
 

@@ -115,8 +115,15 @@ function probe.run(cases)
   return results:tobytes()
 end
 
----One case's results. Which NaN comes out in float64 depends on how the GPU's assembler orders the
----operands, and IEEE 754 leaves it open, so those are all given as one.
+---Which NaN comes out in float64 depends on how the GPU's assembler orders the operands, and IEEE
+---754 leaves it open, so those are all given as one.
+---@param word integer
+---@return integer
+function probe.with_one_nan(word)
+  return word & math.maxinteger > 0x7FF0000000000000 and 0x7FF8000000000000 or word
+end
+
+---One case's results.
 ---@param results string
 ---@param cases spec.Case[]
 ---@param index integer
@@ -127,7 +134,7 @@ function probe.column(results, cases, index)
   words[#words] = nil
   if probe.operands(cases[index]).d == "f64" then
     for i, word in ipairs(words) do
-      words[i] = word & math.maxinteger > 0x7FF0000000000000 and 0x7FF8000000000000 or word
+      words[i] = probe.with_one_nan(word)
     end
   end
   return words

@@ -17,6 +17,6 @@ for _, cases in ipairs(require "spec.emulator.differential.catalogue") do
 end
 for _, cases in ipairs(matrices.families) do
   for i, pages in ipairs(matrices.run(cases)) do
-    print(matrices.digest(pages) .. " " .. cases[i].code)
+    print(matrices.digest(cases[i], pages) .. " " .. cases[i].code)
   end
 end

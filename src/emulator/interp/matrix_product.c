@@ -71,7 +71,7 @@ static double round_sum(double sum, PtxType type) {
 }
 
 /* An H100 computes the first mma, m8n8k4 of float16, with ordinary float32 instructions. For a
-   float16 result, this is one of several orders that give the recorded bits. */
+   float16 result, this is close to its order, which depends on the layouts. */
 static float plain_sum(const Line *a, const Line *b, float c, PtxType type) {
   float p[4];
   for (int i = 0; i < 4; i++) p[i] = (float)(a->values[i] * b->values[i]);
