@@ -141,6 +141,7 @@ describe("the statistics", function()
 
   it("interpolate with Lua's numbers and tables", function()
     local times = cuda.array({ 1700000001, 1700000003 }, "int32")
+    assert.equal(0.1, cuda.ones(1):interp(cuda.ones(1, "float64"), { 0.1 })[1])
     assert.equal(15, cuda.interp(1700000002, times, { 10, 20 }))
     assert.same({ 0, 2.5 }, cuda.array({ -1, 0.25 }):interp({ 0, 1 }, { 0, 10 }):totable())
   end)

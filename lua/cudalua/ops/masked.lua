@@ -8,16 +8,9 @@ local ops = core.ops
 
 local function check_fits(name, array, a)
   if not call.same_shape(call.broadcast(array.shape, a.shape) or { -1 }, a.shape) then
-    local shapes = { call.shape_text(array.shape), call.shape_text(a.shape) }
-    local advice = name == "the value" and "; put takes one value for each chosen element" or ""
-    call.fail(
-      "assign",
-      "%s has shape %s, which does not fit %s%s",
-      name,
-      shapes[1],
-      shapes[2],
-      advice
-    )
+    local message = "%s has shape %s, which does not fit %s"
+      .. (name == "the value" and "; put takes one value for each chosen element" or "")
+    call.fail("assign", message, name, call.shape_text(array.shape), call.shape_text(a.shape))
   end
 end
 

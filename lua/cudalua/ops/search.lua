@@ -62,14 +62,14 @@ local function natural_type(value, depth)
   return dtypes[LUA_TYPES[kind_of(value)] or "float64"]
 end
 
--- An argument as a packed array. As in comparisons, Lua's numbers are rounded to the precision of a
--- float array `like`, and are exact beside any other.
-local function operand(function_name, name, value, like)
+-- An argument as a packed array. As in comparisons, Lua's numbers are rounded to the precision of
+-- `other` if that is a float type, and are otherwise exact.
+local function operand(function_name, name, value, like, other)
   if is_array(value) then
     call.scalar(function_name, name, value, like)
     return (call.packed(value))
   end
-  local own, other = natural_type(value, 0), dtypes[like.dtype]
+  local own = natural_type(value, 0)
   if promotion.is_inexact(other) and own ~= dtypes.bool then
     own = promotion.promote { { dtype = other.name }, { dtype = own.name, scalar = true } }
   elseif other == dtypes.uint64 and own == dtypes.int64 then
@@ -88,9 +88,9 @@ end
 local function compared(function_name, first, second, third)
   local place = is_array(first) and 1 or is_array(second) and 2 or is_array(third) and 3 or 1
   local like = select(place, first, second, third)
-  call.scalar(function_name, "argument " .. place, like)
-  first = operand(function_name, "argument 1", first, like)
-  second = operand(function_name, "argument 2", second, like)
+  local type = call.scalar(function_name, "argument " .. place, like)
+  first = operand(function_name, "argument 1", first, like, type)
+  second = operand(function_name, "argument 2", second, like, type)
   local a, b = dtypes[first.dtype], dtypes[second.dtype]
   if promotion.common(a, b).kind == "float" and a.kind ~= "float" and b.kind ~= "float" then
     call.fail(function_name, "no integer dtype holds both %s and %s; use :astype", a.name, b.name)
@@ -134,17 +134,9 @@ search.public.searchsorted = call.scoped(function(a, values, ...)
   local target = call.target(function_name, sorted, "int64", keys.shape, out, sorted, keys)
   local text = "searchsorted: element {1} is less than the one before; sort the array first"
   local message, wait = call.deferred_error(sorted, out, text)
-  search.launch(
-    function_name,
-    target,
-    sorted,
-    length,
-    keys,
-    side - 1,
-    base,
-    ops.error_buffer,
-    message
-  )
+  -- stylua: ignore
+  search.launch(function_name, target, sorted, length, keys,
+    side - 1, base, ops.error_buffer, message)
   wait(target)
   return finish(target, out, values)
 end)
@@ -183,7 +175,8 @@ search.public.interp = call.scoped(function(x, xp, fp, ...)
   call.numeric("interp", "argument 1", keys)
   call.numeric("interp", "argument 2", sorted)
   check_vector("interp", "argument 2", sorted)
-  local heights, length, list = operand("interp", "argument 3", fp, keys), sorted.size, {}
+  local heights = operand("interp", "argument 3", fp, keys, dtypes.int64)
+  local length, list = sorted.size, {}
   if length == 0 or not call.same_shape(heights.shape, sorted.shape) then
     local message = "needs one sample or more, with a height for each; got shapes %s and %s"
     call.fail("interp", message, call.shape_text(sorted.shape), call.shape_text(heights.shape))

@@ -25,11 +25,11 @@ local function candidates(rows, k, largest, width)
   local chosen = best_by_sorting(extremes, k, largest):sort():reshape { count, k, 1 }
   local indices = (chosen * width + counting(rows, 1 - width, width)):reshape { count, k * width }
   local rest = length - chunks * width
-  return rest == 0 and indices
-    or library.concat(
-      { indices, counting(rows, length - rest + 1, rest):broadcast_to { count, rest } },
-      2
-    )
+  if rest == 0 then
+    return indices
+  end
+  local tail = counting(rows, length - rest + 1, rest):broadcast_to { count, rest }
+  return library.concat({ indices, tail }, 2)
 end
 
 -- The indices of each row's best k elements, best first.
