@@ -66,7 +66,7 @@ def differences(name, got, *operands):
     is_complex = operands[0].dtype.kind == "c"
     only_finite = is_complex and name in OF_FINITE_COMPLEX
     function = OTHERS.get(name) or getattr(np, name, None) or getattr(np, "arc" + name[1:], None)
-    wide = operands if name == "nextafter" else [x.astype(np.result_type(x, "f8")) for x in operands]
+    wide = [x if name == "nextafter" else x.astype(np.result_type(x, "f8")) for x in operands]
     wanted = (OF_FINITE_COMPLEX[name] if only_finite else function)(*wide).astype(got.dtype)
     if got.dtype == bool:
         wrong = got != wanted
@@ -83,10 +83,12 @@ def differences(name, got, *operands):
             same = (ours == theirs) | np.isnan(ours) & np.isnan(theirs)
             wrong |= ~(same | (np.abs(ours - theirs) <= slack))
             zeros = (ours == 0) & (theirs == 0) & np.isfinite(operands).all(axis=0)
-            wrong |= zeros & (np.signbit(ours) != np.signbit(theirs)) & (not only_finite) & (name != "nextafter")
+            if not only_finite and name != "nextafter":
+                wrong |= zeros & (np.signbit(ours) != np.signbit(theirs))
     if only_finite:
         wrong &= np.isfinite(operands).all(axis=0) & (operands[-1] != 0)
-    lines = [f"{[x[i] for x in operands]}: {got[i]}, not {wanted[i]}" for i in np.flatnonzero(wrong)]
+    places = np.flatnonzero(wrong)
+    lines = [f"{[x[i] for x in operands]}: {got[i]}, not {wanted[i]}" for i in places]
     return "\n".join(lines[:8] + [f"{len(lines)} in all"]) if lines else ""
 
 

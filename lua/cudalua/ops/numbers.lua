@@ -63,10 +63,11 @@ local function on_numbers(name, entry)
     local host = entry.host
     for position = entry.rule == "select" and 4 or 1, entry.arity do
       local value = select(position, ...)
-      if type(value) == "boolean" then
+      local kind = type(value)
+      if kind == "boolean" then
         local message = "%s: argument %d needs an array or a number, got %s"
         core.raise(message:format(function_name, position, value))
-      elseif type(value) ~= "number" then
+      elseif kind ~= "number" then
         host = entry.complex and (of_complex[name] or host)
           or core.raise(name .. ": is not defined for complex numbers; use .re or cuda.abs")
       end

@@ -53,15 +53,25 @@ _Noreturn static void raise_unknown_key(lua_State *L, int index, const char *fun
   raise_failure(L);
 }
 
-bool check_options(lua_State *L, int index, const char *function_name, const char *const keys[]) {
-  if (lua_isnoneornil(L, index)) return false;
+unsigned given_options(lua_State *L, int index, const char *function_name,
+                       const char *const keys[]) {
+  unsigned given = 0;
+  if (lua_isnoneornil(L, index)) return 0;
   if (!lua_istable(L, index))
     raise_error(L, "%s: needs a table of options, got %s", function_name,
                 describe_value(L, index).text);
   index = lua_absindex(L, index);
-  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1))
-    if (find_string(L, -2, keys) < 0) raise_unknown_key(L, -2, function_name, keys);
-  return true;
+  for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
+    int place = find_string(L, -2, keys);
+    if (place < 0) raise_unknown_key(L, -2, function_name, keys);
+    if (place < 32) given |= 1U << place;
+  }
+  return given;
+}
+
+bool check_options(lua_State *L, int index, const char *function_name, const char *const keys[]) {
+  given_options(L, index, function_name, keys);
+  return lua_istable(L, index);
 }
 
 bool push_option(lua_State *L, int index, const char *key) {

@@ -15,6 +15,10 @@ lua_Integer check_integer(lua_State *L, int index, const char *function_name, co
 /* False for none or nil. Otherwise it must be a table with no key outside the NULL-ended list. */
 bool check_options(lua_State *L, int index, const char *function_name, const char *const keys[]);
 
+/* The same check. It gives a bit for each key that is there, so that the others need no lookup. */
+unsigned given_options(lua_State *L, int index, const char *function_name,
+                       const char *const keys[]);
+
 /* Pushes the option and gives true; gives false, pushing nothing, if it or the table is absent. */
 bool push_option(lua_State *L, int index, const char *key);
 

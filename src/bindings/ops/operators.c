@@ -198,7 +198,7 @@ static unsigned check_axes(lua_State *L, int index, const char *function_name, i
 
 static void read_axes_option(lua_State *L, int options, const char *function_name, const char *key,
                              Reduction *reduction) {
-  if (!push_option(L, options, key)) return;
+  push_option(L, options, key);
   if (reduction->axes != ALL_AXES) raise_error(L, "%s: the axes are given twice", function_name);
   reduction->axes = check_axes(L, -1, function_name, test_array(L, 1)->ndim);
   lua_pop(L, 1);
@@ -208,26 +208,25 @@ static void read_axes_option(lua_State *L, int options, const char *function_nam
 static int call_reduction(lua_State *L) {
   const char *name = upvalue_text(L, NAME), *own = upvalue_text(L, OWN_OPTION);
   const char *const keys[] = {"out", "keepdims", "axes", "axis", "skipnan", own, NULL};
+  enum { OUT = 1, KEEPDIMS = 2, AXES = 4, AXIS = 8, SKIPNAN = 16, OWN = 32 };
   ApplyCall call = {.function_name = name, .first = 1, .count = 1};
-  bool gives_place = own && strcmp(own, "base") == 0, keepdims = false, skips = false;
+  bool gives_place = own && strcmp(own, "base") == 0;
   Reduction reduction = {ALL_AXES, gives_place};
   State *state = NULL;
-  if (vector_dtype(L, 1) && strcmp(name, "norm") == 0) return call_on_vectors(L, name);
-  int out = ABSENT, kind = array_kind(L, 1, (Argument){name, NULL, 1}, &state);
+  if (strcmp(name, "norm") == 0 && vector_dtype(L, 1)) return call_on_vectors(L, name);
+  int kind = array_kind(L, 1, (Argument){name, NULL, 1}, &state);
   int options = lua_istable(L, 2) && lua_rawlen(L, 2) == 0 ? 2 : 3;
   refuse_beyond(L, options, name);
   if (options == 3 && !lua_isnoneornil(L, 2))
     reduction.axes = check_axes(L, 2, name, test_array(L, 1)->ndim);
-  if (check_options(L, options, name, keys)) {
-    read_axes_option(L, options, name, "axes", &reduction);
-    read_axes_option(L, options, name, "axis", &reduction);
-    keepdims = option_boolean(L, options, name, "keepdims", false);
-    skips = option_boolean(L, options, name, "skipnan", false);
-    if (own)
-      reduction.base = (int)option_integer(L, options, name, own, 0, gives_place ? 1 : INT32_MAX,
-                                           reduction.base);
-    out = out_kind(L, options, &call, &state);
-  }
+  unsigned given = given_options(L, options, name, keys);
+  if (given & AXES) read_axes_option(L, options, name, "axes", &reduction);
+  if (given & AXIS) read_axes_option(L, options, name, "axis", &reduction);
+  if (given & OWN)
+    reduction.base = (int)option_integer(L, options, name, own, 0, gives_place ? 1 : INT32_MAX, 0);
+  bool keepdims = given & KEEPDIMS && option_boolean(L, options, name, "keepdims", false);
+  bool skips = given & SKIPNAN && option_boolean(L, options, name, "skipnan", false);
+  int out = given & OUT ? out_kind(L, options, &call, &state) : ABSENT;
   bool to_host = !call.out && !keepdims && reduction.axes == ALL_AXES;
   bool apart = __builtin_popcount(reduction.axes & ~(reduction.axes << 1)) > 1;
   int kinds[] = {out, kind, flag_kind(to_host), flag_kind(skips), flag_kind(apart)};
