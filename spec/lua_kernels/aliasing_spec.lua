@@ -68,14 +68,9 @@ describe("random functions that share and swap tables", function()
       local ok, problem = pcall(kernels.agree, load(source)(), inputs, "int64")
       compiled = compiled + (ok and 1 or 0)
       local message = type(problem) == "table" and problem.message or problem
-      local is_refused = not ok
-        and (
-          message:find "may or may not be"
-          or message:find "on one path"
-          or message:find "variable index"
-        )
+      local is_refused = not ok and message:find "may or may not be"
       assert(ok or is_refused, ("seed %d: %s\n%s"):format(seed, message, source))
     end
-    assert(compiled >= COUNT // 2, compiled)
+    assert(compiled >= COUNT * 3 // 4, compiled)
   end)
 end)

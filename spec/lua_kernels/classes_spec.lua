@@ -99,7 +99,8 @@ describe("a metatable in a kernel", function()
       local results = {
         n + 1, 1 + n, n - 1, 2 - n, n * outside, n / 2, n % 2, 2 ^ n, n // 2, n & 1, 1 | n, n ~ n,
         n << 1, n >> 1, 1 << n, n .. 1, 1 .. n, -n, ~n, #n, -outside, #outside, n.twice, n[x + 4],
-        n.w, n == outside and 1 or 0, n ~= number(2) and 1 or 0, n == x and 1 or 0, n < 2 and 1 or 0,
+        n.w, n == outside and 1 or 0, n ~= number(2) and 1 or 0, n == x and 1 or 0,
+        n < 2 and 1 or 0,
         n > outside and 1 or 0, 2 <= n and 1 or 0, rawequal(n, outside) and 1 or 0, n(6, 7),
       }
       for _, result in ipairs(results) do

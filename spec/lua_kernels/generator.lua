@@ -1,6 +1,7 @@
--- Writes random Lua functions of (a, b, c, d, x, y, list), where a to d are integers, and x and y
--- floats. Each gives an integer and a float. A variable keeps to one of Lua's two kinds of number,
--- and only exact operations appear, so a kernel must give the very same bits.
+-- Writes random Lua functions of (a, b, c, d, x, y, list, cells), where a to d are integers, x and y
+-- floats, and cells three structs. Each gives an integer and a float. Only exact operations appear,
+-- so a kernel must give the very same bits. Even seeds also use the vocabulary of objects.lua.
+local objects = require "spec.lua_kernels.objects"
 local support = require "spec.support"
 
 -- In a form, I, F, N and B stand for an integer, a float, either, and a boolean; L for a short loop
@@ -49,8 +50,8 @@ local LEAVES = {
   K = { "1", "2", "3" },
 }
 
--- $i, $f and $b are variables to assign, $n a new name, $. a block, and $@ a loop's body. After
--- $I or $F, the new name is an integer or a float in that block.
+-- $i, $f and $b are variables to assign, $n a new name, $. a block, $@ a loop's body and $! a
+-- function's. After $I or $F, the new name is an integer or a float in that block.
 -- stylua: ignore
 local STATEMENTS = {
   "$i = I", "$i = I", "$f = F", "$f = F", "$b = B", "$i = $i + I", "i1, i2 = i2, i1",
@@ -89,11 +90,13 @@ local captured, settings = 12345, { step = -3, scale = 0.375 }
 local function tame(v) return v == v and math.max(-1e15, math.min(1e15, v)) or 0.0 end
 local function pick(condition, yes, no) if condition then return yes end return no end
 local function both(...) return ... end
-return function(a, b, c, d, x, y, list)
+$outside
+return function(a, b, c, d, x, y, list, cells)
 local i1, i2, f1, f2, b1, calls = a, c, x, 0.5, false, 0
 local whole, real, point = { 1, b, 3 }, { y, 2.0, x }, { count = d, weight = y }
 local function bump(v) calls = calls + 1 return v + calls end
-@
+$inside
+$body
 return i1 ~ i2 * 3 ~ whole[1] + whole[2] - whole[3] ~ point.count ~ calls << 8 ~ (b1 and 1 or 0),
   i2 % 4 == 0 and f1 or i2 % 4 == 1 and f2 or i2 % 4 == 2 and point.weight or real[a % 3 + 1]
 end]]
@@ -107,20 +110,26 @@ function Writer:one_of(list)
   return list[self.random(#list)]
 end
 
+-- One of the usual forms, or one of those for objects.
+function Writer:form(usual, special)
+  local is_special = self.objects and special and (not usual or self.random() < 0.5)
+  return self:one_of(is_special and special or usual)
+end
+
 function Writer:expand(form, depth)
   return (
-    form:gsub("%f[%w_$][IFNBULK]%f[^%w_]", function(kind)
-      return self:expression(kind == "N" and self:one_of { "I", "F" } or kind, depth)
+    form:gsub("%f[%w_$][IFNBULKMVSTG]%f[^%w_]", function(kind)
+      return self:expression(kind == "N" and self:form({ "I", "F" }, { "M" }) or kind, depth)
     end)
   )
 end
 
 function Writer:expression(kind, depth)
   if depth > 0 and self.random() < 0.75 then
-    return "(" .. self:expand(self:one_of(FORMS[kind]), depth - 1) .. ")"
+    return "(" .. self:expand(self:form(FORMS[kind], objects.FORMS[kind]), depth - 1) .. ")"
   end
   local variables = self.random() < 0.7 and self.variables[kind]
-  return "(" .. self:one_of(variables or LEAVES[kind]) .. ")"
+  return "(" .. self:one_of(variables or LEAVES[kind] or objects.LEAVES[kind]) .. ")"
 end
 
 function Writer:statement(depth, in_loop)
@@ -129,16 +138,17 @@ function Writer:statement(depth, in_loop)
   end
   self.names = self.names + 1
   local name, declared = "v" .. self.names, {}
-  local form = self:one_of(depth > 0 and self.random() < 0.45 and COMPOUNDS or STATEMENTS)
+  local form = depth > 0 and self.random() < 0.45 and self:form(COMPOUNDS, objects.COMPOUNDS)
+    or self:form(STATEMENTS, objects.STATEMENTS)
   local text = self:expand(form, 2):gsub("%$(.)", function(mark)
     if mark == "I" or mark == "F" then
       declared = self.variables[mark]
       table.insert(declared, name)
       return ""
-    elseif mark == "." or mark == "@" then
-      return self:block(depth - 1, in_loop or mark == "@", self.random(3))
+    elseif mark == "." or mark == "@" or mark == "!" then
+      return self:block(depth - 1, mark == "@" or mark == "." and in_loop, self.random(3))
     end
-    return mark == "n" and name or self:one_of(ASSIGNED[mark])
+    return mark == "n" and name or self:one_of(ASSIGNED[mark] or objects.ASSIGNED[mark])
   end)
   table.remove(declared)
   return text
@@ -153,7 +163,15 @@ end
 -- Gives the source of a chunk that takes the module and returns the function.
 return function(seed)
   local writer = setmetatable({ random = support.random(seed * 7919), names = 0 }, Writer)
+  writer.objects = seed % 2 == 0
   writer.variables =
     { I = { "a", "b", "c", "d", "i1", "i2" }, F = { "x", "y", "f1", "f2" }, B = { "b1" } }
-  return (FRAME:gsub("@", { ["@"] = writer:block(3, false, 6) }))
+  local parts = { outside = "", inside = "" }
+  if writer.objects then
+    parts.outside, parts.inside = objects.OUTSIDE, objects.INSIDE
+    parts.body = writer:block(2, false, 5) .. objects.SUMMARY
+  else
+    parts.body = writer:block(3, false, 6)
+  end
+  return (FRAME:gsub("%$(%a+)", parts))
 end

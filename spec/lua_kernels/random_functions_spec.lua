@@ -27,6 +27,25 @@ local function draw_case(random)
   return { integer(), integer(), cuda.int32(integer()), random(0, 255), float(), float() }
 end
 
+local Cell = cuda.struct { { "n", "int64" }, { "pair", "int64", 2 } }
+
+local function cell(n, first, second)
+  return { n = n, pair = { first, second } }
+end
+
+local function new_cells()
+  return { cell(1, 2, 3), cell(4, 5, 6), cell(7, 8, 9) }
+end
+
+-- As an array of structs, it copies an element that is stored in another place.
+local function host_cells()
+  local cells = new_cells()
+  local function store(_, k, new)
+    cells[k] = new == cells[k] and new or cell(new.n, new.pair[1], new.pair[2])
+  end
+  return setmetatable({}, { __index = cells, __newindex = store })
+end
+
 local function launch(kernel, cases)
   local arrays = {}
   for column, dtype in ipairs { "int64", "int64", "int32", "uint8", "float64", "float64" } do
@@ -38,7 +57,8 @@ local function launch(kernel, cases)
     )
   end
   local integers, floats = cuda.empty(#cases, "int64"), cuda.empty(#cases, "float64")
-  kernel(integers, floats, cuda.array(LIST, "int32"), table.unpack(arrays))
+  local cells = cuda.array(support.list(#cases, new_cells), Cell)
+  kernel(integers, floats, cuda.array(LIST, "int32"), cells, table.unpack(arrays))
   return integers:totable(), floats:totable()
 end
 
@@ -46,26 +66,33 @@ local function show(integer, float)
   return ("%d %s"):format(integer, float ~= float and "nan" or ("%a"):format(float))
 end
 
+-- A write to a table that may be another one is the only thing that may be refused.
+local refused = 0
+
 local function compare(seed)
   local source, random = generate(seed), support.random(seed)
   local chunk = assert(load(source, "=seed " .. seed))
-  local fn = (seed % 4 == 0 and load(string.dump(chunk, true)) or chunk)(cuda)
-  local kernel = cuda.kernel(function(integers, floats, list, a, b, c, d, x, y)
+  local fn = (seed % 3 == 0 and load(string.dump(chunk, true)) or chunk)(cuda)
+  local kernel = cuda.kernel(function(integers, floats, list, cells, a, b, c, d, x, y)
     local i = cuda.index()
-    integers[i], floats[i] = fn(a[i], b[i], c[i], d[i], x[i], y[i], list)
+    integers[i], floats[i] = fn(a[i], b[i], c[i], d[i], x[i], y[i], list, cells[i])
   end, { flags = { "--fmad=false" } })
 
   local passing, expected, failing = {}, {}, nil
   for _ = 1, CASES do
     local case = draw_case(random)
-    local ok, integer, float = pcall(fn, case[1], case[2], case[3], case[4], case[5], case[6], LIST)
+    local ok, integer, float = pcall(fn, case[1], case[2], case[3], case[4], case[5], case[6], LIST, host_cells())
     if ok then
       passing[#passing + 1], expected[#expected + 1] = case, show(integer, float)
     else
       failing = case
     end
   end
-  local integers, floats = launch(kernel, passing)
+  local ok, integers, floats = pcall(launch, kernel, passing)
+  if not ok then
+    refused = refused + 1
+    return assert(tostring(integers):find "may or may not be", ("%s\n%s"):format(integers, source))
+  end
   for i, case in ipairs(passing) do
     assert.equal(
       expected[i],
@@ -87,4 +114,8 @@ describe("a random function gives plain Lua's bits, and fails where Lua does:", 
       compare(seed)
     end)
   end
+
+  it("and few are refused", function()
+    assert(refused <= 1 + (last - first) // 10, refused .. " were refused")
+  end)
 end)

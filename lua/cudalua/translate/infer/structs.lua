@@ -8,6 +8,7 @@ local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
 local dispatch = require "cudalua.translate.infer.dispatch"
 local structure = require "cudalua.translate.infer.structure"
+local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -88,24 +89,35 @@ local function is_at(b, view, other)
   return same
 end
 
+-- An element that is stored back into its own place replaces nothing.
+local function is_stored_back(b, whole)
+  local source = whole.value
+  if source.kind ~= "view" or not may_be(source, whole.view) then
+    return values.FALSE
+  end
+  local is_in_place = arithmetic.negate(b, tables.is_present(b, source.kept or values.NIL))
+  return arithmetic.both(b, is_in_place, is_at(b, source, whole.view))
+end
+
 local function with_old_numbers(b, view, whole)
-  local copy = values.copy(view)
-  local newly = dispatch.select(b, is_at(b, view, whole.view), old_numbers(b, whole), values.NIL)
+  local copy, replaces = values.copy(view), arithmetic.negate(b, is_stored_back(b, whole))
+  local is_lost = view == whole.value and values.FALSE
+    or arithmetic.both(b, replaces, is_at(b, view, whole.view))
+  local newly = dispatch.select(b, is_lost, old_numbers(b, whole), values.NIL)
   copy.kept = dispatch.map(b, view.kept or values.NIL, function(kept)
     return kept.kind == "nil" and newly or kept
   end)
-  return copy
+  return newly.kind == "nil" and view or copy
 end
 
--- The source itself is left alone: if it is the target, it is stored back unchanged.
-local function keep_old_numbers(b, stores, source)
+local function keep_old_numbers(b, stores)
   local function detach(value)
     if value.kind == "choice" then
       return choices.new(values.map(value, function(case)
         return { when = case.when, value = detach(case.value) }
       end))
     end
-    for _, whole in ipairs(value.kind == "view" and value ~= source and stores.wholes or {}) do
+    for _, whole in ipairs(value.kind == "view" and stores.wholes or {}) do
       value = may_be(value, whole.view) and with_old_numbers(b, value, whole) or value
     end
     return value
@@ -119,7 +131,7 @@ end
 return function(b, indexing, target, source)
   local stores = { wholes = {} }
   gather(b, indexing, target, source, stores)
-  keep_old_numbers(b, stores, source)
+  keep_old_numbers(b, stores)
   for _, store in ipairs(stores) do
     views.store(b, store.view, store.value)
   end
