@@ -57,7 +57,7 @@ local function launch(kernel, cases)
     )
   end
   local integers, floats = cuda.empty(#cases, "int64"), cuda.empty(#cases, "float64")
-  local cells = cuda.array(support.list(#cases, new_cells), Cell)
+  local cells = cuda.array(support.list(math.max(#cases, 1), new_cells), Cell)
   kernel(integers, floats, cuda.array(LIST, "int32"), cells, table.unpack(arrays))
   return integers:totable(), floats:totable()
 end

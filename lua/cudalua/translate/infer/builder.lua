@@ -40,6 +40,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field indices table[] what cuda.index gives for x, y and z
 ---@field subscripts { input: cudalua.translate.Input, axis: integer, index: table }[] of arrays
 ---@field unstable table? where a loop changed its header's types, so that another pass is needed
+---@field diverges boolean? no number of passes would be enough
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
 ---@field switches cudalua.translate.Input[] the booleans from outside that it branches on
@@ -166,12 +167,11 @@ end
 
 ---Makes a local table.
 function Builder:new_table(fields, metatable)
-  local reference, keys = self:site "table", {}
+  local reference, keys = { kind = "table" }, {}
   for key in pairs(fields) do
     keys[#keys + 1] = key
   end
   table.sort(keys, is_before)
-  reference.kind = "table"
   self.state.heap[reference] =
     Builder.measure { fields = fields, keys = keys, length = 0, metatable = metatable }
   return reference
@@ -184,7 +184,8 @@ end
 
 local TABLES = { path = "tables" }
 
----True if tables that paths choose among must each stay one, and not be merged field by field.
+---Whether tables that paths choose among must each stay one, and not be merged field by field.
+---@return table? refusal the one that led to that
 function Builder:keeps_tables_apart()
   return self.inputs:decided(TABLES, "apart")
 end
@@ -192,13 +193,13 @@ end
 ---Refuses to use a frozen table, though first it tries again with tables kept apart.
 ---@param use string completes "so it cannot be"
 function Builder:refuse_frozen(use)
+  local message = "this table may or may not be the one in another variable or another call, so it "
+    .. "cannot be "
+    .. use
   if not self:keeps_tables_apart() then
-    self.inputs:decide(TABLES, "apart")
+    self.inputs:decide(TABLES, "apart", { message = message, place = self.place })
   end
-  values.refuse(
-    "this table may or may not be the one in another variable or another call, so it cannot be %s",
-    use
-  )
+  values.refuse("%s", message)
 end
 
 ---Gives a table's contents, as a copy that may be changed.

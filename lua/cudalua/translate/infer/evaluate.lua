@@ -174,11 +174,13 @@ function evaluate.run(inputs, job)
     if inputs.outdated or not b.unstable or b.steps > MAX_STEPS then
       pin_switches(b)
       return b
+    elseif b.diverges then
+      break
     end
   end
-  local message = "the types in its loops do not settle in %d passes; do not nest tables or "
+  local message = "the types in its loops do not settle; do not nest tables or "
     .. "lengthen strings as it runs, and split a kernel with so many `while` loops"
-  b.refusal = { message = message:format(MAX_PASSES), place = b.unstable }
+  b.refusal = b:keeps_tables_apart() or { message = message, place = b.unstable }
   return b
 end
 

@@ -51,9 +51,9 @@ end
 ---Changes how an input is treated, and marks this attempt as outdated.
 ---@param input { path: string }
 ---@param decision string
-function Inputs:decide(input, decision)
+function Inputs:decide(input, decision, detail)
   self.decisions[input.path] = self.decisions[input.path] or {}
-  self.decisions[input.path][decision] = true
+  self.decisions[input.path][decision] = detail or true
   self.outdated = true
 end
 

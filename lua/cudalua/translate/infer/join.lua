@@ -5,10 +5,14 @@
 
 local Builder = require "cudalua.translate.infer.builder"
 local choices = require "cudalua.translate.infer.choices"
+local renew_hint = require "cudalua.translate.infer.hint"
 local structure = require "cudalua.translate.infer.structure"
 local values = require "cudalua.translate.infer.values"
 
 local FALSE, NIL = values.FALSE, values.NIL
+
+-- A loop whose choices get new cases this often is taken to do so without end.
+local MAX_WIDENINGS = 32
 
 local merge
 
@@ -130,15 +134,15 @@ local function merge_tables(m, a, b)
   return merged
 end
 
+-- Where tables are kept apart, one that both paths have in use is merged only with itself.
 local function alike(m, a, b)
   if a == b or a.kind ~= "table" or b.kind ~= "table" then
     return structure.alike(a, b)
-  elseif m.apart and (m.b.heap[a] and a.site ~= m.site or m.a.heap[b] and b.site ~= m.site) then
+  elseif m.in_a and (m.in_b[a] and a.site ~= m.site or m.in_a[b] and b.site ~= m.site) then
     return false
   end
   local ours, theirs = m.a.heap[a].metatable or NIL, m.b.heap[b].metatable or NIL
   return ours.kind == theirs.kind and (ours.kind == "choice" or structure.alike(ours, theirs))
-    or m.hint and ours.kind == "table" and theirs.kind == "table"
 end
 
 local function merge_alike(m, a, b)
@@ -184,6 +188,7 @@ local function merge_cases(m, a, b)
   for i, case in ipairs(ours) do
     add(case, partners[i] or { when = FALSE, value = blank(m, case.value, m.a.heap, m.b.heap) })
   end
+  m.has_new_case = m.has_new_case or added[1] ~= nil
   for _, case in ipairs(added) do
     add({ when = FALSE, value = blank(m, case.value, m.b.heap, m.a.heap) }, case)
   end
@@ -215,22 +220,26 @@ end
 
 function Join:absorb(b, state, is_hint)
   local m = { a = self.state, b = state, hint = is_hint, block = self.block, site = self.site }
-  m.edges, m.heap, m.taken, m.apart = #self.block.predecessors, {}, {}, b:keeps_tables_apart()
+  m.edges, m.heap, m.taken = #self.block.predecessors, {}, {}
+  if b:keeps_tables_apart() then
+    m.in_a = structure.reach(self.state.slots, self.state.heap, {})
+    m.in_b = structure.reach(state.slots, state.heap, {})
+  end
   m.partners, m.first_of_a, m.first_of_b, m.blanks = {}, {}, {}, {}
   function m.merge(ours, theirs)
     return merge(m, ours, theirs)
   end
-  local used, slots = {}, {}
-  for slot in pairs(self.state.slots) do
-    used[#used + 1] = slot
-  end
-  table.sort(used)
-  for _, slot in ipairs(used) do
+  local slots = {}
+  for _, slot in ipairs(structure.slots(self.state)) do
     if state.slots[slot] then
       slots[slot] = merge(m, self.state.slots[slot], state.slots[slot])
     else
       m.changed = true
     end
+  end
+  if m.has_new_case and self.entered then
+    self.site.widenings = (self.site.widenings or 0) + 1
+    b.diverges = b.diverges or self.site.widenings > MAX_WIDENINGS
   end
   self.state, self.grew = { slots = slots, heap = m.heap }, m.grew and self.entered
   return m.changed
@@ -254,7 +263,7 @@ end
 ---@param is_final boolean? no other path will arrive
 function Join:enter(b, is_final)
   if self.site.hint then
-    self:absorb(b, self.site.hint, true)
+    self:absorb(b, renew_hint(self.site, self.state), true)
   end
   self.entered = true
   b.block, b.state = self.block, is_final and self.state or Builder.copy_state(self.state)

@@ -116,14 +116,25 @@ function structure.copy(value, how)
   end)
 end
 
-local function itself(value)
+function structure.itself(value)
   return value
+end
+
+---The slots that a state uses, in order.
+---@return integer[]
+function structure.slots(state)
+  local used = {}
+  for slot in pairs(state.slots) do
+    used[#used + 1] = slot
+  end
+  table.sort(used)
+  return used
 end
 
 ---Adds to the heap `found` every table of `heap` that the values lead to, and gives `found`.
 ---@param roots table<any, cudalua.translate.Value>
 function structure.reach(roots, heap, found)
-  local how = { from = heap, into = found, made = {}, scalar = itself, table = itself }
+  local how = { from = heap, into = found, made = {}, scalar = structure.itself, table = structure.itself }
   for _, root in pairs(roots) do
     structure.copy(root, how)
   end
@@ -145,17 +156,13 @@ end
 
 ---Puts every value that a state's registers and tables hold through `change`, in a fixed order.
 function structure.update(state, change)
-  local used, found = {}, {}
-  for slot in pairs(state.slots) do
-    used[#used + 1] = slot
-  end
-  table.sort(used)
-  local how = { from = state.heap, into = {}, made = {}, scalar = itself }
+  local found = {}
+  local how = { from = state.heap, into = {}, made = {}, scalar = structure.itself }
   function how.table(reference)
     found[#found + 1] = reference
     return reference
   end
-  for _, slot in ipairs(used) do
+  for _, slot in ipairs(structure.slots(state)) do
     structure.copy(state.slots[slot], how)
     state.slots[slot] = change(state.slots[slot])
   end
