@@ -94,6 +94,20 @@ local function follow_index(b, handler, object, key)
   end)
 end
 
+-- A variable index of a vector element is a choice among its components.
+local function as_component(b, object, key)
+  local is_vector = object.kind == "view" and #object.extents == 0 and object.dtype.is_vector
+  if not (is_vector and values.is_number(key)) or values.is_constant(key) then
+    return key
+  end
+  local cases = values.map(object.dtype.fields, function(field, lane)
+    return { when = arithmetic.compare(b, "eq", key, constant(lane)), value = constant(field.name) }
+  end)
+  local index = arithmetic.integer(b, key, "index {f1} of a vector is not an integer")
+  b:check(choices.any(b, cases), "index {1} is out of range for a " .. object.dtype.name, index)
+  return choices.new(cases)
+end
+
 -- A complex number's fields, and all of a vector element's but its components, are its class's.
 local function is_for_class(object, key)
   local lanes = object.kind == "view" and #object.extents == 0 and object.dtype.is_vector
@@ -101,7 +115,10 @@ local function is_for_class(object, key)
 end
 
 local function read(b, object, key)
-  if is_for_class(object, key) then
+  local component = as_component(b, object, key)
+  if component ~= key then
+    return indexing.get(b, object, component)
+  elseif is_for_class(object, key) then
     return metatables.call(b, metatables.event(b, object, "__index"), object, key)
   elseif object.kind == "view" then
     return views.get(b, object, key)
@@ -165,7 +182,10 @@ local function set_in_view(b, view, key, value)
 end
 
 local function write(b, object, key, value)
-  if object.kind == "view" then
+  local component = as_component(b, object, key)
+  if component ~= key then
+    return indexing.set(b, object, component, value)
+  elseif object.kind == "view" then
     return set_in_view(b, object, key, value)
   elseif not IS_TABLE[object.kind] then
     values.cannot("index", object)

@@ -379,13 +379,15 @@ end
 ---If the view is a list of numbers that was copied to the device, restarts the translation with it
 ---read as a table, which may have other fields and a metatable.
 ---@param needs_metatable boolean? only if it has one
-function Inputs:keep_as_table(view, needs_metatable)
+---@param event string? and only if that has this field
+function Inputs:keep_as_table(view, needs_metatable, event)
   local input = view.pointer.input
   local sample = input and input.upload and input.sample
   for _ = 2, sample and view.axis or 0 do
     sample = rawget(sample, 1)
   end
-  if sample and (not needs_metatable or core.translated.metatable(sample)) then
+  local metatable = sample and core.translated.metatable(sample)
+  if sample and (not needs_metatable or metatable and (not event or rawget(metatable, event))) then
     self:decide(input, "table")
     values.refuse("'%s' is a table from now on", input.name)
   end

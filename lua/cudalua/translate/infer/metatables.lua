@@ -22,8 +22,8 @@ function FINDERS.record(b, record)
   return metatable and b.inputs:constant(b, metatable, "the metatable of " .. record.name)
 end
 
-function FINDERS.view(b, view)
-  b.inputs:keep_as_table(view, true)
+function FINDERS.view(b, view, event)
+  b.inputs:keep_as_table(view, true, event)
   return #view.extents == 0 and view.dtype.is_vector and metatables.VECTORS[view.dtype.name] or nil
 end
 
@@ -31,10 +31,11 @@ function FINDERS.scalar(_, scalar)
   return values.is_complex(scalar) and metatables.COMPLEX or nil
 end
 
+---@param event string? the only field of it that matters
 ---@return cudalua.translate.Value # nil as a value if it has none
-function metatables.of(b, value)
+function metatables.of(b, value, event)
   return dispatch.map(b, value, function(each)
-    return FINDERS[each.kind] and FINDERS[each.kind](b, each) or values.NIL
+    return FINDERS[each.kind] and FINDERS[each.kind](b, each, event) or values.NIL
   end)
 end
 
@@ -53,7 +54,7 @@ function metatables.event(b, value, name)
   if not (FINDERS[value.kind] or value.kind == "choice") then
     return nil
   end
-  local handler = dispatch.map(b, metatables.of(b, value), function(metatable)
+  local handler = dispatch.map(b, metatables.of(b, value, name), function(metatable)
     return raw_field(b, metatable, name) or values.NIL
   end)
   return handler.kind ~= "nil" and handler or nil

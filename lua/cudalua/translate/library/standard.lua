@@ -43,7 +43,9 @@ local TYPE_NAMES = {
 
 local function type_of(value)
   if value.kind == "scalar" then
-    return value.type == "boolean" and "boolean" or "number"
+    return value.type == "boolean" and "boolean"
+      or values.is_complex(value) and "userdata"
+      or "number"
   elseif value.kind == "foreign" then
     return type(value.sample)
   end
