@@ -68,7 +68,8 @@ describe("random functions that share and swap tables", function()
       local ok, problem = pcall(kernels.agree, load(source)(), inputs, "int64")
       compiled = compiled + (ok and 1 or 0)
       local message = type(problem) == "table" and problem.message or problem
-      local is_refused = not ok and message:find "may or may not be"
+      local is_refused = not ok
+        and (message:find "may or may not be" or message:find "widen a choice")
       assert(ok or is_refused, ("seed %d: %s\n%s"):format(seed, message, source))
     end
     assert(compiled >= COUNT * 3 // 4, compiled)

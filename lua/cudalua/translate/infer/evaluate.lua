@@ -178,8 +178,9 @@ function evaluate.run(inputs, job)
       break
     end
   end
-  local message = "the types in its loops do not settle; do not nest tables or "
-    .. "lengthen strings as it runs, and split a kernel with so many `while` loops"
+  local message = "the types in this loop do not settle; do not nest tables, lengthen strings or "
+    .. "widen a choice among tables at every turn (keep an index instead), and split a kernel with "
+    .. "hundreds of `while` loops"
   b.refusal = b:keeps_tables_apart() or { message = message, place = b.unstable }
   return b
 end

@@ -87,13 +87,33 @@ function Frame:place(instruction)
     or { source = self.proto.source, line = line }
 end
 
-local function content(b, cell)
-  return b:contents(cell).fields.value
+-- A cell may be a choice among cells, and a closure's may be an upvalue from outside the kernel.
+local function read_cell(b, cell)
+  if cell.kind == "choice" then
+    return dispatch.map(b, cell, function(each)
+      return read_cell(b, each)
+    end)
+  end
+  return cell.kind == "table" and b:contents(cell).fields.value or b.inputs:upvalue(b, cell)
+end
+
+local function write_cell(b, cell, value)
+  if cell.kind == "table" then
+    return b:write_field(cell, "value", value)
+  elseif cell.kind == "upvalue" then
+    local name = cell.name and ("'%s'"):format(cell.name) or "a variable"
+    local message =
+      "a kernel cannot assign to %s, which is outside it; write the result to an array"
+    values.refuse(message, name)
+  end
+  for _, case in ipairs(cell) do
+    write_cell(b, case.value, dispatch.select(b, case.when, value, read_cell(b, case.value)))
+  end
 end
 
 function Frame:get(register)
   local value = self.b.state.slots[self.first + register]
-  return value and self.proto.flow.captured[register] and content(self.b, value) or value
+  return value and self.proto.flow.captured[register] and read_cell(self.b, value) or value
 end
 
 function Frame:set(register, value)
@@ -101,7 +121,7 @@ function Frame:set(register, value)
   if not self.proto.flow.captured[register] then
     b.state.slots[slot] = value
   elseif b.state.slots[slot] then
-    b:write_field(b.state.slots[slot], "value", value)
+    write_cell(b, b.state.slots[slot], value)
   else
     b.state.slots[slot] = b:new_table { value = value }
   end
@@ -117,24 +137,8 @@ function Frame:upvalue(position)
   return self.b.state.slots[self.base + 1][position]
 end
 
-function Frame:get_upvalue(position)
-  local b = self.b
-  return dispatch.map(b, self:upvalue(position), function(upvalue)
-    return upvalue.kind == "table" and content(b, upvalue) or b.inputs:upvalue(b, upvalue)
-  end)
-end
-
 function Frame:set_upvalue(position, value)
-  dispatch.branch(self.b, self:upvalue(position), function(upvalue)
-    if upvalue.kind ~= "table" then
-      local name = upvalue.name and ("'%s'"):format(upvalue.name) or "a variable"
-      values.refuse(
-        "a kernel cannot assign to %s, which is outside it; write the result to an array",
-        name
-      )
-    end
-    self.b:write_field(upvalue, "value", value)
-  end)
+  write_cell(self.b, self:upvalue(position), value)
 end
 
 function Frame:closure(child)
@@ -160,7 +164,7 @@ function Frame:operands(instruction)
   for i = 1, #instruction do
     local operand = instruction[i]
     operands[i] = type(operand) == "number" and assert(self:get(operand))
-      or operand.upvalue and self:get_upvalue(operand.upvalue)
+      or operand.upvalue and read_cell(self.b, self:upvalue(operand.upvalue))
       or values.constant(operand.constant)
   end
   return instruction.open and values.append(operands, assert(self.pending)) or operands

@@ -11,9 +11,6 @@ local values = require "cudalua.translate.infer.values"
 
 local FALSE, NIL = values.FALSE, values.NIL
 
--- A loop whose choices get new cases this often is taken to do so without end.
-local MAX_WIDENINGS = 32
-
 local merge
 
 -- `m` describes one merge: of the state so far (a) with another (b), from a new edge or a hint. A
@@ -123,6 +120,7 @@ local function merge_tables(m, a, b)
   local contents = { fields = fields, length = ours.length, frozen = ours.frozen }
   contents.keys = all_keys(m, ours, theirs, a == b)
   m.partners[a][b], m.heap[merged], m.changed = merged, contents, m.changed or not keeps
+  m.tables = m.tables + 1
   freeze_sharers(m, a, b, contents)
   for _, key in ipairs(contents.keys) do
     fields[key] = merge(m, ours.fields[key] or NIL, theirs.fields[key] or NIL)
@@ -218,9 +216,15 @@ function Join.new(site)
   return setmetatable({ site = site, block = Builder.new_block() }, Join)
 end
 
+-- A loop whose choices keep getting new cases, or more and more tables, is taken to do so for ever.
+local function widens_without_end(site, tables)
+  site.widenings, site.tables = (site.widenings or 0) + 1, site.tables or tables
+  return site.widenings > 32 or tables > 4 * site.tables + 64
+end
+
 function Join:absorb(b, state, is_hint)
   local m = { a = self.state, b = state, hint = is_hint, block = self.block, site = self.site }
-  m.edges, m.heap, m.taken = #self.block.predecessors, {}, {}
+  m.edges, m.heap, m.taken, m.tables = #self.block.predecessors, {}, {}, 0
   if b:keeps_tables_apart() then
     m.in_a = structure.reach(self.state.slots, self.state.heap, {})
     m.in_b = structure.reach(state.slots, state.heap, {})
@@ -238,8 +242,7 @@ function Join:absorb(b, state, is_hint)
     end
   end
   if m.has_new_case and self.entered then
-    self.site.widenings = (self.site.widenings or 0) + 1
-    b.diverges = b.diverges or self.site.widenings > MAX_WIDENINGS
+    b.diverges = widens_without_end(self.site, m.tables) or b.diverges
   end
   self.state, self.grew = { slots = slots, heap = m.heap }, m.grew and self.entered
   return m.changed
