@@ -100,12 +100,28 @@ describe("a vector in a kernel", function()
     assert.same({ { 11, 22 } }, p:totable())
   end)
 
+  it("is assigned by a variable index, in an array and in a list from totable", function()
+    local fill = kernels.of("p, n", "for k = 1, n do p[1][k] = k + #p[1] end")
+    local p = cuda.zeros(1, "int3")
+    local list = p:totable()
+    fill(p, 3)
+    fill(list, 3)
+    assert.same({ { { 4, 5, 6 } }, { { 4, 5, 6 } } }, { p:totable(), list })
+    kernels.fails(fill, { p, 4 }, "index 4 is out of range")
+  end)
+
+  it("may be one operand for all the elements of cuda.map", function()
+    local p = cuda.array({ { 1, 2 }, { 3, 4 } }, "float2")
+    assert.same({ 21, 43 }, cuda.map(cuda.dot, p, cuda.float2(1, 10)):totable())
+  end)
+
   it("goes through the functions of warps and blocks, and atomics", function()
     local p = cuda.zeros(3, "int2")
     local body = [[local v = cuda.int2(cuda.index(), 1)
+      if v.x == 5 then v = q[1] end
       p[1], p[2] = cuda.block.sum(v), cuda.block.max(cuda.warp.shuffle(v, 0))
       cuda.atomic.add(p, 3, v)]]
-    kernels.of("p", body, { grid = 1, block = 40 })(p)
+    kernels.of("p, q", body, { grid = 1, block = 40 })(p, cuda.array({ { 5, 1 } }, "int2"))
     assert.same({ { 820, 40 }, { 33, 1 }, { 820, 40 } }, p:totable())
   end)
 
@@ -126,7 +142,7 @@ describe("a vector in a kernel", function()
       x = (maps[i][1] * x + maps[i][2]) % 1009
       assert(got[2] == x and got[3] == i, i)
     end
-    local sums = cuda.scan(cuda.add, cuda.full({ 2, 2 }, 200, "uchar2"), 1)
+    local sums = cuda.scan(cuda.add, cuda.full({ 2, 2 }, 200, "uchar2"), 2)
     assert.same({ "longlong2", { 400, 400 } }, { sums.dtype, sums[2][2]:totable() })
   end)
 

@@ -25,12 +25,6 @@ function vector.type_of(b, value)
   return metatables.of(b, value).vector
 end
 
-function vector.may_be(b, value)
-  return choices.may(value, function(each)
-    return vector.type_of(b, each)
-  end)
-end
-
 function vector.new(b, name, components)
   return b:new_table(components, metatables.VECTORS[name])
 end
@@ -154,7 +148,7 @@ function vector.library_function(name)
   return OF_VECTORS[name] and vector.handler(OF_VECTORS[name])
     or function(b, arguments)
       for _, argument in ipairs(functions[name] and arguments or {}) do
-        if vector.may_be(b, argument) then
+        if vector.widest(b, argument) then
           return vector.handler(name)(b, arguments)
         end
       end
@@ -178,18 +172,17 @@ function vector.widest(b, value, least)
   return least
 end
 
----Applies `change(number, lane)` to each component of a vector, or else to the value itself.
+---Applies `change(number, lane)` to each component of a vector, or else to the value itself. All
+---the threads make those calls on one path, even if the value is a choice.
 ---@param widens boolean? the results may not fit the vector's dtype
 function vector.by_component(b, value, change, widens)
-  if not vector.may_be(b, value) then
+  local own = vector.widest(b, value)
+  if not own then
     return change(value)
   end
-  return each_case(b, { value }, function(chosen)
-    local own = vector.type_of(b, chosen[1]) or values.cannot("mix vectors with", chosen[1])
-    local common = assert(vectors.common_type("add", { own }, false, b.options.precision))
-    local components = values.map(read(b, chosen[1], common), change)
-    return vector.new(b, widens and common.name or own.name, components)
-  end)
+  local common = assert(vectors.common_type("add", { own }, false, b.options.precision))
+  local components = values.map(read(b, value, common), change)
+  return vector.new(b, (widens or value.kind == "choice") and common.name or own.name, components)
 end
 
 for name, own in pairs(vectors.TYPES) do
@@ -247,8 +240,7 @@ function EVENTS.__index(b, arguments)
   if lane_of(own, key) then
     return indexing.get(b, value, lane_of(own, key))
   elseif key.kind ~= "string" then
-    return value.kind == "view" and indexing.get(b, b:new_table(own_components(b, value)), key)
-      or values.NIL
+    return values.NIL
   end
   return key.value == "dtype" and constant(own.name)
     or METHODS[key.value]
