@@ -1,5 +1,5 @@
 -- One rank of the group `distributed`. For each size, rank 0 prints the bytes of device memory that
--- cudalua took, an element of the result, and the seconds of each round: ours, and then bare NCCL's.
+-- cudalua took, an element of the result, and each round's seconds: ours, and then bare NCCL's.
 local clock = require("cudalua.core").clock
 local cuda = require "cudalua"
 

@@ -62,6 +62,18 @@ pages.selection = {
     { "lorenz_small: time as a graph", "The same as a graph" },
   },
   {
+    title = "The library",
+    { "`median`, 2^26" },
+    { "`unique`, 2^26" },
+    { "gaussian with sigma 3, 8192²", "A Gaussian blur with sigma 3, 8192²" },
+    { "loading 1 GiB of safetensors, in 256 tensors", "Loading 1 GiB of safetensors" },
+  },
+  {
+    title = "Analysing and tuning",
+    { "analyze a product of 1024²", "`analyze` of a matrix product, 1024²" },
+    { "tune 48 tiled products, cache cold", "`tune` of 48 tiled matrix products, cache cold" },
+  },
+  {
     title = "Smaller arrays",
     { "`a + b`, 2^22" },
     { "`cumsum`, 2^22" },

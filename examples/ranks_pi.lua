@@ -1,5 +1,5 @@
--- Monte Carlo on every rank at once. Each seed is a separate sequence of the generator, so ranks with
--- different seeds never repeat each other's darts.
+-- Monte Carlo on every rank at once. Each seed is a separate sequence of the generator, so ranks
+-- with different seeds never repeat each other's darts.
 --   srun -n 4 cudalua ranks_pi.lua
 local cuda = require "cudalua"
 

@@ -14,8 +14,8 @@ local function figures(case)
     local sharing = #cuda.devices() < size
         and "NCCL_HOSTID=$r NCCL_NET=Socket NCCL_SOCKET_IFNAME=lo"
       or ""
-    local command =
-      "for r in $(seq 0 %d); do RANK=$r WORLD_SIZE=%d LOCAL_WORLD_SIZE=%d %s lua5.4 '%s' & done 2>&1; wait"
+    local command = "for r in $(seq 0 %d); do RANK=$r WORLD_SIZE=%d LOCAL_WORLD_SIZE=%d %s "
+      .. "lua5.4 '%s' & done 2>&1; wait"
     local pipe <close> = assert(io.popen(command:format(size - 1, size, size, sharing, script)))
     local output = pipe:read "a"
     results = { output = output }

@@ -1,4 +1,4 @@
--- What every rank checks, at any size. Each knows every rank's data, so plain Lua gives the results.
+-- What every rank checks, at any size. Each knows all the data, so plain Lua gives the results.
 local assert = require "luassert"
 local cuda = require "cudalua"
 local support = require "spec.support"

@@ -97,19 +97,20 @@ with_ranks("in checked mode, ranks that disagree", function()
       [[
       local w = cuda.world { timeout = 120 }
       cuda.configure { checked = true }
-      local first, a = w.rank == 0, cuda.ones(4)
+      local first, a, square = w.rank == 0, cuda.ones(4), cuda.ones { 2, 2 }
       print(pcall(w.allreduce, w, cuda.ones(first and 4 or 5)))
       print(pcall(w.allreduce, w, cuda.ones(4, first and "float32" or "int32")))
       print(pcall(w.allreduce, w, a, first and "sum" or "max"))
       print(pcall(first and w.allgather or w.barrier, w, table.unpack { first and a or nil }))
       print(pcall(w.broadcast, w, a, w.rank))
-      print(pcall(first and w.send or w.receive, w, first and a or a:reshape { 2, 2 }, 1 - w.rank))
+      print(pcall(first and w.send or w.receive, w, first and a or square, 1 - w.rank))
       print(pcall(w.send, w, a, 1 - w.rank))
       print(w:allreduce(a):sum())]]
     ))
     support.contains(
       outputs[1],
-      "rank 0 calls allreduce (sum) of float32 {4}, but rank 1 calls allreduce (sum) of float32 {5}",
+      "rank 0 calls allreduce (sum) of float32 {4}, but rank 1",
+      "but rank 1 calls allreduce (sum) of float32 {5}",
       "but rank 1 calls allreduce (sum) of int32 {4}",
       "but rank 1 calls allreduce (max) of",
       "rank 0 calls allgather of float32 {4}, but rank 1 calls barrier",

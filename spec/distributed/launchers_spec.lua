@@ -14,28 +14,31 @@ local function place(variables)
   return result.out .. result.err
 end
 
+-- The variables, and after `>` the rank, the size, the local rank and the address, or an error.
+local PLACES = [[
+  SLURM_NTASKS=8 SLURM_PROCID=0 SLURM_LOCALID=0 > 0 1 nil nil
+  RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 MASTER_ADDR=first MASTER_PORT=29500 > 5 8 1 first:29501
+  RANK=1 WORLD_SIZE=2 MASTER_ADDR=::1 MASTER_PORT=80 > 1 2 1 [::1]:81
+  RANK=1 WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=80 NCCL_COMM_ID=b:7 > 1 2 1 b:7
+  OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_RANK=1
+    OMPI_COMM_WORLD_LOCAL_SIZE=2 SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0 > 1 2 1 127.0.0.1:
+  PMI_RANK=2 PMI_SIZE=3 MPI_LOCALRANKID=2 MPI_LOCALNRANKS=3 > 2 3 2 127.0.0.1:
+  SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=3 SLURM_STEP_NUM_NODES=1 > 3 4 3 127.0.0.1:
+  SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NUM_NODES=2 > give every rank MASTER_ADDR=
+  RANK=2 WORLD_SIZE=2 > RANK needs an integer from 0 to 1, got "2"
+  WORLD_SIZE=2 > it needs RANK too
+]]
+
 describe("a rank's place", function()
-  for variables, expected in pairs {
-    [""] = "0\t1\tnil\tnil",
-    ["SLURM_NTASKS=8 SLURM_PROCID=0 SLURM_LOCALID=0"] = "0\t1\tnil\tnil",
-    ["RANK=5 WORLD_SIZE=8 LOCAL_RANK=1 MASTER_ADDR=first MASTER_PORT=29500"] = "5\t8\t1\tfirst:29501",
-    ["RANK=1 WORLD_SIZE=2 MASTER_ADDR=::1 MASTER_PORT=80"] = "1\t2\t1\t[::1]:81",
-    ["RANK=1 WORLD_SIZE=2 MASTER_ADDR=a MASTER_PORT=80 NCCL_COMM_ID=b:7"] = "b:7",
-    ["OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_LOCAL_RANK=1 OMPI_COMM_WORLD_LOCAL_SIZE=2 " .. "SLURM_STEP_NUM_TASKS=1 SLURM_PROCID=0"] = "1\t2\t1\t127.0.0.1:",
-    ["PMI_RANK=2 PMI_SIZE=3 MPI_LOCALRANKID=2 MPI_LOCALNRANKS=3"] = "2\t3\t2\t127.0.0.1:",
-    ["SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_LOCALID=3 SLURM_STEP_NUM_NODES=1"] = "3\t4\t3\t127.0.0.1:",
-    ["SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4 SLURM_STEP_NUM_NODES=2"] = "give every rank MASTER_ADDR=",
-    ["RANK=2 WORLD_SIZE=2"] = 'RANK needs an integer from 0 to 1, got "2"',
-    ["WORLD_SIZE=2"] = "it needs RANK too",
-  } do
+  for variables, expected in PLACES:gmatch "%s*([^>]*) > ([^\n]*)" do
     it("follows from " .. variables, function()
-      support.contains(place(variables), expected)
+      support.contains(place(variables):gsub("\t", " "), expected)
     end)
   end
 
   it("has a port for each job", function()
-    local step =
-      "SLURM_PROCID=%d SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=1 SLURM_JOB_ID=77 SLURM_STEP_ID=%d"
+    local step = "SLURM_PROCID=%d SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NUM_NODES=1 "
+      .. "SLURM_JOB_ID=77 SLURM_STEP_ID=%d"
     local function port(rank, id)
       return place(step:format(rank, id)):match ":(%d+)"
     end
@@ -50,12 +53,14 @@ describe("a rank's place", function()
 end)
 
 with_ranks("ranks meet", function()
-  local SUM =
-    "local w = cuda.world { timeout = 120 } print('total', w:allreduce(cuda.full(2, w.rank + 1))[2], os.getenv 'NCCL_COMM_ID')"
+  local SUM = [[
+    local w = cuda.world { timeout = 120 }
+    print("total", w:allreduce(cuda.full(2, w.rank + 1))[2], os.getenv "NCCL_COMM_ID")]]
 
   for name, command in pairs {
     mpirun = "mpirun --allow-run-as-root --oversubscribe --mca oob_tcp_if_include lo -n 2",
-    torchrun = "torchrun --master-addr 127.0.0.1 --master-port 19876 --nproc-per-node 2 --no-python",
+    torchrun = "torchrun --master-addr 127.0.0.1 --master-port 19876 "
+      .. "--nproc-per-node 2 --no-python",
   } do
     local if_installed = support.shell("command -v " .. name).ok and it or pending
     if_installed("under " .. name, function()

@@ -35,8 +35,8 @@ end
 
 local TORCHRUN = "RANK=@ LOCAL_RANK=@ WORLD_SIZE=# LOCAL_WORLD_SIZE=#"
 
--- Gives each rank's output, from rank 0, with its exit status on a last line. `options.started` is how
--- many are started; `options.variables` has @ for the rank and # for the size.
+-- Gives each rank's output, from rank 0, with its exit status on a last line. `options.started`
+-- is how many are started; `options.variables` has @ for the rank and # for the size.
 function ranks.run_file(size, path, options)
   options = options or {}
   local folder, lines, outputs = support.folder(), {}, {}

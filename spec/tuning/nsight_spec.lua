@@ -3,6 +3,66 @@ local cases = require "spec.tuning.cases"
 local cuda = require "cudalua"
 local support = require "spec.support"
 
+-- Ours less theirs. docs/tuning.md explains each.
+local DIFFERENCES = {
+  guarded = { divergent = 1 },
+  stencil = { divergent = 128 },
+  reduce_modulo = { divergent = 768 },
+  reduce_strided = { divergent = 96 },
+  reduce = { divergent = 96 },
+  tiled_matmul = { shared_loads = 6144, wavefronts = 4096, ideal_wavefronts = 4096 },
+  matmul = { ideal_sectors = -8192 },
+  warp_sum = { divergent = 128, float32 = 3968, ideal_sectors = -128 },
+  one_counter = { ideal_sectors = -128 },
+  ldmatrix = { shared_loads = 16 },
+}
+
+local function recorded()
+  local columns, rows = nil, {}
+  for line in support.read("spec/tuning/fixtures/nsight.txt"):gmatch "\n([^\n]+)" do
+    local words, row = {}, {}
+    for word in line:gmatch "%S+" do
+      words[#words + 1] = word
+    end
+    columns = columns or words
+    for i = 2, #words do
+      row[columns[i]] = tonumber(words[i])
+    end
+    rows[words[1]] = row
+  end
+  return rows
+end
+
+describe("the counts of analyze", function()
+  local rows, out, input = recorded(), cuda.zeros(65536), cuda.ones(65536)
+
+  for _, case in ipairs(cases) do
+    it("are Nsight Compute's for " .. case.name, function()
+      local totals, theirs = case.kernel:analyze(out, input).totals, rows[case.name]
+      theirs.float32 = theirs.fadd + theirs.fmul + 2 * theirs.ffma
+      theirs.float64 = theirs.dadd + theirs.dmul + 2 * theirs.dfma
+      local differences = {}
+      for name, count in pairs {
+        load_requests = totals.global_load.requests,
+        load_sectors = totals.global_load.sectors,
+        store_requests = totals.global_store.requests,
+        store_sectors = totals.global_store.sectors,
+        ideal_sectors = totals.global_load.ideal + totals.global_store.ideal,
+        shared_loads = totals.shared_load.requests,
+        shared_stores = totals.shared_store.requests,
+        wavefronts = totals.shared_load.wavefronts + totals.shared_store.wavefronts,
+        ideal_wavefronts = totals.shared_load.ideal + totals.shared_store.ideal,
+        divergent = totals.branches.divergent,
+        float32 = totals.flops.float32,
+        float64 = totals.flops.float64,
+      } do
+        differences[name] = count ~= theirs[name] and count - theirs[name] or nil
+      end
+      assert.same(DIFFERENCES[case.name] or {}, differences)
+    end)
+  end
+end)
+
 describe("wide accesses to shared memory", function()
   local wide = cuda.kernel(
     [=[

@@ -4,7 +4,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 
 local TEXT_BYTES = 240
-local NOTE = "i8i8c" .. TEXT_BYTES -- the hash of what it says, that of what it expects, and its text
+local NOTE = "i8i8c" .. TEXT_BYTES -- hashes of what it says and of what it expects, and its text
 
 ---@param text string
 ---@return integer

@@ -1,5 +1,5 @@
--- The exchanges that start together: those of one call, or of a group. NCCL takes only packed arrays,
--- so a batch also makes the copies that views need, before and after.
+-- The exchanges that start together: those of one call, or of a group. NCCL takes only packed
+-- arrays, so a batch also makes the copies that views need, before and after.
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 

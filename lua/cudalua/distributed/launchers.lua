@@ -83,8 +83,8 @@ local function find_address(launcher, size)
     call.fail(
       "cuda.world",
       "its %d ranks may be on several machines, and have nowhere to meet; give "
-        .. "every rank MASTER_ADDR=<the host of rank 0> and MASTER_PORT=29500, as with `mpirun -x`, or "
-        .. "NCCL_COMM_ID=<that host>:29501",
+        .. "every rank MASTER_ADDR=<the host of rank 0> and MASTER_PORT=29500, as with "
+        .. "`mpirun -x`, or NCCL_COMM_ID=<that host>:29501",
       size
     )
   end

@@ -42,8 +42,8 @@ local function from_order(key, top)
   return key < 0 and key ~ top or key
 end
 
----NCCL's `min` and `max` drop a NaN, where ours give it. So floats go as integers of the same order,
----with NaN at the end that wins. An `allreduce` does that within its result.
+---NCCL's `min` and `max` drop a NaN, where ours give it. So floats go as integers of the same
+---order, with NaN at the end that wins. An `allreduce` does that within its result.
 ---@param batch cudalua.distributed.Batch
 local function reduce_in_order(batch, kind, a, out, operation)
   local map = require("cudalua.translate").map

@@ -132,7 +132,7 @@ local function analyze(kernel, arguments)
     return measure(kernel, arguments, restore)
   end)
   local launch, source = run.launch, core.trial.source(kernel)
-  local text_of, file = source_reader(source)
+  local is_lua, text_of, file = type(source) == "function", source_reader(source)
   local occupancy, attributes = kernel:occupancy(launch.block, launch.shared), kernel:attributes()
   local report = { seconds = run.seconds, occupancy = occupancy.occupancy }
   report.totals, report.lines = counts.by_line(launch.sites)
@@ -142,11 +142,11 @@ local function analyze(kernel, arguments)
   if run.seconds then
     compare_with_peaks(report, launch)
   end
-  report.hazards = word_hazards(run.hazards or {}, kernel.name, file)
+  report.hazards = word_hazards(run.hazards or {}, kernel.name, file, is_lua)
   report.findings = find {
     launch = launch,
     totals = report.totals,
-    is_lua = type(source) == "function",
+    is_lua = is_lua,
     file = file,
     occupancy = occupancy,
     attributes = attributes,

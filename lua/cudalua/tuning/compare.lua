@@ -46,20 +46,22 @@ function compare.blank(array)
   end
 end
 
-local abs, huge = math.abs, math.huge
+local abs, huge, float64 = math.abs, math.huge, cuda.float64
 
-local function finite_size(x)
-  return abs(x + 0.0) < huge and abs(x + 0.0) or 0
-end
+-- Each gives 1 where two elements differ, or else the size of one. As one function, they take one
+-- compile.
 
-local function floats_differ(got, wanted, rtol, atol, allows_blank)
-  local is_near = abs(wanted) < huge and abs(got - wanted) <= atol + rtol * abs(wanted)
+local function judge_floats(got, wanted, rtol, atol, allows_blank, gives_size)
+  local size = abs(wanted) < huge and abs(wanted) or 0
+  local is_near = abs(wanted) < huge and abs(got - wanted) <= atol + rtol * size
   local is_same = got == wanted or got ~= got and wanted ~= wanted
-  return (is_near or is_same or allows_blank and got == BLANK) and 0 or 1
+  local agrees = is_near or is_same or allows_blank and got == BLANK
+  return float64(gives_size and size or agrees and 0 or 1)
 end
 
-local function others_differ(got, wanted, _, _, allows_blank)
-  return (got == wanted or allows_blank and got == BLANK) and 0 or 1
+local function judge_integers(got, wanted, _, _, allows_blank, gives_size)
+  local agrees = got == wanted or allows_blank and got == BLANK
+  return (gives_size and wanted ~= 0 or not agrees) and 1 or 0
 end
 
 ---Right results, with the tolerances of each part. Without `atol`, a sum that cancels is judged by
@@ -67,7 +69,7 @@ end
 ---@class cudalua.tuning.Expected
 ---@field name string
 ---@field is_zero boolean
----@field [integer] table a part, with its function `differs` and its `rtol` and `atol`
+---@field [integer] table a part, with its function `judge` and its `rtol` and `atol`
 
 ---@param array cudalua.Array
 ---@param name string?
@@ -77,8 +79,9 @@ function compare.expect(array, name, options)
   local parts = parts_of(array, "", { name = name ~= "" and name or "an argument", is_zero = true })
   for _, part in ipairs(parts) do
     local dtype = dtypes[part.array.dtype]
-    local size = cuda.mapreduce(finite_size, "sum", part.array) / math.max(1, part.array.size)
-    part.differs = dtype.kind == "float" and floats_differ or others_differ
+    part.judge = dtype.kind == "float" and judge_floats or judge_integers
+    local size = cuda.mapreduce(part.judge, "sum", part.array, part.array, 0.0, 0.0, false, true)
+      / math.max(1, part.array.size)
     part.rtol = 0.0 + (options.rtol or USUAL_RTOL[dtype.precision] or 0)
     part.atol = 0.0 + (options.atol or size < huge and part.rtol * size or 0)
     parts.is_zero = parts.is_zero and size == 0
@@ -90,7 +93,7 @@ end
 ---@param wanted table a part of what is expected
 ---@return string
 local function first_difference(got, wanted)
-  local marks = cuda.map(wanted.differs, got, wanted.array, wanted.rtol, wanted.atol, false)
+  local marks = cuda.map(wanted.judge, got, wanted.array, wanted.rtol, wanted.atol, false, false)
   local rest, shape, place = marks:reshape(-1):argmax() - 1, got.shape, {}
   for axis = #shape, 1, -1 do
     place[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
@@ -117,13 +120,14 @@ function compare.difference(array, expected, allows_blank)
   for i, part in ipairs(parts_of(array, "", {})) do
     local got, wanted = part.array, expected[i]
     local count = cuda.mapreduce(
-      wanted.differs,
+      wanted.judge,
       "sum",
       got,
       wanted.array,
       wanted.rtol,
       wanted.atol,
-      allows_blank
+      allows_blank,
+      false
     )
     if count > 0 then
       return function()

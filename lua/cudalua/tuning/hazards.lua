@@ -37,7 +37,11 @@ local function sentence(hazard, file)
   local name = hazard.name == "" and hazard.space .. " memory"
     or ("`%s%s`"):format(hazard.name, hazard.index and "[" .. hazard.index .. "]" or "")
   local fault = other
-      and ("in a race with %s, where %s %s it"):format(words.place(other, file), thread(other), verb(other))
+      and ("in a race with %s, where %s %s it"):format(
+        words.place(other, file),
+        thread(other),
+        verb(other)
+      )
     or "which nothing has written"
   return ("%s %s %s in %s, %s (%s); %s"):format(
     words.place(access, file),
@@ -53,11 +57,12 @@ end
 ---@param hazards table[] from `core.find_hazards`
 ---@param kernel string its name; the library's own kernels copy its views
 ---@param file string
+---@param is_lua boolean its indices are not offsets, so an offset would mislead
 ---@return string[] races first, and then the most frequent
-return function(hazards, kernel, file)
+return function(hazards, kernel, file, is_lua)
   local own, sentences = {}, {}
   for i, hazard in ipairs(hazards) do
-    hazard.order = i
+    hazard.order, hazard.index = i, not is_lua and hazard.index
     own[#own + 1] = kernel:sub(1, #hazard.kernel) == hazard.kernel and hazard or nil
   end
   table.sort(own, function(a, b)

@@ -44,9 +44,24 @@ local COLUMNS = {
       return branches.divergent > 0 and words.percent(branches.divergent / branches.count) or nil
     end,
   },
-  { "local", function(line) return unless_zero(line.local_bytes) end },
-  { "atomics", function(line) return unless_zero(line.atomics) end },
-  { "flops", function(line) return unless_zero(all_flops(line)) end },
+  {
+    "local",
+    function(line)
+      return unless_zero(line.local_bytes)
+    end,
+  },
+  {
+    "atomics",
+    function(line)
+      return unless_zero(line.atomics)
+    end,
+  },
+  {
+    "flops",
+    function(line)
+      return unless_zero(all_flops(line))
+    end,
+  },
 }
 
 ---@param report cudalua.Analysis
@@ -84,6 +99,16 @@ local function source_table(report, text_of)
   return words.columns(rows)
 end
 
+local LEGEND =
+  "\n(32/4: a request takes 32 sectors, or wavefronts in shared memory, where 4 would do)"
+
+---@param totals cudalua.Counts
+---@return boolean
+local function has_requests(totals)
+  local global = totals.global_load.requests + totals.global_store.requests
+  return global + totals.shared_load.requests + totals.shared_store.requests > 0
+end
+
 local BOUNDS = {
   memory = "memory bounds it",
   arithmetic = "arithmetic bounds it",
@@ -107,8 +132,8 @@ return function(report, heading, text_of)
     )
   end
   if report.lines[1] then
-    parts[#parts + 1] = "\n" .. source_table(report, text_of)
-    parts[#parts + 1] = "(32/4: a request takes 32 sectors, or wavefronts in shared memory, where 4 would do)\n"
+    local text = source_table(report, text_of)
+    parts[#parts + 1] = "\n" .. text .. (has_requests(report.totals) and LEGEND or "") .. "\n"
   end
   for _, hazard in ipairs(report.hazards) do
     parts[#parts + 1] = "hazard: " .. hazard

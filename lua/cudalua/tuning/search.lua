@@ -1,4 +1,5 @@
 -- Tries the candidates of k:tune, one after another, while later ones compile side by side.
+local compare = require "cudalua.tuning.compare"
 local core = require "cudalua.core"
 local counts = require "cudalua.tuning.counts"
 local learn = require "cudalua.tuning.verify"
@@ -111,6 +112,14 @@ function Search:show_progress(done)
   )
 end
 
+---Compiles what compares results, before the candidates crowd the compiler.
+---@param launch cudalua.tuning.Trial
+local function prepare_comparing(launch)
+  for _, memory in ipairs(launch.memory) do
+    local _ = memory.writes and memory.array and compare.expect(memory.array, nil, {})
+  end
+end
+
 ---A candidate is compiled, then its checked copy is assembled, and then it is judged. The first two
 ---run in the background, for the candidates to come.
 ---@return boolean is_complete false if the budget ran out
@@ -126,7 +135,8 @@ function Search:run()
     })
   cores = options.make and options.budget and 1 or cores -- `make` may compile in the foreground
   self:start_assembly(self.own.kernel)
-  for i = 1 - 3 * cores, #rows do
+  prepare_comparing(self.candidates.launch)
+  for i = 1 - 2 * cores, #rows do
     if on_terminal then
       self:show_progress(math.max(i - 1, 0))
     end
@@ -136,7 +146,7 @@ function Search:run()
     elseif i > 1 and core.clock() > deadline then
       return false
     end
-    self:attempt(rows[i + 3 * cores], self.compile)
+    self:attempt(rows[i + 2 * cores], self.compile)
     self:attempt(rows[i + cores], self.assemble)
     self:attempt(rows[i], self.judge)
   end
