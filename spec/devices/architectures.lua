@@ -53,6 +53,17 @@ local in_lua = cuda.kernel(function(x, totals)
   end
 end)
 in_lua:with { grid = 1, block = 32 }(cuda.ones(32), counts)
+for _, dtype in ipairs { "int32", "float64" } do
+  cuda.kernel(function(x, z)
+    local own, i = cuda.local_array(2, x.dtype), cuda.index()
+    x[i] = cuda.block.cumsum(own[i % 2 + 1]) + cuda.block.min(cuda.warp.shuffle_up(x[i], 1))
+    cuda.syncthreads()
+    cuda.atomic.add(z, 1, cuda.exp(z[2] * cuda.random.normal()))
+  end, { grid = 1, block = 4 })(cuda.ones(4, dtype), cuda.ones(2, "complex128"))
+end
+cuda.scan(cuda.add, cuda.ones({ 2, 2 }, "float3"), 2)
+cuda.scan(math.max, a, 1)
+cuda.ones({ 5, 2 }, "complex64"):cumprod(1)
 
 -- Fused kernels: elementwise, then reductions of everything, of columns, and of rows that are
 -- short, that a warp or a block holds, and that are long.
@@ -70,8 +81,8 @@ for _, length in ipairs { 3, 100, 4096, 100000 } do
   cuda.synchronize()
 end
 
--- The translator copies what a kernel needs out of this file.
-local used = { ["kernels/lua_semantics.cuh"] = true }
+-- The translator copies what a kernel needs out of these files.
+local used = { ["kernels/lua_semantics.cuh"] = true, ["kernels/lua_threads.cuh"] = true }
 for _, arch in ipairs(arg) do
   local modules = hooks.compile_all(arch)
   for _, module in ipairs(modules) do

@@ -395,6 +395,11 @@ function steps.lua_kernels()
     return x * x
   end
   same({ { 4, 16, 36 }, 56 }, { cuda.map(square, a):totable(), cuda.mapreduce(square, "sum", a) })
+  same({ 2, 6, 12 }, cuda.scan(cuda.add, a):totable())
+  local _, halves = cuda.map(function(x)
+    return x, cuda.float2(x, 1) / 2
+  end, a)
+  same({ 3, 1 }, halves[1] + halves:totable()[2])
 end
 
 function steps.files()

@@ -174,6 +174,9 @@ return function(steps)
     function() return call("random.integers", 1, 6, shape()) end,
     function() return call("map", square, array()) end,
     function() return call("mapreduce", square, "sum", array()) end,
+    function() return call("mapreduce", square, "max", array(), { axis = 1 }) end,
+    function() return call("scan", math.max, array(), 1) end,
+    function() return call("float2", 1, 2) end,
 
     function() return call("compile", source, { defines = {}, headers = {}, include = {} }) end,
     function() return call("kernel", source, "touch", { extent = 1 }) end,
