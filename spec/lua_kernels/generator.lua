@@ -146,7 +146,8 @@ function Writer:statement(depth, in_loop)
       table.insert(declared, name)
       return ""
     elseif mark == "." or mark == "@" or mark == "!" then
-      return self:block(depth - 1, mark == "@" or mark == "." and in_loop, self.random(3))
+      local block = self:block(depth - 1, mark == "@" or mark == "." and in_loop, self.random(3))
+      return mark == "!" and (block:gsub("then return %(", "then i1, f1 = (")) or block
     end
     return mark == "n" and name or self:one_of(ASSIGNED[mark] or objects.ASSIGNED[mark])
   end)

@@ -45,7 +45,7 @@ objects.ASSIGNED = { m = { "m1", "m2" }, t = { "p", "q", "r" } }
 objects.STATEMENTS = {
   "$m = M", "$m = $m + N", "numbers[K] = M", "u = V", "u = u + V", "tag = G", "best = S",
   "best = nil", "$t = T", "$t = { v = I, inner = { I, I } }", "$t = { v = I, inner = T.inner }",
-  "p, q = q, p", "T.v = I", "$t.inner[I % 2 + 1] = I", "found = T", "found = nil",
+  "p, q = q, p", "do T.v = I end", "$t.inner[I % 2 + 1] = I", "found = T", "found = nil",
   "held = cells[K]", "pair = cells[K].pair", "cells[K] = held", "cells[K].n = I",
   "cells[K] = { n = I, pair = { I, I } }", "cells[K] = cells[K]", "cells[K].pair[2] = I",
   "shader = shaders[K]", "shader = adder(I)", "grown[I % #grown + 1] = I", "$i = I", "$f = F",
