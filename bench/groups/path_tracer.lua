@@ -30,6 +30,8 @@ local function in_cuda_c(image, flags)
   end
   local balls, pixels = cuda.array(rows, module:type "Ball"), image:reinterpret(module:type "Vec")
   local kernel = module:kernel "render"
+  -- The recursion needs more than CUDA's usual stack, which a checked launch enlarges for good.
+  kernel:with { checked = true }(pixels, 1, 1, 1, balls, #balls, camera.position, 1)
   return function()
     kernel(pixels, height, width, samples, balls, #balls, camera.position, camera.bounces)
   end

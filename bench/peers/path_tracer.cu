@@ -43,10 +43,10 @@ __device__ const Ball *closest_hit(Scene scene, Vec origin, Vec direction, float
   int closest = -1;
   nearest = __int_as_float(0x7f800000);
   for (int i = 0; i < scene.count; i++) {
-    const Ball &ball = scene.balls[i];
-    const Vec offset = ball.centre - origin;
+    const float4 ball = *(const float4 *)&scene.balls[i]; // its centre and radius in one load
+    const Vec offset = Vec{ball.x, ball.y, ball.z} - origin;
     const float along = dot(offset, direction);
-    const float square = along * along - dot(offset, offset) + ball.radius * ball.radius;
+    const float square = along * along - dot(offset, offset) + ball.w * ball.w;
     if (square > 0) {
       const float half = sqrtf(square);
       const float distance = along - half > 0.01f ? along - half : along + half;
