@@ -45,7 +45,8 @@ local function drop_needless_phis(block)
   return #block.phis < before
 end
 
-local function merge_into(block, following)
+---Moves the statements and the successors of `following` to the end of `block`.
+function blocks.merge_into(block, following)
   values.append(block.statements, following.statements)
   block.condition, block.place = following.condition, following.place
   block.successors, following.successors = following.successors, {}
@@ -80,7 +81,7 @@ end
 function blocks.arrange(entry)
   for _, block in ipairs(graph.order(entry)) do
     while #block.successors == 1 and #block.successors[1].predecessors == 1 do
-      merge_into(block, block.successors[1])
+      blocks.merge_into(block, block.successors[1])
     end
   end
   local order = graph.order(entry)

@@ -7,6 +7,7 @@ local hoist_checks = require "cudalua.translate.optimise.hoisting"
 local join_conditions = require "cudalua.translate.optimise.conditions"
 local number = require "cudalua.translate.optimise.numbering"
 local ranges = require "cudalua.translate.optimise.ranges"
+local skip_tests = require "cudalua.translate.optimise.threading"
 local values = require "cudalua.translate.infer.values"
 
 -- A `for` selects its test by the sign of its step. Where the ranges prove that the step is
@@ -64,6 +65,11 @@ return function(b)
   local order = blocks.arrange(b.entry)
   simplify(order)
   check_local_arrays(order)
+  if skip_tests(order) then
+    blocks.settle_phis(b)
+    order = blocks.arrange(b.entry)
+    simplify(order)
+  end
   if hoist_checks(order) then
     simplify(order)
   end
