@@ -134,6 +134,22 @@ describe("a metatable in a kernel", function()
     end, { 0, 1, 2, 3 }, "int64")
   end)
 
+  it("may come from a constructor that sets __index", function()
+    local Account = { balance = 5 }
+    function Account:new(object)
+      self.__index = self
+      return setmetatable(object or {}, self)
+    end
+    local Savings = Account:new { rate = 2 }
+    agree(function(x)
+      local account = Savings:new()
+      for _ = 1, x do
+        account.balance = account.balance * account.rate
+      end
+      return account.balance
+    end, { 0, 3 }, "int64")
+  end)
+
   it("is seen to change between calls", function()
     local Class = {}
     local object, out = setmetatable({ v = 3 }, Class), cuda.zeros(1)

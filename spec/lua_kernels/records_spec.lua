@@ -125,6 +125,29 @@ describe("the records of a list", function()
     end, { 1, 2, 3 }, "int64")
   end)
 
+  it("may each have a closure of their own", function()
+    local function matte(albedo)
+      return function(light)
+        return math.max(light, 1) * albedo.grey
+      end
+    end
+    local function metal(gain, bias)
+      return function(light)
+        return light * gain + bias
+      end
+    end
+    local scene = support.list(600, function(i)
+      return { scatter = i % 2 == 0 and matte { grey = i } or metal(i, -i // 3) }
+    end)
+    kernels.agree(function(x)
+      local scatter = scene[1].scatter
+      for i = 2, x do
+        scatter = i % 7 ~= 0 and scene[i].scatter or scatter
+      end
+      return scatter(x)
+    end, { 1, 2, 7, 599, 600 }, "int64")
+  end)
+
   it("may be an argument, may hold arrays, and are checked for range", function()
     local kernel = kernels.of("out, list, k", "out[1] = list[k].scale * list[k].data[2]")
     local out = cuda.zeros(1)

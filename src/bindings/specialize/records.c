@@ -23,25 +23,41 @@ typedef struct Packer {
   int values;    /* the stack index of the first column's value in this row */
 } Packer;
 
+/* Pops a sort, and gives the number of its case, or 0. */
+static int pop_case(const Packer *packer, int column) {
+  lua_rawget(packer->L, packer->described + 2 * column + 2);
+  int number = (int)lua_tointeger(packer->L, -1);
+  lua_pop(packer->L, 1);
+  return number;
+}
+
 /* The number of the case of the value on top, or 0. */
 static int find_case(const Packer *packer, int column) {
   lua_State *L = packer->L;
   const int *simple = packer->cells[column].simple_cases;
-  switch (lua_type(L, -1)) {
-  case LUA_TNIL: return simple[SORT_NIL];
-  case LUA_TBOOLEAN: return simple[SORT_BOOLEAN];
-  case LUA_TNUMBER:
-    if (!lua_isinteger(L, -1)) return simple[SORT_FLOAT];
-    return simple[is_small(lua_tointeger(L, -1)) ? SORT_INTEGER : SORT_WIDE];
-  case LUA_TTABLE:
-    if (!lua_getmetatable(L, -1)) return simple[SORT_TABLE];
-    break;
-  default: lua_pushvalue(L, -1);
+  int type = lua_type(L, -1);
+  if (type == LUA_TNUMBER && !lua_isinteger(L, -1)) return simple[SORT_FLOAT];
+  if (type == LUA_TNUMBER) return simple[is_small(lua_tointeger(L, -1)) ? SORT_INTEGER : SORT_WIDE];
+  if (type == LUA_TNIL || type == LUA_TBOOLEAN)
+    return simple[type == LUA_TNIL ? SORT_NIL : SORT_BOOLEAN];
+  if (type == LUA_TTABLE && !packer->records->columns[column].is_shared)
+    return lua_getmetatable(L, -1) ? pop_case(packer, column) : simple[SORT_TABLE];
+  lua_pushvalue(L, -1);
+  int number = pop_case(packer, column);
+  if (number || type != LUA_TFUNCTION || lua_iscfunction(L, -1)) return number;
+  push_code(L, -1);
+  return pop_case(packer, column);
+}
+
+/* Replaces the key on top with that field of the table, or that upvalue of the closure. */
+static void fetch(lua_State *L, int parent) {
+  if (lua_istable(L, parent)) {
+    lua_rawget(L, parent);
+    return;
   }
-  lua_rawget(L, packer->described + 2 * column + 2);
-  int number = (int)lua_tointeger(L, -1);
-  lua_pop(L, 1);
-  return number;
+  if (!lua_isfunction(L, parent) || !lua_getupvalue(L, parent, (int)lua_tointeger(L, -1)))
+    lua_pushnil(L);
+  lua_replace(L, -2);
 }
 
 /* Pushes the value of each column after the first, which is on top. */
@@ -56,7 +72,7 @@ static bool read_row(const Packer *packer) {
     }
     if (i > 0) {
       lua_pushvalue(L, packer->described + 2 * i + 1);
-      lua_rawget(L, packer->values + column->parent);
+      fetch(L, packer->values + column->parent);
     }
     if (!(packer->cells[i].number = find_case(packer, i))) return false;
   }

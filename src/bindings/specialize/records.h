@@ -7,10 +7,11 @@
 
 #include "bindings/array/larray.h"
 
-/* A field of the tables that are one case of an earlier column. The first is the list's elements.
+/* A field or an upvalue of one case of an earlier column. The first is the list's elements.
  */
 typedef struct Column {
   int parent, parent_case;
+  bool is_shared; /* its one case is a certain table */
 } Column;
 
 /* How a member holds its column's value. The first five take 4 bytes, and the others 8. */

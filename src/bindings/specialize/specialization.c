@@ -73,7 +73,8 @@ static const Records *read_records(lua_State *L) {
   records->columns = allocate(L, (size_t)records->column_count * sizeof(Column));
   for (int i = 0; i < records->column_count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i + 1);
-    records->columns[i] = (Column){get_integer(L, "parent") - 1, get_integer(L, "parent_case")};
+    records->columns[i] = (Column){get_integer(L, "parent") - 1, get_integer(L, "parent_case"),
+                                   get_boolean(L, "is_shared")};
     lua_getfield(L, -1, "key");
     lua_rawseti(L, top + 2, 2 * i + 1);
     lua_getfield(L, -1, "numbers");

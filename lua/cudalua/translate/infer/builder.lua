@@ -206,7 +206,7 @@ end
 function Builder:edit(reference)
   local old = self.state.heap[reference]
   if old.frozen then
-    self:refuse_frozen "changed; make a new table with the new fields"
+    self:refuse_frozen "changed; make a new table, and assign or return that"
   end
   local fields = values.copy(old.fields)
   local new = { fields = fields, keys = old.keys, length = old.length, metatable = old.metatable }

@@ -54,7 +54,12 @@ local function attempt(b, step, ...)
   elseif problem.is_type_error and b.tests_tags then
     return dispatch.fail(b, problem)
   end
-  b.refusal, b.block = b.refusal or { message = problem.refusal, place = b.place }, nil
+  -- A wrong type may be only the result of another refusal, such as that of a write.
+  if not b.refusal or b.refusal.is_type_error and not problem.is_type_error then
+    b.refusal =
+      { message = problem.refusal, place = b.place, is_type_error = problem.is_type_error }
+  end
+  b.block = nil
 end
 
 local function inline(b, fn, arguments, site, signature)
@@ -178,8 +183,8 @@ function evaluate.run(inputs, job)
       break
     end
   end
-  local message = "the types in this loop do not settle; do not nest tables, lengthen strings or "
-    .. "widen a choice among tables at every turn (keep an index instead), and split a kernel with "
+  local message = "the types here do not settle; do not nest tables, lengthen strings or widen a "
+    .. "choice among tables at every turn or call (keep an index instead), and split a kernel with "
     .. "hundreds of `while` loops"
   b.refusal = b:keeps_tables_apart() or { message = message, place = b.unstable }
   return b

@@ -8,6 +8,7 @@
 local Exit = require "cudalua.translate.infer.exit"
 local Join = require "cudalua.translate.infer.join"
 local dispatch = require "cudalua.translate.infer.dispatch"
+local records = require "cudalua.translate.infer.records"
 local unrolling = require "cudalua.translate.infer.unrolling"
 local values = require "cudalua.translate.infer.values"
 
@@ -94,7 +95,9 @@ local function read_cell(b, cell)
       return read_cell(b, each)
     end)
   end
-  return cell.kind == "table" and b:contents(cell).fields.value or b.inputs:upvalue(b, cell)
+  return cell.kind == "table" and b:contents(cell).fields.value
+    or cell.class and records.upvalue(b, cell)
+    or b.inputs:upvalue(b, cell)
 end
 
 local function write_cell(b, cell, value)

@@ -113,14 +113,18 @@ end
 -- By their bytecode, so that a translation that restarts need not read it again.
 local prototypes = setmetatable({}, { __mode = "v" })
 
-local function lua_function(input)
-  local code = core.translated.code(input.sample)
-  local proto = prototypes[code] or bytecode.read(input.sample)
+function Inputs.prototype(_, fn)
+  local code = core.translated.code(fn)
+  local proto = prototypes[code] or bytecode.read(fn)
+  prototypes[code] = proto
+  return proto
+end
+
+local function lua_function(input, proto)
   local fn = values.map(proto.upvalues, function(upvalue, position)
     return { kind = "upvalue", owner = input, position = position, name = upvalue.name }
   end)
-  prototypes[code], fn.kind, fn.proto, fn.input, fn.name =
-    proto, "function", proto, input, input.name
+  fn.kind, fn.proto, fn.input, fn.name = "function", proto, input, input.name
   return fn
 end
 
@@ -165,7 +169,7 @@ function Inputs:interpret(input)
   elseif kind == "complex" then
     return { kind = "complex", input = input, name = input.name }
   elseif kind == "function" then
-    return lua_function(input)
+    return lua_function(input, self:prototype(sample))
   elseif kind == "texture" then
     local handle = parameter(input, "memory", "integer", input.name)
     return {

@@ -125,7 +125,8 @@ SAMENESS["function"] = function(b, left, right)
   if left.input and right.input then
     return SAMENESS.host(b, left, right)
   end
-  return (left == right or left.class ~= right.class) and constant(left == right) or nil
+  local is_known = left == right or left.proto ~= right.proto
+  return is_known and constant(left == right) or nil
 end
 
 for kind, key in pairs { ["nil"] = "value", string = "value", builtin = "name", dtype = "dtype" } do

@@ -2,9 +2,10 @@
 -- with a row for each table. src/bindings/specialize/records.c packs it at every call.
 --
 -- A column is a path from the list's elements, such as `.material.kind`. Its cases are the sorts of
--- value that the rows had there: nil, a boolean, an integer, a float, each string, each function,
--- and tables by their metatable. The translation holds for any list that has no other cases. A row
--- has a member for each way in which the kernel reads a column.
+-- value that the rows had there: nil, a boolean, an integer, a float, each string, tables by their
+-- metatable, and functions. Closures of one function are one case, whose upvalues are columns. The
+-- translation holds for any list that has no other cases. A row has a member for each way in which
+-- the kernel reads a column.
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
@@ -24,7 +25,8 @@ local values = require "cudalua.translate.infer.values"
 ---@field name string
 ---@field parent integer? the position of the column whose tables hold it
 ---@field parent_case integer? the number of their case
----@field key (string|integer)?
+---@field key (string|integer)? of a field or an upvalue
+---@field is_shared boolean? all rows have one table here, which is its one sort
 ---@field numbers table<any, integer> the number of each case, by its sort
 ---@field cases table[]
 ---@field members table<string, table> by role
@@ -57,41 +59,84 @@ local function sort_of(sample)
   return kind == "float" and FLOAT or kind == "boolean" and BOOLEAN or kind == "nil" and NIL or nil
 end
 
-local function add_sample(b, column, sample)
-  local sort = sort_of(sample) or records.unpack(b, column.list)
-  column.is_wide = column.is_wide or sort == WIDE
-  sort = sort == WIDE and INTEGER or sort
-  if not column.numbers[sort] then
-    local number = #column.cases + 1
-    if number > MAX_CASES then
-      values.refuse(
-        "'%s' has more than %d different strings, functions or metatables; share them among the "
-          .. "tables, and keep what differs in fields",
-        column.name,
-        MAX_CASES
-      )
+-- The bytecode of each sample that is one of several closures of a function.
+local function find_closures(samples)
+  local first, several, codes = {}, {}, {}
+  for i = 1, samples.n do
+    local code = core.translated.code(samples[i])
+    if code then
+      first[code] = first[code] or samples[i]
+      codes[i], several[code] = code, several[code] or first[code] ~= samples[i]
     end
-    local case = { sort = sort, number = number, column = column, samples = {}, columns = {} }
-    case.metatable = type(sort) == "table" and sort or nil
-    column.numbers[sort], column.cases[number] = number, case
   end
-  if type(sample) == "table" then
-    table.insert(column.cases[column.numbers[sort]].samples, sample)
+  for i, code in pairs(codes) do
+    codes[i] = several[code] and code or nil
   end
+  return codes
 end
 
-local function new_column(b, column, count, sample_at)
-  local columns = column.list.columns
+local function add_case(column, sort, is_closure)
+  local number = #column.cases + 1
+  if number > MAX_CASES then
+    local message = "'%s' has more than %d different strings, functions or metatables; "
+      .. "use a number for what tells the tables apart"
+    values.refuse(message, column.name, MAX_CASES)
+  end
+  local case = { sort = sort, number = number, column = column, samples = {}, columns = {} }
+  case.metatable, case.is_closure =
+    not column.is_shared and type(sort) == "table" and sort, is_closure
+  column.numbers[sort], column.cases[number] = number, case
+end
+
+local function new_column(b, column, samples)
+  local columns, codes = column.list.columns, find_closures(samples)
   if #columns == MAX_COLUMNS then
     values.refuse("a kernel can read %d fields of the tables in a list", MAX_COLUMNS)
   end
   column.numbers, column.cases, column.members, column.position = {}, {}, {}, #columns + 1
-  for i = 1, count do
-    add_sample(b, column, sample_at(i))
+  for i = 1, samples.n do
+    local sample = samples[i]
+    local sort = column.is_shared and sample
+      or codes[i]
+      or sort_of(sample)
+      or records.unpack(b, column.list)
+    column.is_wide, sort = column.is_wide or sort == WIDE, sort == WIDE and INTEGER or sort
+    if not column.numbers[sort] then
+      add_case(column, sort, codes[i] ~= nil)
+    end
+    if type(sample) == "table" or codes[i] then
+      table.insert(column.cases[column.numbers[sort]].samples, sample)
+    end
   end
   column.numbers[WIDE] = column.is_wide and column.numbers[INTEGER] or nil
   columns[column.position] = column
   return column
+end
+
+-- A table that all the closures have as an upvalue is a class or a library, and not a row's data.
+local function is_one_table(samples)
+  for i = 2, samples.n do
+    if not rawequal(samples[i], samples[1]) then
+      return false
+    end
+  end
+  return type(samples[1]) == "table"
+end
+
+-- The column for a field of a case's tables, or for an upvalue of its closures.
+local function inner_column(b, case, key, name)
+  if not case.columns[key] then
+    local fetch, samples =
+      case.is_closure and core.translated.upvalue or rawget, { n = #case.samples }
+    for i, sample in ipairs(case.samples) do
+      samples[i] = fetch(sample, key)
+    end
+    local column = { list = case.column.list, name = name, key = key }
+    column.parent, column.parent_case = case.column.position, case.number
+    column.is_shared = case.is_closure and is_one_table(samples)
+    case.columns[key] = new_column(b, column, samples)
+  end
+  return case.columns[key]
 end
 
 local function load(b, column, row, role)
@@ -120,6 +165,15 @@ local function load_number(b, column, row, role)
   return node
 end
 
+local function closure(b, case, row)
+  local proto, name = b.inputs:prototype(case.samples[1]), case.column.name
+  local fn = values.map(proto.upvalues, function(upvalue, position)
+    return { kind = "upvalue", class = case, position = position, name = upvalue.name, row }
+  end)
+  fn.kind, fn.class, fn.proto, fn.name = "function", case, proto, name
+  return fn
+end
+
 local function value_of(b, case, row)
   local column, sort = case.column, case.sort
   if sort == NIL then
@@ -129,6 +183,8 @@ local function value_of(b, case, row)
   elseif sort == INTEGER or sort == FLOAT then
     local role = sort == FLOAT and "float64" or column.is_wide and "wide" or "integer"
     return load_number(b, column, row, role)
+  elseif case.is_closure then
+    return closure(b, case, row)
   elseif sort == TABLE or case.metatable then
     return { kind = "record", class = case, name = column.name, row }
   end
@@ -154,23 +210,14 @@ end
 
 ---A field of a record, without its metatable's.
 function records.field(b, record, key)
-  local case = record.class
-  case.columns[key] = case.columns[key]
-    or new_column(
-      b,
-      {
-        list = case.column.list,
-        name = (type(key) == "number" and "%s[%d]" or "%s.%s"):format(record.name, key),
-        parent = case.column.position,
-        parent_case = case.number,
-        key = key,
-      },
-      #case.samples,
-      function(i)
-        return rawget(case.samples[i], key)
-      end
-    )
-  return read(b, case.columns[key], record[1])
+  local name = (type(key) == "number" and "%s[%d]" or "%s.%s"):format(record.name, key)
+  return read(b, inner_column(b, record.class, key, name), record[1])
+end
+
+---The value of an upvalue of a closure in a record.
+function records.upvalue(b, upvalue)
+  local name = ("%s.%s"):format(upvalue.class.column.name, upvalue.name or upvalue.position)
+  return read(b, inner_column(b, upvalue.class, upvalue.position, name), upvalue[1])
 end
 
 ---A number about a record's table itself.
@@ -212,14 +259,11 @@ function records.of(b, host)
     host.records = false
     if holds_records(b, host) then
       local list = { host = host, columns = {}, members = {} }
-      new_column(
-        b,
-        { list = list, name = host.name .. "[i]" },
-        rawlen(host.input.sample),
-        function(i)
-          return rawget(host.input.sample, i)
-        end
-      )
+      local samples = { n = rawlen(host.input.sample) }
+      for i = 1, samples.n do
+        samples[i] = rawget(host.input.sample, i)
+      end
+      new_column(b, { list = list, name = host.name .. "[i]" }, samples)
       host.records = b.inputs:add_records(list)
     end
   end

@@ -69,7 +69,7 @@ function structure.alike(a, b)
   elseif kind == "builtin" or kind == "dtype" then
     return a.name == b.name and a.dtype == b.dtype
   end
-  return a.class ~= nil and a.class == b.class and #a == #b
+  return a.class ~= nil and a.class == b.class and #a == #b and a.position == b.position
 end
 
 ---@class cudalua.translate.Copying
@@ -134,7 +134,8 @@ end
 ---Adds to the heap `found` every table of `heap` that the values lead to, and gives `found`.
 ---@param roots table<any, cudalua.translate.Value>
 function structure.reach(roots, heap, found)
-  local how = { from = heap, into = found, made = {}, scalar = structure.itself, table = structure.itself }
+  local how =
+    { from = heap, into = found, made = {}, scalar = structure.itself, table = structure.itself }
   for _, root in pairs(roots) do
     structure.copy(root, how)
   end

@@ -247,16 +247,28 @@ local function set_one_of(b, object, cases, value)
   end)
 end
 
+-- A constructor often has `self.__index = self`, which changes nothing after its first call.
+local function set_in_host(b, host, key, value)
+  if key.value == "__index" and value.kind == "host" then
+    return b.inputs:raw_field(b, host, "__index") == value
+      or refuse(
+        "a kernel cannot set the __index of '%s'; set it once, outside the kernel",
+        host.name
+      )
+  end
+  tables.upload(b, host, 0)
+  refuse(
+    "a kernel cannot assign to a global, or to a field of a table outside it; use a local, "
+      .. "or write the result to an array"
+  )
+end
+
 ---`rawset(object, key, value)`.
 function tables.set(b, object, key, value)
   if object.kind == "record" then
     records.unpack(b, object.class.column.list)
   elseif object.kind == "host" then
-    tables.upload(b, object, 0)
-    refuse(
-      "a kernel cannot assign to a global, or to a field of a table outside it; use a local, "
-        .. "or write the result to an array"
-    )
+    return set_in_host(b, object, key, value)
   elseif tables.constant_key(key) then
     return b:write_field(object, tables.constant_key(key), value)
   end
