@@ -29,6 +29,13 @@ x [ 1 ] = math.floor ( k ) + math.max ( v , k , 1 ) + math.random ( n ) + cuda.t
 print ( "v" , v , flag , w ) ; assert ( v ~= k , "same" )
 x [ 2 ] = image ( k , v ) + cuda.int8 ( k ) + cuda.threadIdx.x ; bits [ 1 ] = v == n
 local a , b = math.modf ( x [ n ] ) ; w = math.tointeger ( b ) ; v = table.unpack ( t )
+local C = { } ; C.__index = C ; C.__add = function ( a , b ) return setmetatable ( { a [ 1 ] + b } , C ) end ; w = setmetatable ( t , C ) + v + k ; v = # w
+local function g ( a , d ) if d < 1 then return a end ; v = v + 1 ; return { g ( a , d - 1 ) [ 1 ] + k , d } end ; t = g ( u , n )
+local function h ( d ) local q = p [ d ] ; if d > n then return w end ; x [ d ] = q.mass ; w = h ( d + 1 ) ; return h ( d * 2 ) end ; h ( v )
+for _ , s in ipairs ( scene ) do if s.kind == "lamp" or s.size > v then w = s end end ; v = w and w.shade ( w.size ) or # scene
+w = scene [ n ] ; print ( w.kind .. v , ( "%d %s" ) : format ( n , w.extra ) ) ; u [ w.kind ] = w == scene [ 1 ]
+w = { } ; for j = 1 , 3 do if x [ j ] > k then w [ # w + 1 ] = { j , t } end end ; t = table.remove ( w ) or u
+local old = m [ n ] ; m [ v ] = { 1 , n , v } ; v = old [ 1 ] ; error ( "at " .. v .. tostring ( flag ) )
 if flag then return elseif bits [ 2 ] then error "no" else u = { v , { k } } end]]
 
 local statements, words =
@@ -55,7 +62,7 @@ local function make_statements(depth)
 end
 
 local FRAME =
-  [[local cuda = ... return function(x, m, p, half, bits, image, k, n, flag, list, record)
+  [[local cuda = ... return function(x, m, p, half, bits, image, k, n, flag, list, record, scene)
 local v, w, t, u = 1, nil, { 1, 2 }, { k, n }
 %s
 x[1], x[2] = v, t[1] end]]
@@ -81,6 +88,10 @@ local arguments = {
   true,
   { 1, 2, 3 },
   { scale = 2 },
+  {
+    { kind = "lamp", size = 1, shade = math.abs },
+    { kind = "wall", size = 0.5, shade = math.floor, extra = true },
+  },
 }
 
 local function try(chunk)

@@ -73,6 +73,12 @@ local function f(n) local a = cuda.local_array(2) a[1] = n return n > 0 and f(n 
 use a table
 local function f(n) local a = { n } return n > 0 and f(n - 1) + a[1] or 1 end x[1] = f(x[2])
 
+local function f(n) local old = m[1] if n > 0 then m[1] = { n, n } f(n - 1) end x[1] = old[1] end
+  f(x[2])
+copy the fields that are needed before the call
+local function f(n) local old = m[1][1] if n > 0 then m[1] = { n, n } f(n - 1) end x[1] = old end
+  m[1][1] = 7 f(x[2])
+
 setmetatable(outside, {})
 call setmetatable before the kernel
 x[1] = outside.object.seven

@@ -73,6 +73,25 @@ describe("a recursive function in a kernel", function()
     assert.same({ { 1, 2, 3, 4, 5, sum(tree) }, { -1, 7, 8, 9, 9, sum(tree) } }, rows:totable())
   end)
 
+  it("sorts structs", function()
+    local function quicksort(a, low, high)
+      if low < high then
+        local pivot, split = a[low], low
+        for i = low, high do
+          if a[i].x <= pivot.x then
+            a[i], a[split], split = a[split], a[i], split + 1
+          end
+        end
+        a[low], a[split - 1] = a[split - 1], pivot
+        quicksort(a, low, split - 2)
+        quicksort(a, split, high)
+      end
+    end
+    local pairs = cuda.array({ { 3, 1 }, { 5, 2 }, { 1, 3 }, { 4, 4 }, { 2, 5 } }, "int2")
+    cuda.kernel(quicksort)(pairs, 1, 5)
+    assert.same({ 3, 5, 1, 4, 2 }, pairs:field("y"):totable())
+  end)
+
   it("makes any number of tail calls, and works in cuda.map", function()
     local function count(n, total)
       if n == 0 then
@@ -104,6 +123,7 @@ describe("a recursive function in a kernel", function()
     local x = cuda.array({ 300 }, "int32")
     kernels.of("x", SUM, { depth = 300 })(x)
     assert.equal(300 * 301 // 2, x[1])
+    kernels.fails(kernels.of("x", SUM, { depth = 65536 }), { x }, "user.lua:3: ", "smaller `depth`")
     for _, depth in ipairs { 0, 1.5, "deep", 1 << 40 } do
       assert.error_matches(function()
         kernels.of("x", SUM, { depth = depth })

@@ -85,6 +85,7 @@ local operations = {
   pop = effect "--lua_depth",
   save = { effect = true },
   restore = { reads = true },
+  lost = STRUCTURE, -- the offset of an element that a recursive call may have replaced
 
   -- Lua's library, where the array library has no such function
   min = { fold = math.min }, max = { fold = math.max }, abs = { fold = math.abs },

@@ -36,6 +36,7 @@ local views = require "cudalua.translate.infer.views"
 ---@field private known table<string, cudalua.translate.Value>
 ---@field private objects table<table|function, table> the first input that gave each of them
 ---@field recursive table<table, true> the functions that are known to call themselves
+---@field replaced table<string, true> the kinds of element that those functions overwrite
 ---@field dtypes cudalua.translate.Dtype[] the structs and vectors in use
 local Inputs = {}
 Inputs.__index = Inputs
@@ -44,7 +45,7 @@ local MAX_INPUTS = 1000
 
 function Inputs.new(decisions)
   local inputs = { list = {}, decisions = decisions, known = {}, dtypes = {} }
-  inputs.objects, inputs.recursive = {}, {}
+  inputs.objects, inputs.recursive, inputs.replaced = {}, {}, {}
   return setmetatable(inputs, Inputs)
 end
 

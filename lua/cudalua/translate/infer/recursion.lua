@@ -13,12 +13,19 @@ local core = require "cudalua.core"
 local structure = require "cudalua.translate.infer.structure"
 local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
+local views = require "cudalua.translate.infer.views"
 
-local recursion = { DEPTH = 128 }
+local USUAL_DEPTH = 128
+
+local recursion = {}
 
 local function sorted(list)
   table.sort(list)
   return table.concat(list, ",")
+end
+
+local function layout_of(view)
+  return ("%p %d"):format(view.dtype, #view.extents)
 end
 
 local function is_function(value)
@@ -59,7 +66,7 @@ OUTLINES["nil"] = function()
 end
 
 function OUTLINES.view(_, view)
-  return ("%p %d"):format(view.dtype, #view.extents)
+  return layout_of(view)
 end
 
 function OUTLINES.host(_, host)
@@ -181,7 +188,7 @@ end
 
 local function stack_step(b, op)
   local node = b:op(op, "integer")
-  node.low, node.high = 0, b.options.depth or recursion.DEPTH
+  node.low, node.high = 0, b.options.depth or USUAL_DEPTH
   return node
 end
 
@@ -200,6 +207,22 @@ local function carrier(b, frame, calling, pushed)
   end
 end
 
+---Notes that whole elements like this one are overwritten, if that is within a recursion.
+function recursion.note_replaced(b, view)
+  if first_serial(b.frame) < math.huge and not b.inputs.replaced[layout_of(view)] then
+    b.inputs.replaced[layout_of(view)], b.unstable = true, b.place
+  end
+end
+
+-- A call cannot keep the old numbers of an element that its callers hold, so they must not use it.
+local function unless_replaced(b, view)
+  if views.is_part(view) and b.inputs.replaced[layout_of(view)] then
+    view = values.copy(view)
+    view.offset = b:op("lost", "integer", view.offset)
+  end
+  return view
+end
+
 local function freeze(heap, reference)
   heap[reference] = values.copy(heap[reference])
   heap[reference].frozen = true
@@ -210,6 +233,9 @@ end
 local function carry_over(b, frame, before, passed, scalar)
   local outer, heap = values.copy(b.state.heap), b.state.heap
   local how = { from = before.heap, into = heap, made = {}, scalar = scalar }
+  function how.view(view)
+    return unless_replaced(b, view)
+  end
   function how.table(reference)
     if not (frame.older_tables[reference] and outer[reference]) then
       return passed[reference] and { kind = "table" } or reference
@@ -229,7 +255,7 @@ end
 local function push(b)
   local pushed = stack_step(b, "push")
   local message = "stack overflow: calls nest more than %d deep; end the recursion sooner, or "
-    .. "give cuda.kernel a greater `depth`"
+    .. "use cuda.kernel with a greater `depth`"
   b:check(
     arithmetic.compare(b, "lt", pushed, values.constant(pushed.high)),
     message:format(pushed.high)

@@ -108,6 +108,10 @@ local function for_each_count(b, frame, instruction, operands, run)
   end)
 end
 
+local function counts_arguments(fn)
+  return fn.proto and fn.proto.vararg or fn.call and (fn.name == "select" or fn.name == "print")
+end
+
 -- A builtin may merge states, so its arguments stay in their registers until it ends.
 function STEPS.call(b, frame, instruction, operands, pc)
   local following, fn = frame.proto.code[pc + 1], table.remove(operands, 1)
@@ -120,7 +124,7 @@ function STEPS.call(b, frame, instruction, operands, pc)
   if not fn.call then
     frame:forget_from(instruction.target)
   end
-  local is_counted = fn.kind ~= "function" or fn.proto.vararg
+  local is_counted = choices.may(fn, counts_arguments)
   local results = is_counted and for_each_count(b, frame, instruction, operands, call)
     or call(operands)
   frame:forget_from(instruction.target)

@@ -7,6 +7,7 @@
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
 local dispatch = require "cudalua.translate.infer.dispatch"
+local recursion = require "cudalua.translate.infer.recursion"
 local structure = require "cudalua.translate.infer.structure"
 local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
@@ -75,8 +76,7 @@ local function old_numbers(b, node)
 end
 
 local function may_be(view, whole)
-  local is_part = view.axis or view.pointer.op ~= "parameter" and not view.pointer.length
-  return is_part and view.dtype == whole.dtype and #view.extents == #whole.extents
+  return views.is_part(view) and view.dtype == whole.dtype and #view.extents == #whole.extents
 end
 
 local function is_at(b, view, other)
@@ -123,6 +123,9 @@ local function keep_old_numbers(b, stores)
     return value
   end
   structure.update(b.state, detach)
+  for _, whole in ipairs(stores.wholes) do
+    recursion.note_replaced(b, whole.view)
+  end
 end
 
 ---Nothing is stored until all of the source is read, so the two may overlap.

@@ -77,6 +77,7 @@ end
 ---@field into table the heap for their copies
 ---@field scalar fun(node: table): table
 ---@field table fun(reference: table): table? the copy's reference, or nil to use the table itself
+---@field view (fun(copy: table): table)? changes the copy of a view
 ---@field made table<table, table> the copy of each table so far
 
 local function copy_table(reference, how)
@@ -111,9 +112,10 @@ function structure.copy(value, how)
     choice.kind = "choice"
     return choice
   end
-  return structure.map(value, function(part)
+  local copy = structure.map(value, function(part)
     return structure.copy(part, how)
   end)
+  return how.view and value.kind == "view" and how.view(copy) or copy
 end
 
 function structure.itself(value)

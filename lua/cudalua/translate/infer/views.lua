@@ -106,6 +106,11 @@ function views.part(b, view, key)
   return member(b, view, key)
 end
 
+---True if the view came from indexing another.
+function views.is_part(view)
+  return view.axis or view.pointer.op ~= "parameter" and view.pointer.op ~= "shared"
+end
+
 function views.is_scalar(view)
   return #view.extents == 0 and not view.dtype.fields
 end
