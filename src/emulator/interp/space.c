@@ -76,6 +76,15 @@ static bool search_global(Machine *machine, const Access *access, Span *span) {
   return holds(span, access);
 }
 
+/* A view that is passed beside its whole array may only mark a place in that array. */
+static bool is_part_of_another(const AllowedRanges *watch, const Region *region) {
+  for (const Region *other = watch->regions; other < watch->regions + watch->region_count; other++)
+    if (other->parameter && other->parameter != region->parameter && other->size > region->size &&
+        lies_within(region->address, region->size, other->address, other->size))
+      return true;
+  return false;
+}
+
 void find_arguments(Machine *machine) {
   const InterpLaunch *launch = machine->launch;
   for (size_t i = 0; launch->watch && i < launch->watch->region_count; i++) {
@@ -83,6 +92,7 @@ void find_arguments(Machine *machine) {
     uint64_t start, size;
     if (!region->parameter || region->parameter > machine->module->parameter_count ||
         region->size <= machine->arguments[region->parameter].size ||
+        is_part_of_another(launch->watch, region) ||
         !launch->host.find(launch->host.data, region->address, &start, &size) ||
         !lies_within(region->address, region->size, start, size))
       continue;
