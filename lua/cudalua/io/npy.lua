@@ -24,7 +24,7 @@ end
 function npy.save(path, a, ...)
   local job = files.job("cuda.npy.save", path)
   files.check_array(job.function_name, a)
-  job:lenient_options({}, ...)
+  job:lenient_options({}, select(2, core.without_edges(a, ...)))
   core.scope(function()
     job:save { npy_format.header(job, a), files.contiguous(a) }
   end)

@@ -116,5 +116,5 @@ end
 ---@param ... any
 ---@return string?
 return function(...)
-  return core.scope(plot, as_list(...))
+  return core.scope(plot, as_list(core.without_edges(...)))
 end

@@ -126,5 +126,5 @@ end
 ---@param ... any
 ---@return string?
 return function(...)
-  return core.scope(show, ...)
+  return core.scope(show, core.without_edges(...))
 end

@@ -3,6 +3,7 @@
 #include "bindings/array/element.h"
 #include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
+#include "bindings/core/histogram_edges.h"
 #include "bindings/core/options.h"
 #include "bindings/device/ldevice.h"
 #include "runtime/array/unwritten.h"
@@ -163,6 +164,7 @@ static int new_array(lua_State *L) {
     raise_error(L, "%s: expected a table or an array, got %s%s", function_name,
                 describe_value(L, 1).text,
                 lua_type(L, 1) == LUA_TSTRING ? "; cuda.frombytes takes a string" : "");
+  drop_edges(L);
   check_argument_count(L, 2, function_name, "(table | array [, dtype | options])");
   Request request = read_request(L, 2, function_name, NULL);
   if (!lua_istable(L, 1)) return push_requested_copy(L, &request);

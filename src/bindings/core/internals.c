@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "bindings/core/hints.h"
+#include "bindings/core/histogram_edges.h"
 #include "bindings/core/memoize.h"
 #include "bindings/core/object.h"
 #include "bindings/core/open.h"
@@ -125,6 +126,7 @@ void open_support(lua_State *L) {
                                        {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
   open_scopes(L);
+  open_histogram_edges(L);
 #ifdef CUDALUA_BUILT_CODECS
   lua_pushboolean(L, true);
   lua_setfield(L, -2, "built_codecs");
