@@ -12,13 +12,19 @@ local cuda = {}
 ---@field fastmath? boolean Allow faster and less exact `float` division, roots and functions.
 ---@field arch? string The architecture, such as "sm_90a" or "compute_80", in place of the device's.
 
+---How a Lua function is compiled.
+---@class cudalua.LuaKernelOptions: cudalua.CompileOptions
+---@field precision? "float32"|"float64" The precision of all its float arithmetic.
+---@field depth? integer How deep recursive calls may nest, 128 by default.
+
 ---Compiles CUDA C++ and gives one of its kernels, or makes a kernel of a Lua function. The
 ---parameters' types come from the compiler.
 ---@param source string|function The text of the code, or a function.
 ---@param name? string Needed where the source has several kernels. It may be a template's instance, as in "sum<float, 256>".
 ---@param options? cudalua.CompileOptions
 ---@return cudalua.Kernel
----@overload fun(source: string|function, options: cudalua.CompileOptions): cudalua.Kernel
+---@overload fun(source: string, options: cudalua.CompileOptions): cudalua.Kernel
+---@overload fun(source: function, options: cudalua.LuaKernelOptions): cudalua.Kernel
 function cuda.kernel(source, name, options) end
 
 ---How `cuda.compile` works.
