@@ -1,40 +1,35 @@
 #include "bindings/specialize/records.h"
 
 #include "bindings/array/array_scope.h"
+#include "bindings/array/element.h"
 #include "bindings/core/gc_pacing.h"
 #include "bindings/specialize/type_key.h"
 
 #include <string.h>
 
-/* The keys of cases that are no string, function or metatable. */
-enum { SORT_NIL = 1, SORT_BOOLEAN, SORT_INTEGER, SORT_WIDE, SORT_FLOAT, SORT_TABLE };
-
-/* What the packing of a list needs of one column. */
-typedef struct Cell {
-  int simple_cases[SORT_TABLE + 1]; /* by sort, which saves a look-up in a table */
-  int number;                       /* of the case in this row; 0 if the row lacks the parent */
-} Cell;
-
 typedef struct Packer {
   lua_State *L;
   const Records *records;
-  Cell *cells;
-  int described; /* the stack index after which are the key and the cases of each column */
-  int values;    /* the stack index of the first column's value in this row */
+  int *numbers; /* of each column's case in this row; 0 if the row lacks the column's parent */
+  int kept;     /* the stack index of the list in the constants */
+  int values;   /* the stack index of the first column's value in this row */
 } Packer;
 
 /* Pops a sort, and gives the number of its case, or 0. */
 static int pop_case(const Packer *packer, int column) {
-  lua_rawget(packer->L, packer->described + 2 * column + 2);
-  int number = (int)lua_tointeger(packer->L, -1);
-  lua_pop(packer->L, 1);
+  lua_State *L = packer->L;
+  lua_rawgeti(L, packer->kept, column_cases(column));
+  lua_pushvalue(L, -2);
+  lua_rawget(L, -2);
+  int number = (int)lua_tointeger(L, -1);
+  lua_pop(L, 3);
   return number;
 }
 
 /* The number of the case of the value on top, or 0. */
 static int find_case(const Packer *packer, int column) {
   lua_State *L = packer->L;
-  const int *simple = packer->cells[column].simple_cases;
+  const int *simple = packer->records->columns[column].simple_cases;
   int type = lua_type(L, -1);
   if (type == LUA_TNUMBER && !lua_isinteger(L, -1)) return simple[SORT_FLOAT];
   if (type == LUA_TNUMBER) return simple[is_small(lua_tointeger(L, -1)) ? SORT_INTEGER : SORT_WIDE];
@@ -65,16 +60,16 @@ static bool read_row(const Packer *packer) {
   lua_State *L = packer->L;
   for (int i = 0; i < packer->records->column_count; i++) {
     const Column *column = &packer->records->columns[i];
-    if (i > 0 && packer->cells[column->parent].number != column->parent_case) {
-      packer->cells[i].number = 0;
+    if (i > 0 && packer->numbers[column->parent] != column->parent_case) {
+      packer->numbers[i] = 0;
       lua_pushnil(L);
       continue;
     }
     if (i > 0) {
-      lua_pushvalue(L, packer->described + 2 * i + 1);
+      lua_rawgeti(L, packer->kept, column_key(i));
       fetch(L, packer->values + column->parent);
     }
-    if (!(packer->cells[i].number = find_case(packer, i))) return false;
+    if (!(packer->numbers[i] = find_case(packer, i))) return false;
   }
   return true;
 }
@@ -84,7 +79,7 @@ static void write_member(const Packer *packer, const Member *member, char *to) {
   lua_State *L = packer->L;
   int at = packer->values + member->column;
   switch (member->role) {
-  case MEMBER_CASE: memcpy(to, &packer->cells[member->column].number, 4); break;
+  case MEMBER_CASE: memcpy(to, &packer->numbers[member->column], 4); break;
   case MEMBER_BOOLEAN: memcpy(to, &(int32_t){lua_toboolean(L, at)}, 4); break;
   case MEMBER_INTEGER: {
     lua_Integer integer = lua_tointeger(L, at);
@@ -115,44 +110,38 @@ static bool pack_rows(Packer *packer, int list, size_t count, char *rows) {
   return true;
 }
 
-static void push_columns(Packer *packer, int constants) {
-  lua_State *L = packer->L;
-  lua_rawgetp(L, constants, &packer->records->columns);
-  packer->described = lua_gettop(L);
-  for (int i = 0; i < packer->records->column_count; i++) {
-    lua_rawgeti(L, packer->described, 2 * i + 1);
-    lua_rawgeti(L, packer->described, 2 * i + 2);
-    for (int sort = SORT_NIL; sort <= SORT_TABLE; sort++, lua_pop(L, 1)) {
-      lua_rawgeti(L, -1, sort);
-      packer->cells[i].simple_cases[sort] = (int)lua_tointeger(L, -1);
-    }
-  }
+/* The same string as last time, if it has the same bytes. */
+static void push_rows(lua_State *L, int kept, const char *rows, size_t size) {
+  size_t last_size = 0;
+  lua_rawgeti(L, kept, LAST_ROWS);
+  const char *last = lua_tolstring(L, -1, &last_size);
+  if (last_size != size || memcmp(last, rows, size) != 0) lua_pushlstring(L, rows, size);
 }
 
 void records_pack(lua_State *L, const Records *records, int list, int constants) {
-  int result = lua_gettop(L) + 1;
   size_t count = lua_rawlen(L, list), size = (count + 1) * (size_t)records->row_size;
   if (count >= SMALL_INTEGER)
     raise_error(L, "a list of %zu tables is too long for a kernel", count);
-  luaL_checkstack(L, 3 * records->column_count + LUA_MINSTACK, "the fields of a list");
-  size_t cells = (size_t)records->column_count * sizeof(Cell);
-  Packer packer = {L, records, .cells = lua_newuserdatauv(L, cells + size, 0)};
-  char *rows = memset((char *)packer.cells + cells, 0, size);
-  push_columns(&packer, constants);
+  luaL_checkstack(L, records->column_count + LUA_MINSTACK, "the fields of a list");
+  int numbers[MAX_COLUMNS];
+  char small[SMALL_SCRATCH];
+  lua_rawgetp(L, constants, &records->columns);
+  Packer packer = {L, records, numbers, .kept = lua_gettop(L)};
+  char *rows = memset(push_scratch(L, size, small), 0, size);
   if (pack_rows(&packer, list, count, rows))
-    lua_pushlstring(L, rows, size);
+    push_rows(L, packer.kept, rows, size);
   else
     lua_pushnil(L);
-  lua_replace(L, result);
-  lua_settop(L, result);
+  lua_replace(L, packer.kept);
+  lua_settop(L, packer.kept);
 }
 
 void records_upload(lua_State *L, State *state, Stream *stream, const Records *records, int at,
                     int constants) {
   int kept = lua_gettop(L) + 1;
   lua_rawgetp(L, constants, &records->columns);
-  lua_getfield(L, kept, "rows");
-  lua_getfield(L, kept, "array");
+  lua_rawgeti(L, kept, LAST_ROWS);
+  lua_rawgeti(L, kept, LAST_ARRAY);
   const Array *last = test_array(L, -1);
   if (!last || array_is_freed(last) || last->buffer->context != stream->context ||
       !lua_rawequal(L, at, kept + 1)) {
@@ -162,12 +151,10 @@ void records_upload(lua_State *L, State *state, Stream *stream, const Records *r
     Array *array = push_array(L, state, stream, dtype_scalar(DTYPE_UINT8), 2, shape);
     keep_array(array);
     CHECK_WITH_MEMORY(L, array_upload(array, lua_tostring(L, at), stream));
-    lua_pushnil(L); /* for the moment when only one of the two is set */
-    lua_setfield(L, kept, "rows");
     lua_pushvalue(L, -1);
-    lua_setfield(L, kept, "array");
+    lua_rawseti(L, kept, LAST_ARRAY);
     lua_pushvalue(L, at);
-    lua_setfield(L, kept, "rows");
+    lua_rawseti(L, kept, LAST_ROWS);
   }
   lua_replace(L, at);
   lua_settop(L, kept - 1);

@@ -7,11 +7,17 @@
 
 #include "bindings/array/larray.h"
 
+/* The keys of cases that are no string, function or table. */
+enum { SORT_NIL = 1, SORT_BOOLEAN, SORT_INTEGER, SORT_WIDE, SORT_FLOAT, SORT_TABLE };
+
+enum { MAX_COLUMNS = 1000 };
+
 /* A field or an upvalue of one case of an earlier column. The first is the list's elements.
  */
 typedef struct Column {
   int parent, parent_case;
-  bool is_shared; /* its one case is a certain table */
+  bool is_shared;                   /* its one case is a certain table */
+  int simple_cases[SORT_TABLE + 1]; /* the number of the case of each of those sorts, or 0 */
 } Column;
 
 /* How a member holds its column's value. The first five take 4 bytes, and the others 8. */
@@ -31,8 +37,12 @@ typedef struct Member {
   MemberRole role;
 } Member;
 
-/* A specialization's constants have a table under the address of `columns`. For column i, it has
-   the key at 2i + 1, and at 2i + 2 the number of each case. It also keeps the last array. */
+/* A specialization's constants have a list under the address of `columns`. It holds these two, and
+   then for each column its key and the number of each of its cases. */
+enum { LAST_ROWS = 1, LAST_ARRAY };
+static inline int column_key(int column) { return 2 * column + 3; }
+static inline int column_cases(int column) { return 2 * column + 4; }
+
 typedef struct Records {
   int column_count, member_count, row_size;
   Column *columns;

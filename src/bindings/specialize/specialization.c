@@ -65,20 +65,25 @@ static const Records *read_records(lua_State *L) {
   Records *records = allocate(L, sizeof *records);
   lua_getfield(L, top, "records");
   records->row_size = get_integer(L, "row_size");
-  lua_newtable(L);
+  lua_createtable(L, LAST_ARRAY, 0); /* so that setting those two cannot fail */
   lua_pushvalue(L, -1);
   lua_rawsetp(L, CONSTANTS, &records->columns);
   lua_getfield(L, top + 1, "columns");
   records->column_count = (int)luaL_len(L, -1);
+  luaL_argcheck(L, records->column_count <= MAX_COLUMNS, 1, "too many columns");
   records->columns = allocate(L, (size_t)records->column_count * sizeof(Column));
   for (int i = 0; i < records->column_count; i++, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i + 1);
     records->columns[i] = (Column){get_integer(L, "parent") - 1, get_integer(L, "parent_case"),
-                                   get_boolean(L, "is_shared")};
+                                   .is_shared = get_boolean(L, "is_shared")};
     lua_getfield(L, -1, "key");
-    lua_rawseti(L, top + 2, 2 * i + 1);
+    lua_rawseti(L, top + 2, column_key(i));
     lua_getfield(L, -1, "numbers");
-    lua_rawseti(L, top + 2, 2 * i + 2);
+    for (int sort = SORT_NIL; sort <= SORT_TABLE; sort++, lua_pop(L, 1)) {
+      lua_rawgeti(L, -1, sort);
+      records->columns[i].simple_cases[sort] = (int)lua_tointeger(L, -1);
+    }
+    lua_rawseti(L, top + 2, column_cases(i));
   }
   lua_getfield(L, top + 1, "members");
   records->member_count = (int)luaL_len(L, -1);

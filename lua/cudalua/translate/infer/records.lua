@@ -33,7 +33,7 @@ local values = require "cudalua.translate.infer.values"
 
 local MAX_CASES, MAX_COLUMNS = 256, 1000
 
--- The sorts of value that are no string, function or metatable: SORT_* in records.c.
+-- The sorts of value that are no string, function or metatable: SORT_* in records.h.
 local NIL, BOOLEAN, INTEGER, WIDE, FLOAT, TABLE = 1, 2, 3, 4, 5, 6
 
 local TYPES = { float32 = "float32", float64 = "number", boolean = "boolean" }
