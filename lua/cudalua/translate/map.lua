@@ -204,7 +204,7 @@ local function read_options(name, keys, ...)
   local count = select("#", ...)
   local last = count > 0 and select(count, ...)
   if type(last) ~= "table" or rawlen(last) > 0 then
-    return NO_OPTIONS, count
+    return NO_OPTIONS, select("#", core.without_edges(...))
   end
   local options = call.named(name, keys, 0, last)
   precision.check(name, options.precision)

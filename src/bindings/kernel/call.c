@@ -1,6 +1,7 @@
 /* A call of a kernel. One in Lua first finds its specialization; then every kernel binds its
    arguments, chooses its grid and launches. */
 #include "bindings/core/gc_pacing.h"
+#include "bindings/core/histogram_edges.h"
 #include "bindings/core/warning.h"
 #include "bindings/kernel/trial.h"
 #include "bindings/specialize/index_grid.h"
@@ -170,6 +171,17 @@ _Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int coun
               info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
 }
 
+/* A kernel may well take both the counts and the edges. */
+static bool has_surplus_edges(lua_State *L, const Call *call, int count) {
+  if (call->compiled->kernel)
+    return count == call->compiled->layout->count + 1 && ends_with_edges(L);
+  if (!ends_with_edges(L)) return false;
+  lua_Debug function;
+  lua_getiuservalue(L, 1, FUNCTION_VALUE);
+  lua_getinfo(L, ">u", &function);
+  return !function.isvararg && count == function.nparams + 1;
+}
+
 HOT static int call_kernel(lua_State *L, bool runs, Trial trial) {
   Call call = {.runs = runs, .trial = trial};
   for (int count = lua_gettop(L) - 1;; lua_settop(L, count + 1)) {
@@ -177,6 +189,7 @@ HOT static int call_kernel(lua_State *L, bool runs, Trial trial) {
     if (UNLIKELY(!call.self || call.self->object.closed || call.self->object.state->closed))
       check_object(L, 1, &kernel_class);
     call.compiled = &call.self->compiled;
+    if (UNLIKELY(has_surplus_edges(L, &call, count))) lua_settop(L, count--);
     if (!call.compiled->kernel)
       specialize(L, &call, count);
     else if (count != call.compiled->layout->count)
