@@ -154,32 +154,40 @@ __attribute__((always_inline)) static inline Outcome call_compiled(lua_State *L,
   return outcome == CALL_IDLE ? finish(L, call, &bound) : outcome;
 }
 
-__attribute__((noinline)) HOT static void specialize(lua_State *L, Call *call, int count) {
+/* For the Lua function on top, which may well take both the counts and the edges. */
+COLD static bool has_surplus_edges(lua_State *L, int count) {
+  lua_Debug function;
+  lua_pushvalue(L, -1);
+  lua_getinfo(L, ">u", &function);
+  if (function.isvararg || count != function.nparams + 1 || count < 2) return false;
+  lua_pushvalue(L, count);
+  lua_pushvalue(L, count + 1);
+  bool found = ends_with_edges(L);
+  lua_pop(L, 2);
+  return found;
+}
+
+/* False if the last argument is to be dropped. */
+__attribute__((noinline)) HOT static bool specialize(lua_State *L, Call *call, int count) {
   CallStack stack = kernel_stack(count);
   lua_getiuservalue(L, 1, CACHE_VALUE);
   lua_getiuservalue(L, 1, FUNCTION_VALUE);
   if (call->self->settings.extent.ndim) call->form |= FORM_LIMITED;
-  call->specialization = find_specialization(L, &stack, call->form);
+  call->specialization = cached_specialization(L, &stack, call->form);
+  if (UNLIKELY(!call->specialization)) {
+    if (has_surplus_edges(L, count)) return false;
+    call->specialization = find_specialization(L, &stack, call->form);
+  }
   call->compiled = &call->specialization->compiled;
   if (UNLIKELY(call->specialization->has_records) && !call->self->object.closed)
     upload_records(L, call->specialization, &stack, stream_of(L, call->self));
   if (call->self->object.closed) check_object(L, 1, &kernel_class); /* by a finalizer */
+  return true;
 }
 
 _Noreturn static void raise_count(lua_State *L, const KernelInfo *info, int count) {
   raise_error(L, "%s: needs %d argument%s, got %d; its signature is %s", info->name,
               info->param_count, info->param_count == 1 ? "" : "s", count, info->signature);
-}
-
-/* A kernel may well take both the counts and the edges. */
-static bool has_surplus_edges(lua_State *L, const Call *call, int count) {
-  if (call->compiled->kernel)
-    return count == call->compiled->layout->count + 1 && ends_with_edges(L);
-  if (!ends_with_edges(L)) return false;
-  lua_Debug function;
-  lua_getiuservalue(L, 1, FUNCTION_VALUE);
-  lua_getinfo(L, ">u", &function);
-  return !function.isvararg && count == function.nparams + 1;
 }
 
 HOT static int call_kernel(lua_State *L, bool runs, Trial trial) {
@@ -189,11 +197,13 @@ HOT static int call_kernel(lua_State *L, bool runs, Trial trial) {
     if (UNLIKELY(!call.self || call.self->object.closed || call.self->object.state->closed))
       check_object(L, 1, &kernel_class);
     call.compiled = &call.self->compiled;
-    if (UNLIKELY(has_surplus_edges(L, &call, count))) lua_settop(L, count--);
-    if (!call.compiled->kernel)
-      specialize(L, &call, count);
-    else if (count != call.compiled->layout->count)
-      raise_count(L, call.compiled->kernel->info, count);
+    const Kernel *kernel = call.compiled->kernel;
+    if (UNLIKELY(kernel ? count != call.compiled->layout->count : !specialize(L, &call, count))) {
+      if (kernel && (count != call.compiled->layout->count + 1 || !ends_with_edges(L)))
+        raise_count(L, kernel->info, count);
+      count--;
+      continue;
+    }
     if (UNLIKELY(call.self->object.state->runtime.recipes) && compute_arrays(L, 2, lua_gettop(L)))
       continue;
     if (call_compiled(L, &call) != CALL_AGAIN) break;

@@ -113,14 +113,20 @@ COLD static Specialization *translate(lua_State *L, const CallStack *stack, unsi
   return found;
 }
 
-HOT Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form) {
+HOT Specialization *cached_specialization(lua_State *L, const CallStack *stack, unsigned form) {
   for (lua_Integer place = 1; lua_rawgeti(L, stack->cache, place) != LUA_TNIL; place++) {
     Specialization *found = try_top(L, stack, form);
     if (found && place > 1) move_to_front(L, stack, place);
     if (found) return found;
     lua_settop(L, stack->base - 1);
   }
-  return translate(L, stack, form);
+  lua_settop(L, stack->base - 1);
+  return NULL;
+}
+
+Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form) {
+  Specialization *found = cached_specialization(L, stack, form);
+  return found ? found : translate(L, stack, form);
 }
 
 void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,

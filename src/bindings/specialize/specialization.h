@@ -110,6 +110,9 @@ static inline CallStack map_stack(int count) {
 /* Needs the stack to end just below `base`. Any Lua code may run meanwhile. */
 Specialization *find_specialization(lua_State *L, const CallStack *stack, unsigned form);
 
+/* The same, but it gives NULL where it would have to translate. */
+Specialization *cached_specialization(lua_State *L, const CallStack *stack, unsigned form);
+
 /* For a specialization that `has_records`: puts their arrays in their places on the stack. */
 void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,
                     Stream *stream);

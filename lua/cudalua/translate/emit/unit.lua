@@ -116,9 +116,9 @@ local function render(code, indent, lines, at)
       lines[#lines + 1], at.line, at.source =
         ("#line %d%s"):format(place.line, file), place.line, place.source
     end
-    if text then
+    if text and text ~= "" then
       lines[#lines + 1], at.line = indent .. text, at.line + 1
-    else
+    elseif not text then
       render(item, #indent < 80 and indent .. "  " or indent, lines, at)
     end
   end
@@ -164,7 +164,9 @@ function Unit:body(b, leave, stream)
   local preamble = self:preamble(b, outside, stream)
   declare_stack(self, order, preamble)
   local lines = render(preamble, "  ", {}, at)
-  return table.concat(render(write_body(self, order, leave), "  ", lines, at), "\n")
+  local code = write_body(self, order, leave)
+  code[#code + 1] = at.last and { text = "", near = b.defined_at } or nil -- for the closing brace
+  return table.concat(render(code, "  ", lines, at), "\n")
 end
 
 ---The parameters' declarations, once every body is written.
