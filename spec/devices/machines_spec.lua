@@ -78,9 +78,8 @@ describe("where char is unsigned, as on aarch64", function()
     end
     -- A copy of the core, in which the files that know of char are compiled as they are there.
     local folder = support.folder()
-    local line = [[set -e; cd "$BUILD/obj"
-      others=$(find . -name '*.o' | grep -Ev "static/|codecs/|terminal/|lua_files|/($FILES)\.o")
-      objects=$(realpath $others); cd "$ROOT"; mkdir "$TO/cudalua"
+    local line = [[set -e; cd "$ROOT"; mkdir "$TO/cudalua"
+      objects=$(tr ' ' '\n' < "$BUILD/objects" | grep '\.o$' | grep -Ev "/($FILES)\.o")
       cc $(cat "$BUILD/flags") -O0 -funsigned-char -shared -o "$TO/cudalua/core.so" \
         $(find src | grep -E "/($FILES)\.c") $objects -ldl -lm]]
     local env = { BUILD = support.build, ROOT = support.root, TO = folder }
