@@ -66,12 +66,43 @@ describe("the findings of analyze", function()
     assert.same({}, analyze("sum", { grid = 1, block = 256 }, out, input, 256).findings)
   end)
 
+  it("leave out a halo, merged accesses and the wait at a grid's barrier", function()
+    local good = cuda.compile [=[
+    #include <cooperative_groups.h>
+    __global__ void halo(float *out, const float *in) {
+      __shared__ float tile[96];
+      for (int k = threadIdx.x; k < 96; k += 64) tile[k] = in[(blockIdx.x * 64 + k + 1) % 1024];
+      __syncthreads();
+      out[blockIdx.x * 64 + threadIdx.x] = tile[threadIdx.x] + tile[threadIdx.x + 32];
+    }
+    __global__ void merged(float *out, const float *in) {
+      __shared__ float tile[512];
+      int t = threadIdx.x;
+      for (int k = t; k < 512; k += 128) tile[k] = k;
+      __syncthreads();
+      out[blockIdx.x * 128 + t] = tile[4 * t] + tile[4 * t + 1] + tile[4 * t + 2] + tile[4 * t + 3];
+    }
+    __global__ void barrier(float *out, const float *in) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      out[i] = in[i];
+      cooperative_groups::this_grid().sync();
+      out[512 + i] = out[511 - i];
+    }]=]
+    for name, settings in pairs {
+      halo = { grid = 16, block = 64 },
+      merged = { grid = 16, block = 128 },
+      barrier = { grid = 4, block = 128, cooperative = true },
+    } do
+      assert.same({}, findings_of(good:kernel(name):with(settings):analyze(out, cuda.ones(1024))))
+    end
+  end)
+
   it("name what limits a low occupancy", function()
     local report = analyze("hoard", { grid = 512, block = 64, shared = 40000 }, out, input)
     support.contains(report.findings[1], "low occupancy", "40000 bytes of shared memory")
     assert.is_true(report.occupancy < 0.25)
     report = analyze("hoard", { grid = 512, block = 16, shared = 64 }, out, input)
-    support.contains(report.findings[1], "low occupancy", "blocks of 16 threads")
+    support.contains(report.findings[1], "low occupancy", "a block fills only 16 of")
   end)
 
   it("see atomics that contend across warps", function()

@@ -196,6 +196,97 @@ describe("k:tune", function()
     support.contains(warnings[1], "gives only zeros", "real or random data")
   end)
 
+  -- With WRONG, each kernel is the fastest, and gives other results.
+  local traps = cuda.compile(
+    [=[
+  #define I threadIdx.x
+  __device__ int total;
+  __global__ void reverse(float *x) { float own = x[I]; __syncthreads(); if (!WRONG) x[63 - I] = own; }
+  __global__ void highest(const float *x, int *out) { if (!WRONG) atomicMax(out, (int)x[I]); }
+  __global__ void tiny(const float *x, float *out) { if (I) out[I] = WRONG ? 0 : x[I] * 1e-9f; }
+  __global__ void far(const float *x, float *out) { out[I] = !I ? 1e30f : WRONG ? 0 : x[I]; }
+  __global__ void copy(const float *x, float *out) { out[I] = WRONG ? 0 : x[I]; }
+  __global__ void again(const float *x, float *out) { if (!WRONG) out[I] = x[I]; }
+  __global__ void count() { if (!WRONG) atomicAdd(&total, 1); }
+  struct Size { int n; };
+  __global__ void part(const float *x, float *out, int n, Size size) {
+    if (I < (WRONG ? 32 : n + size.n)) out[I] = x[I];
+  }]=],
+    { defines = { WRONG = 0 }, grid = 1, block = 64 }
+  )
+
+  local function is_rejected(name, ...)
+    local _, report = traps:kernel(name):tune({ choices = { WRONG = { 0, 1 } } }, ...)
+    local results = by_choice(report, "WRONG")
+    assert.is_nil(results[0].rejected)
+    return results[1].rejected ~= nil
+  end
+
+  local first_64 = { table.unpack(numbers, 1, 64) }
+
+  it("does not blank an array that the results depend on", function()
+    assert.is_true(is_rejected("reverse", cuda.array(first_64)))
+    assert.is_true(is_rejected("highest", cuda.array(first_64), cuda.zeros(1, "int32")))
+  end)
+
+  it("does not let huge or unwritten elements excuse the others", function()
+    assert.is_true(is_rejected("tiny", cuda.array(first_64), cuda.zeros(64)))
+    assert.is_true(is_rejected("far", cuda.array(first_64), cuda.zeros(64)))
+  end)
+
+  it("compares tables that hold the results already, and variables", function()
+    assert.is_true(is_rejected("again", first_64, { table.unpack(first_64) }))
+    assert.is_true(is_rejected "count")
+  end)
+
+  it("does not keep a choice that the data could not prove", function()
+    local warnings = support.warnings(function()
+      assert.is_false(is_rejected("copy", cuda.zeros(64), cuda.zeros(64)))
+    end)
+    assert.equal(1, #warnings)
+    assert.is_true(is_rejected("copy", cuda.array(first_64), cuda.zeros(64)))
+  end)
+
+  it("searches again for another size in a float or a struct", function()
+    local x, out = cuda.array(first_64), cuda.zeros(64)
+    assert.is_false(is_rejected("part", x, out, 2 ^ 5, { n = 0 }))
+    assert.is_true(is_rejected("part", x, out, 2 ^ 6, { n = 0 }))
+    assert.is_true(is_rejected("part", x, out, 2 ^ 5, { n = 1 }))
+  end)
+
+  it("searches again if a kernel in Lua reads another number", function()
+    local function scale(factor)
+      return cuda.kernel(function(out)
+        out[cuda.index()] = factor
+      end)
+    end
+    local factor
+    local function passes(own, other)
+      factor = other
+      local function make(choice)
+        return scale(choice.block == 64 and factor or own)
+      end
+      local options = { choices = { block = { 64, 1024 } }, make = make }
+      local _, report = scale(own):with({ block = 1024 }):tune(options, cuda.zeros(64))
+      return not by_choice(report, "block")[64].rejected
+    end
+    assert.same({ true, false }, { passes(1.5, 1.5), passes(2.5, 1.5) })
+  end)
+
+  it("does not keep a search that ran out of memory", function()
+    local failure = "not enough memory"
+    local function make(choice)
+      return choice.block == 64 and failure and error(failure) or twice
+    end
+    local function tune()
+      local options = { choices = { block = { 64, 128 } }, make = make }
+      return select(2, twice:tune(options, cuda.zeros(32), cuda.ones(32), 32))
+    end
+    assert.equal(failure, tune()[2].rejected)
+    failure = nil
+    assert.is_nil(tune()[2].rejected)
+  end)
+
   it("stops at its budget", function()
     local _, report = twice:tune({ budget = 0 }, cuda.zeros(N), cuda.array(numbers), N)
     assert.equal(1, #report)

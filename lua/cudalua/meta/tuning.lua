@@ -60,7 +60,7 @@ function Kernel:analyze(...) end
 ---@field launch? fun(choice: table): cudalua.LaunchSettings? Gives the settings for a choice, or nil to skip it.
 ---@field make? fun(choice: table): cudalua.Kernel|cudalua.Module Gives the kernel for a choice, in place of compiling with defines. A module may still be compiling.
 ---@field rtol? number A float may differ from the kernel's by `atol + rtol * abs(right)`. By default 1e-4 for `float32`.
----@field atol? number By default, `rtol` times the mean size of the array's elements.
+---@field atol? number By default, `rtol` times the usual size of the array's elements.
 ---@field budget? number Seconds after which no more candidates are tried.
 
 ---How one candidate did.

@@ -153,7 +153,7 @@ local function analyze(kernel, arguments)
     spilled = run.seconds and spilled_bytes(kernel, attributes) or 0,
     multiprocessors = core.device().multiprocessors,
     share = math.max(report.bandwidth_share or 0, report.flops_share or 0),
-    cost = counts.total_cost(launch.sites),
+    syncs_grid = (kernel.ptx or ""):find "%%envreg1" ~= nil,
   }
   local heading = ("%s on %s: a grid of %s, blocks of %s, occupancy %s"):format(
     kernel.name,

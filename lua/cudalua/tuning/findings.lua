@@ -14,7 +14,8 @@ local words = require "cudalua.tuning.words"
 ---@field spilled integer bytes of registers that each thread keeps in local memory
 ---@field multiprocessors integer
 ---@field share number the greater of its shares of peak bandwidth and FLOPS; 0 if not timed
----@field cost number
+---@field syncs_grid boolean
+---@field cost? number
 ---@field coalesced string? an array that has no stride, where a warp covers a row of it
 
 ---The sites of one kind, line and array together. `amount` and `sample` are those of the worst.
@@ -23,22 +24,48 @@ local words = require "cudalua.tuning.words"
 ---@field array cudalua.Array?
 ---@field total integer of `amount` over all lanes
 ---@field cost number
+---@field samples table<integer, integer>[] the worst of each site
 
-local WARP = 32
+local WARP, SECTOR = 32, 32
 local LEAST_SHARE = 0.05
 
+---A grid's barrier has one thread of each block wait in a loop, which is nothing to mend. It shows
+---as an atomic on memory that is neither an argument nor a variable.
+---@param facts cudalua.tuning.Facts
+---@return cudalua.tuning.Site[]
+local function without_waiting(facts)
+  local waits, kept = {}, {}
+  for _, site in ipairs(facts.syncs_grid and facts.launch.sites or {}) do
+    if site.kind == "global_atomic" and site.memory == 0 and not site.variable then
+      waits[site.file .. ":" .. site.line] = true
+    end
+  end
+  for _, site in ipairs(facts.launch.sites) do
+    local is_own = site.memory > 0 or site.variable or not waits[site.file .. ":" .. site.line]
+    kept[#kept + 1] = is_own and site or nil
+  end
+  return kept
+end
+
 ---@param launch cudalua.tuning.Trial
+---@param sites cudalua.tuning.Site[]
 ---@return table<string, cudalua.tuning.Group[]> by kind
-local function group_sites(launch)
+local function group_sites(launch, sites)
   local kinds, found = {}, {}
-  for _, site in ipairs(launch.sites) do
+  for _, site in ipairs(sites) do
     local memory = launch.memory[site.memory] or {}
     local name = site.variable or memory.name or ""
     name = name ~= "" and "`" .. name .. "`" or (site.kind:match "^%l+" .. " memory")
     local key = table.concat({ site.kind, site.file, site.line, name }, ":")
     if not found[key] then
-      found[key] =
-        { name = name, array = memory.array, file = site.file, line = site.line, worst = -1 }
+      found[key] = {
+        name = name,
+        array = memory.array,
+        file = site.file,
+        line = site.line,
+        worst = -1,
+        samples = {},
+      }
       kinds[site.kind] = kinds[site.kind] or {}
       table.insert(kinds[site.kind], found[key])
     end
@@ -48,6 +75,7 @@ local function group_sites(launch)
     end
     group.total = (group.total or 0) + site.lanes * site.amount
     group.cost = (group.cost or 0) + counts.cost(site)
+    group.samples[#group.samples + 1] = site.sample
     if site.sample and site.worst > group.worst then
       group.worst, group.amount, group.sample = site.worst, site.amount, site.sample
     end
@@ -93,13 +121,19 @@ end
 ---@type table<string, fun(groups: cudalua.tuning.Groups, facts: cudalua.tuning.Facts, say)>
 local rules = {}
 
--- A stencil's neighbours are misaligned by nature, and come from the cache.
+-- A stencil's neighbours and a tile's halo are misaligned by nature, and come from the cache.
 function rules.sectors(groups, facts, say)
   local is_read_well = {}
   for _, kind in ipairs { "global_load", "global_store" } do
     for _, group in ipairs(groups[kind]) do
       if group.excess < group.requests and group.ideal > group.requests then
         facts.coalesced, is_read_well[group.name] = group.name, kind == "global_load" or nil
+      elseif
+        kind == "global_load"
+        and group.array
+        and group.ideal * SECTOR > 1.1 * group.array.nbytes
+      then
+        is_read_well[group.name] = true
       end
     end
   end
@@ -231,15 +265,28 @@ function rules.atomics(groups, _, say)
   end
 end
 
+---@param dtype cudalua.Dtype
+---@return string # the names of the types in it, those of a struct's fields included
+local function types_in(dtype)
+  if type(dtype) == "string" then
+    return dtype
+  end
+  local names = {}
+  for i, field in ipairs(dtype.fields) do
+    names[i] = types_in(field.dtype)
+  end
+  return table.concat(names, " ")
+end
+
 function rules.precision(groups, facts, say)
   local cost, most = sum(groups.float64, "cost")
   local has_narrow = false
   for _, memory in ipairs(facts.launch.memory) do
-    local dtype = memory.array and tostring(memory.array.dtype) or ""
+    local dtype = memory.array and types_in(memory.array.dtype) or ""
     if dtype:find "float64" or dtype:find "double" or dtype:find "complex128" then
       return
     end
-    has_narrow = has_narrow or dtype:find "float" or dtype:find "complex"
+    has_narrow = has_narrow or dtype:find "float" or dtype:find "half" or dtype:find "complex"
   end
   if most and has_narrow then
     say(
@@ -282,7 +329,9 @@ function rules.occupancy(groups, facts, say)
     return
   end
   local advice, amount = "blocks of %d threads allow no more, so use 128 to 256", threads
-  if limit == "registers" then
+  if threads < WARP then
+    advice = "a block fills only %d of its warp's 32 lanes, so use 128 to 256 threads"
+  elseif limit == "registers" then
     advice, amount =
       "its %d registers a thread allow no more, so use fewer", facts.attributes.registers
   elseif limit == "shared" then
@@ -302,7 +351,9 @@ end
 ---@param facts cudalua.tuning.Facts
 ---@return string[] the worst first
 return function(facts)
-  local groups, found, sentences = group_sites(facts.launch), {}, {}
+  local sites = without_waiting(facts)
+  local groups, found, sentences = group_sites(facts.launch, sites), {}, {}
+  facts.cost = counts.total_cost(sites)
   local function say(saving, at, format, ...)
     if saving >= LEAST_SHARE * facts.cost then
       found[#found + 1] = { saving, words.place(at, facts.file) .. " " .. format:format(...) }

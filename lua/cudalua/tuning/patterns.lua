@@ -1,4 +1,5 @@
 -- Says what is wrong with the addresses of one warp's request, and how to mend it.
+local words = require "cudalua.tuning.words"
 
 local WARP, SECTOR, BANKS, WORD = 32, 32, 32, 4
 
@@ -101,10 +102,22 @@ local function is_mended(group, lowest, row, padding)
   return true
 end
 
+---Whether each lane takes 8 or 16 neighbouring bytes, in accesses that the assembler makes one.
+---@param group cudalua.tuning.Group
+---@return boolean
+local function is_merged(group)
+  local stride, taken, bytes = usual_step((steps_of(group.sample))), {}, 0
+  for _, sample in ipairs((stride == 8 or stride == 16) and group.samples or {}) do
+    local offset = select(2, steps_of(sample)) % stride
+    bytes, taken[offset] = bytes + (taken[offset] and 0 or group.amount), true
+  end
+  return bytes == stride
+end
+
 ---@param group cudalua.tuning.Group
 ---@return boolean # false where a wide access takes more wavefronts only because lanes are idle
 function patterns.has_conflict(group)
-  return not is_mended(group, 0, 1, 0)
+  return not is_mended(group, 0, 1, 0) and not is_merged(group)
 end
 
 ---A stride that changes from one request to the next, as in a tree of sums, is not that of rows.
@@ -112,7 +125,7 @@ end
 ---@return string how, string advice
 function patterns.shared(group)
   local steps, lowest = steps_of(group.sample)
-  local stride, size = usual_step(steps), group.amount
+  local stride, size, has_runs = usual_step(steps), group.amount, false
   if not stride then
     return "with bank conflicts", "spread the lanes of a warp over the 32 banks of 4 bytes"
   elseif stride <= size then -- runs of neighbours, whose rows collide
@@ -121,18 +134,18 @@ function patterns.shared(group)
     while steps[width] and steps[width] <= size do
       width = width + 1
     end
-    stride = stride + (width - 1) * size
+    stride, has_runs = stride + (width - 1) * size, true
   end
   local how = ("with bank conflicts, at a stride of %d bytes"):format(stride)
   local has_rows = stride >= 4 * size and group.excess >= 0.75 * group.worst * group.requests
   for padding = math.max(size, WORD), has_rows and BANKS * WORD or 0, math.max(size, WORD) do
     if is_mended(group, lowest, stride, padding) then
-      return how,
-        ("pad each row from %d to %d elements of %d bytes"):format(
-          stride // size,
-          (stride + padding) // size,
-          size
-        )
+      local pad = ("pad each row from %d to %d elements of %s"):format(
+        stride // size,
+        (stride + padding) // size,
+        words.counted(size, "byte")
+      )
+      return how, has_runs and "make the block 32 threads wide, or " .. pad or pad
     end
   end
   return how, "let neighbouring lanes take neighbouring elements"

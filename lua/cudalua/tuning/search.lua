@@ -159,6 +159,7 @@ end
 ---@param rows cudalua.tuning.Row[]
 ---@param own cudalua.tuning.Row
 ---@return "budget"|"interrupt"|nil stopped
+---@return boolean is_weak the data could not show a wrong candidate
 return function(candidates, arguments, rows, own)
   local self =
     setmetatable({ candidates = candidates, arguments = arguments, rows = rows, own = own }, Search)
@@ -172,5 +173,6 @@ return function(candidates, arguments, rows, own)
   if not ok and not trial.is_interrupt(result) then
     error(result, 0)
   end
-  return not ok and "interrupt" or not result and "budget" or nil
+  return not ok and "interrupt" or not result and "budget" or nil,
+    self.reference ~= nil and not self.reference.is_telling
 end

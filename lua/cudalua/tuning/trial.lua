@@ -12,6 +12,7 @@ local core = require "cudalua.core"
 ---@field has_grid boolean
 ---@field has_shared boolean
 ---@field memory cudalua.tuning.Memory[]
+---@field inputs table<integer, any> the arguments, and then what a kernel in Lua reads elsewhere
 ---@field sites cudalua.tuning.Site[]? for "count"
 
 local trial = {}
@@ -76,6 +77,26 @@ end
 function trial.is_interrupt(message)
   message = tostring(message)
   return (message:find "interrupted!?$" or message:find " was interrupted") ~= nil
+end
+
+local MISHAPS = {
+  "out of [%a ]*memory",
+  "not enough memory",
+  "OUT_OF_MEMORY",
+  "CUDA_ERROR_UNKNOWN",
+  "^[^\n]*stack overflow",
+}
+
+---Whether an error may say more about the moment than about the kernel.
+---@param message any
+---@return boolean
+function trial.is_mishap(message)
+  for _, pattern in ipairs(MISHAPS) do
+    if tostring(message):find(pattern) then
+      return true
+    end
+  end
+  return false
 end
 
 ---Runs the kernel, and waits for any error that it reports.

@@ -31,7 +31,26 @@ local function spell(value)
   return "{" .. table.concat(table.move(named, 1, #named, #items + 1, items), ", ") .. "}"
 end
 
----The code, the launch and the sizes of a call. Floats are taken to be data.
+---What may be a size or a mode in an argument. Floats are taken to be data, but for whole ones such
+---as `2^20`.
+---@param value any
+---@param seen table<table, true>
+---@return any
+local function sizes_in(value, seen)
+  if type(value) ~= "table" or seen[value] then
+    return type(value) == "number" and math.tointeger(value)
+      or type(value) == "boolean" and tostring(value)
+      or ""
+  end
+  local sizes = {}
+  seen[value] = true
+  for key, item in next, value do
+    sizes[key] = sizes_in(item, seen)
+  end
+  return sizes
+end
+
+---The code, the launch and the sizes of a call, and which of its arrays are the same.
 ---@param kernel cudalua.Kernel
 ---@param launch cudalua.tuning.Trial
 ---@param arguments table
@@ -39,16 +58,20 @@ end
 local function identity(kernel, launch, arguments)
   local parts =
     { kernel.name, kernel.ptx or "", spell { launch.grid, launch.block, launch.shared } }
-  for _, memory in ipairs(launch.memory) do
+  local first = {}
+  for i, memory in ipairs(launch.memory) do
     local array = type(memory.given) ~= "number" and memory.array
-    parts[#parts + 1] = array and spell { tostring(array.dtype), array.shape, array.strides } or nil
+    if array then
+      first[memory.given] = first[memory.given] or i
+      parts[#parts + 1] =
+        spell { tostring(array.dtype), array.shape, array.strides, first[memory.given] }
+    end
   end
-  for i = 1, arguments.n do
-    local value = arguments[i]
-    parts[#parts + 1] = (math.type(value) == "integer" or type(value) == "boolean")
-        and tostring(value)
-      or ""
+  local captured = {} -- they may be all that tells two candidates apart
+  for i, value in pairs(launch.inputs) do
+    captured[i] = i > arguments.n and type(value) == "number" and ("%q"):format(value) or nil
   end
+  parts[#parts + 1] = spell { sizes_in(arguments, {}), captured }
   return table.concat(parts, "\0")
 end
 
@@ -127,6 +150,9 @@ local function remember(key, arguments, rows, own)
   local parts = {}
   for i = 0, #rows do
     local row = rows[i] or own
+    if trial.is_mishap(row.rejected) then
+      return
+    end
     parts[i + 1] = ROW:pack(row.seconds or -1, row.cost or -1, row.rejected or "")
   end
   core.trial.remember(key, table.concat(parts))
@@ -137,6 +163,7 @@ local NOTES = {
   emulator = "The emulator cannot time; they are verified, and ranked by a cost from the counts.",
   budget = "The budget ran out; this is the best so far.",
   interrupt = "Interrupted; this is the best so far.",
+  weak = "These data cannot show a wrong candidate, so the choice is not kept.",
   cached = "From the cache.",
   own = "No candidate beats the kernel as it was, so it is returned.",
 }
@@ -187,12 +214,26 @@ local function make_report(rows, own, notes)
   })
 end
 
+---Puts in place of each table the array that the kernel gets for it, which can be blanked.
+---@param launch cudalua.tuning.Trial
+---@param arguments table
+local function replace_tables(launch, arguments)
+  for _, memory in ipairs(launch.memory) do
+    for i = 1, type(memory.given) == "table" and arguments.n or 0 do
+      if rawequal(arguments[i], memory.given) then
+        arguments[i] = memory.array
+      end
+    end
+  end
+end
+
 ---@param kernel cudalua.Kernel
 ---@param options any
 ---@param arguments table
 ---@return cudalua.Kernel, cudalua.Tuning
 local function tune(kernel, options, arguments)
   local candidates = list_candidates(kernel, options, function()
+    replace_tables(trial.call("describe", kernel, arguments), arguments)
     return trial.call("describe", kernel, arguments)
   end)
   local rows, own, notes = {}, { kernel = kernel }, {}
@@ -203,16 +244,17 @@ local function tune(kernel, options, arguments)
   if not rows[1] then
     core.raise "k:tune: launch returned nil for every choice, so there is nothing to try"
   end
-  local key, outcome = cache_key(candidates, arguments, rows), "cached"
+  local key, outcome, is_weak = cache_key(candidates, arguments, rows), "cached", false
   if not recall(key, candidates, arguments, rows, own) then
-    outcome = require "cudalua.tuning.search"(candidates, arguments, rows, own)
-    if outcome ~= "interrupt" then
+    outcome, is_weak = require "cudalua.tuning.search"(candidates, arguments, rows, own)
+    if outcome ~= "interrupt" and not is_weak then
       remember(key, arguments, rows, own)
     end
   end
   local best = winner(rows, own)
   notes[#notes + 1] = core.backend() == "emulator" and NOTES.emulator or nil
   notes[#notes + 1] = NOTES[outcome]
+  notes[#notes + 1] = is_weak and NOTES.weak or nil
   notes[#notes + 1] = best == own and NOTES.own or nil
   local report = make_report(rows, own, notes)
   if report[1] and report[1].rejected and outcome ~= "interrupt" then

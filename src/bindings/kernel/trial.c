@@ -181,6 +181,15 @@ static void push_sites(lua_State *L, const Launch *launch, const Counting *count
   }
 }
 
+/* Above its arguments, a kernel in Lua has all that it reads from upvalues, globals and fields. */
+static void push_inputs(lua_State *L, const Temporaries *temporaries) {
+  lua_newtable(L);
+  for (int index = FIRST_ARGUMENT; index < temporaries->values; index++) {
+    lua_pushvalue(L, index);
+    lua_rawseti(L, -2, index - FIRST_ARGUMENT + 1);
+  }
+}
+
 /* Gives the counts, for TRIAL_COUNT. */
 static const Counting *carry_out(lua_State *L, Trial trial, BoundLaunch *bound) {
   const Counting *counting = NULL;
@@ -207,6 +216,8 @@ void finish_trial(lua_State *L, Trial trial, BoundLaunch *bound, const Temporari
   set_boolean(L, "has_shared", bound->settings->has_shared);
   push_memory(L, bound, temporaries);
   lua_setfield(L, -2, "memory");
+  push_inputs(L, temporaries);
+  lua_setfield(L, -2, "inputs");
   if (!counting) return;
   push_sites(L, &bound->launch, counting, !bound->arguments.layout->info);
   lua_setfield(L, -2, "sites");
