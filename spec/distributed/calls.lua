@@ -125,7 +125,13 @@ function checks.numbers()
   assert.equal(size * ((1 << 60) + 1), w:allreduce((1 << 60) + 1))
   assert.equal(size - 0.5, w:allreduce(rank == 0 and 0.5 or 1))
   assert.equal((size - 1) / 2, w:allreduce(rank, "mean"))
+  assert.equal(2.0 ^ 62, w:allreduce(1 << 62, "mean"))
   assert.equal(size - 1, w:broadcast(rank, size - 1))
+  assert.equal(cuda.complex(size, 2 * size), w:allreduce(cuda.complex(1, 2)))
+  assert.equal(cuda.complex(1, 0), w:broadcast(cuda.complex(1, rank)))
+  support.fails(function()
+    w:allreduce(cuda.complex(1, 2), "max")
+  end, "complex numbers have no max")
   w:barrier()
 end
 
@@ -159,6 +165,17 @@ function checks.ring()
     local a = cuda.full(5, rank + 7)
     assert.equal(35, (rank == 0 and w:send(a, 1) or w:receive(a, 0)):sum())
   end
+end
+
+function checks.overlaps()
+  local rows, total = cuda.array { { rank }, { 7 } }, cuda.zeros(1)
+  w:group(function()
+    w:receive(rows[1], last_rank)
+    w:send(rows[1], next_rank)
+    w:allreduce(cuda.ones(1), "max", { out = rows[2] })
+    w:allreduce(rows[2], { out = total })
+  end)
+  assert.same({ { { last_rank }, { 1 } }, 7 * size }, { rows:totable(), total[1] })
 end
 
 function checks.streams()

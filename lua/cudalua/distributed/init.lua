@@ -2,7 +2,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local find_place = require "cudalua.distributed.launchers"
-local wrap = require "cudalua.distributed.world"
+local wrap = require("cudalua.distributed.world").wrap
 
 local USUAL_TIMEOUT = 300
 local ID_BYTES = 128
@@ -44,8 +44,8 @@ function distributed.world(...)
   if place.here then
     core.device(place.here % #core.devices()):use()
   end
-  world = open(name, place.rank, place.size, timeout, nil, place.address)
-  communicator = wrap(world)
+  local opened = open(name, place.rank, place.size, timeout, nil, place.address)
+  communicator, world = wrap(opened), opened
   return communicator
 end
 

@@ -126,7 +126,7 @@ end
 ---@param operation string
 ---@return any
 function reducing.fold(numbers, operation)
-  local total = numbers[1]
+  local total = operation == "mean" and numbers[1] * 1.0 or numbers[1] -- integers would wrap
   for i = 2, #numbers do
     local x = numbers[i]
     if operation == "min" or operation == "max" then

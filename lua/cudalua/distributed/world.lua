@@ -3,13 +3,15 @@
 local Batch = require "cudalua.distributed.batch"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local cuda = require "cudalua"
 local reducing = require "cudalua.distributed.reducing"
 
 local ops = core.ops
 
 local OPERATIONS = { "sum", "prod", "min", "max", "mean" }
 local REDUCING_KEYS = { "op", "out" }
-local NUMBER = "i8i8d" -- its kind, and its value as an integer and as a float
+local NUMBER = "i8i8dd" -- its kind, its value as an integer, and its real and imaginary parts
+local INTEGER, FLOAT, COMPLEX = 1, 2, 3
 
 ---@class cudalua.distributed.World
 ---@field rank integer
@@ -23,8 +25,10 @@ local NUMBER = "i8i8d" -- its kind, and its value as an integer and as a float
 ---@field kind string
 ---@field peer? integer of a send or a receive
 ---@field array cudalua.Array
+---@field only_writes? boolean
+---@field out? cudalua.Array which it writes
 ---@field describe fun(): string
----@field add fun(batch: cudalua.distributed.Batch)
+---@field add fun(batch: cudalua.distributed.Batch, array: cudalua.Array)
 
 ---@type table<cudalua.Communicator, cudalua.distributed.World>
 local worlds = setmetatable({}, { __mode = "k" })
@@ -73,6 +77,40 @@ local function copy_own(batch, name, calls)
   end
 end
 
+---The calls of a group run at once, so one that reads what another writes is given a copy.
+---@param batch cudalua.distributed.Batch
+---@param calls cudalua.distributed.Call[]
+local function copy_overwritten(batch, calls)
+  local uses, copied = {}, {}
+  local function add(each, array, writes)
+    local first, last = core.nccl.span(array)
+    uses[#uses + 1] = { call = each, writes = writes, first = first, last = last }
+  end
+  for _, each in ipairs(calls) do
+    if not each.only_writes then
+      add(each, each.array, false)
+    end
+    if each.out then
+      add(each, each.out, true)
+    end
+  end
+  table.sort(uses, function(a, b)
+    return a.first < b.first
+  end)
+  for i, use in ipairs(uses) do
+    for j = i + 1, #uses do
+      local other = uses[j]
+      if other.first >= use.last then
+        break
+      end
+      local reader = use.writes and other.call or use.call
+      if use.writes ~= other.writes and use.call ~= other.call and not copied[reader] then
+        reader.array, copied[reader] = batch:temporary(call.copied(reader.array)), true
+      end
+    end
+  end
+end
+
 ---@param world cudalua.distributed.World
 ---@param calls cudalua.distributed.Call[]
 local function start(world, name, calls)
@@ -80,9 +118,12 @@ local function start(world, name, calls)
     require "cudalua.distributed.agreement"(world, name, calls)
   end
   local batch <close> = Batch.new(world)
+  if calls[2] then
+    copy_overwritten(batch, calls)
+  end
   for _, each in ipairs(calls) do
     if each.peer ~= world.rank then
-      each.add(batch)
+      each.add(batch, each.array)
     elseif not batch.has_own then
       batch.has_own = copy_own(batch, name, calls) or true
     end
@@ -126,35 +167,38 @@ local function part_shape(world, name, a)
   return shape
 end
 
+---@param value any
+---@return boolean
+local function is_number(value)
+  return type(value) == "number" or core.class_of(value) == "complex"
+end
+
 ---Every rank's number, exactly.
----@return number[]
+---@return (number|cudalua.Complex)[]
 local function gather_numbers(world, name, text, number)
   if world.calls then
     call.fail(name, "it must wait for the other ranks, so it cannot be in a group")
   end
-  local is_integer = math.type(number) == "integer"
-  local bytes = NUMBER:pack(is_integer and 1 or 0, is_integer and number or 0, number)
+  local bytes = math.type(number) == "integer" and NUMBER:pack(INTEGER, number, 0, 0)
+    or type(number) == "number" and NUMBER:pack(FLOAT, 0, number, 0)
+    or NUMBER:pack(COMPLEX, 0, number.re, number.im)
   local own <close> = core.frombytes(bytes, { dtype = "uint8", device = world.device })
   local all <close> = call.scratch(own, "uint8", { world.size * #bytes })
-  start(
-    world,
-    name,
+  start(world, name, {
     {
-      {
-        array = own,
-        describe = function()
-          return text
-        end,
-        add = function(batch)
-          batch:add("allgather", own, all, 0)
-        end,
-      },
-    }
-  )
+      array = own,
+      describe = function()
+        return text
+      end,
+      add = function(batch)
+        batch:add("allgather", own, all, 0)
+      end,
+    },
+  })
   local numbers, gathered = {}, all:tobytes()
   for rank = 1, world.size do
-    local kind, integer, float = NUMBER:unpack(gathered, (rank - 1) * #bytes + 1)
-    numbers[rank] = kind == 1 and integer or float
+    local kind, integer, re, im = NUMBER:unpack(gathered, (rank - 1) * #bytes + 1)
+    numbers[rank] = kind == INTEGER and integer or kind == FLOAT and re or cuda.complex(re, im)
   end
   return numbers
 end
@@ -162,7 +206,8 @@ end
 local function reduce(name, self, a, ...)
   local world, options = check_self(name, self), call.named(name, REDUCING_KEYS, 1, ...)
   local operation = call.choice(name, options, "op", OPERATIONS)
-  if type(a) == "number" and name == "allreduce" and options.out == nil then
+  if is_number(a) and name == "allreduce" and options.out == nil then
+    reducing.result_type(name, type(a) == "number" and "float64" or "complex128", operation)
     return reducing.fold(
       gather_numbers(world, name, ("allreduce (%s) of a number"):format(operation), a),
       operation
@@ -175,11 +220,12 @@ local function reduce(name, self, a, ...)
   submit(world, {
     kind = name,
     array = a,
+    out = out,
     describe = function()
       return ("%s (%s) of %s"):format(name, operation, array_text(a))
     end,
-    add = function(batch)
-      reducing.add(batch, name, name, a, out, operation)
+    add = function(batch, array)
+      reducing.add(batch, name, name, array, out, operation)
     end,
   })
   return out
@@ -204,11 +250,12 @@ local function moving(name, shape_of, add)
     submit(world, {
       kind = name,
       array = a,
+      out = out,
       describe = function()
         return name .. " of " .. array_text(a)
       end,
-      add = function(batch)
-        local from = batch:source(a)
+      add = function(batch, array)
+        local from = batch:source(array)
         add(batch, from, batch:target(out, a.dtype, from))
       end,
     })
@@ -251,18 +298,20 @@ function methods.broadcast(self, a, root, ...)
   local world = check_self(name, self)
   refuse_surplus(name, ...)
   root = root == nil and 0 or check_rank(name, "the root", world, root)
-  if type(a) == "number" then
+  if is_number(a) then
     return gather_numbers(world, name, "broadcast of a number from rank " .. root, a)[root + 1]
   end
   ops.inspect(name, "the argument", a)
   submit(world, {
     kind = name,
     array = a,
+    out = world.rank ~= root and a or nil,
+    only_writes = world.rank ~= root,
     describe = function()
       return ("broadcast of %s from rank %d"):format(array_text(a), root)
     end,
-    add = function(batch)
-      local packed = world.rank == root and batch:source(a) or batch:target(a)
+    add = function(batch, array)
+      local packed = world.rank == root and batch:source(array) or batch:target(a)
       batch:add(name, packed, packed, root)
     end,
   })
@@ -279,13 +328,15 @@ for _, name in ipairs { "send", "receive" } do
       kind = name,
       peer = rank,
       array = a,
+      out = name == "receive" and a or nil,
+      only_writes = name == "receive",
       describe = function()
         return array_text(a)
       end,
-      add = function(batch)
+      add = function(batch, array)
         batch:add(
           name,
-          name == "send" and batch:source(a),
+          name == "send" and batch:source(array),
           name == "receive" and batch:target(a),
           rank
         )
@@ -363,8 +414,10 @@ end
 
 ---@param world cudalua.distributed.World
 ---@return cudalua.Communicator
-return function(world)
+local function wrap(world)
   local self = setmetatable({}, Communicator)
   worlds[self] = world
   return self
 end
+
+return { wrap = wrap, metatable = Communicator, methods = methods }

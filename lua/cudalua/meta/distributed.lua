@@ -38,7 +38,7 @@ function Communicator:share(n) end
 
 ---Combines the ranks' arrays, element by element, and gives every rank the result. A number gives a
 ---number, for which it waits.
----@param a cudalua.Array|number
+---@param a cudalua.Array|number|cudalua.Complex
 ---@param op? cudalua.RankOperation By default, "sum".
 ---@param options? { out: cudalua.Array? } `out` may be `a`.
 ---@return any
@@ -64,7 +64,7 @@ function Communicator:allgather(a, options) end
 function Communicator:alltoall(a, options) end
 
 ---Overwrites the array with that of the root, and returns it. For a number, it gives the root's.
----@param a cudalua.Array|number
+---@param a cudalua.Array|number|cudalua.Complex
 ---@param root? integer By default, 0.
 ---@return any
 function Communicator:broadcast(a, root) end

@@ -66,6 +66,14 @@ static int is_contiguous(lua_State *L) {
   return 1;
 }
 
+/* span(a) -> the address of its lowest byte, and that after its highest */
+static int span(lua_State *L) {
+  Access access = array_access(check_array(L, 1), false);
+  lua_pushinteger(L, (lua_Integer)access.address);
+  lua_pushinteger(L, (lua_Integer)(access.address + access.size));
+  return 2;
+}
+
 /* set_timeout(communicator, seconds) */
 static int set_timeout(lua_State *L) {
   communicator_set_timeout(check_communicator(L), luaL_checknumber(L, 2));
@@ -120,6 +128,7 @@ void open_communicators(lua_State *L) {
                                        {"exchange", exchange},
                                        {"is_checked", is_checked},
                                        {"is_contiguous", is_contiguous},
+                                       {"span", span},
                                        {NULL, NULL}};
   define_class(L, &communicator_class);
   luaL_newlib(L, functions);
