@@ -72,7 +72,7 @@ local function make_pass(kind, complex, shape, group, length_of, is_real)
   return pass
 end
 
----The passes, in order. The real side of a real transform comes first or last, and has its last axis.
+---The passes, in order. The real side of a real transform comes first or last, with its last axis.
 ---@param kind cudalua.fft.Kind
 ---@param type cudalua.Scalar The input's.
 ---@param shape integer[] The input's. It becomes the result's.
