@@ -59,7 +59,7 @@ bench.row("Lua kernel: path tracer, 1080p", function()
     ours = bench.wall(3, in_lua),
     bare = bench.wall(3, recursive),
     others = { ["CUDA C with a loop"] = bench.wall(3, looping) },
-    targets = { { "bare", at_most = 1.1 }, { "CUDA C with a loop" } },
+    targets = { { "bare", "CUDA C with a loop", at_most = 1.1 } },
     check = function()
       for _, launch in ipairs { in_lua, recursive, looping } do
         image:assign(-1)

@@ -1,7 +1,9 @@
 /* Finds the specialization for a call. */
 #include "bindings/specialize/specialization.h"
 
-static void push_other_input(lua_State *L, int constants, const Input *input, int i) {
+/* Kept out of line, so that the usual inputs take few lines of the cache. */
+__attribute__((noinline)) static void push_other_input(lua_State *L, int constants,
+                                                       const Input *input, int i) {
   switch (input->source) {
   case FROM_LENGTH: lua_len(L, input->parent_at); break;
   case FROM_METATABLE:
@@ -60,7 +62,7 @@ static inline bool suits(lua_State *L, int constants, const Input *input, int i)
   if (input->identity) return lua_topointer(L, input->at) == input->identity;
   if (input->pinned) return equals_constant(L, constants, input, i);
   if (input->source == FROM_FUNCTION) return true; /* a cache is for one function's code */
-  if (input->records) return !lua_isnil(L, input->at);
+  if (UNLIKELY(input->source == FROM_RECORDS)) return !lua_isnil(L, input->at);
   if (input->type.kind == VALUE_ARRAY &&
       is_like_usual_array(test_array(L, input->at), &input->type))
     return true;

@@ -6,9 +6,9 @@
 
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local builtins = require "cudalua.translate.library.builtins"
-local bytecode = require "cudalua.translate.frontend.bytecode"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.translate.infer.dtypes"
+local samples = require "cudalua.translate.infer.samples"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -41,6 +41,8 @@ local views = require "cudalua.translate.infer.views"
 local Inputs = {}
 Inputs.__index = Inputs
 
+local parameter = samples.parameter
+
 local MAX_INPUTS = 1000
 
 function Inputs.new(decisions)
@@ -63,12 +65,6 @@ function Inputs:decided(input, decision)
   return decisions and decisions[decision]
 end
 
-local function parameter(input, role, type_name, name, low, high)
-  local node = { kind = "scalar", op = "parameter", type = type_name, input = input, role = role }
-  node.name, node.low, node.high = name, low, high
-  return node
-end
-
 ---A parameter that the launch itself supplies.
 ---@param role "error_buffer"|"messages"|"limit"|"seed"|"sequence"|"replay"
 function Inputs:supplied(role, name, high, axis)
@@ -87,105 +83,6 @@ end
 
 function Inputs:dtype(description)
   return dtypes.intern(self.dtypes, description)
-end
-
-function Inputs:view(input, class)
-  local view = { kind = "view", name = input.name, extents = {}, strides = {} }
-  view.dtype, view.wide, view.in_bytes = self:dtype(class.dtype), class.wide, class.in_bytes
-  view.pointer, view.offset = parameter(input, "memory", "pointer", input.name), values.ZERO
-  view.pointer.pointee = class.in_bytes and dtypes.BYTE or view.dtype
-  local longest = class.wide and math.maxinteger or values.SMALL
-  local farthest = class.wide and math.maxinteger or 0x7fffffff
-  for axis = 1, class.ndim do
-    local suffix = class.ndim > 1 and axis or ""
-    local extent =
-      parameter(input, "extent", "integer", input.name .. "_size" .. suffix, 0, longest)
-    local stride =
-      parameter(input, "stride", "integer", input.name .. "_stride" .. suffix, -farthest, farthest)
-    extent.axis, stride.axis = axis, axis
-    view.extents[axis], view.strides[axis] = extent, stride
-  end
-  for back = 0, class.dense_axes - 1 do
-    view.strides[class.ndim - back] = back == 0 and values.ONE or view.extents[class.ndim]
-  end
-  return view
-end
-
--- By their bytecode, so that a translation that restarts need not read it again.
-local prototypes = setmetatable({}, { __mode = "v" })
-
-function Inputs.prototype(_, fn)
-  local code = core.translated.code(fn)
-  local proto = prototypes[code] or bytecode.read(fn)
-  prototypes[code] = proto
-  return proto
-end
-
-local function lua_function(input, proto)
-  local fn = values.map(proto.upvalues, function(upvalue, position)
-    return { kind = "upvalue", owner = input, position = position, name = upvalue.name }
-  end)
-  fn.kind, fn.proto, fn.input, fn.name = "function", proto, input, input.name
-  return fn
-end
-
-local function scalar(input, class)
-  if input.pinned then
-    return values.constant(input.sample)
-  elseif class.kind == "integer" then
-    local high = class.wide and math.maxinteger or values.SMALL
-    local low = class.wide and math.mininteger or -high
-    return parameter(input, "value", "integer", input.name, low, high)
-  end
-  return parameter(input, "value", class.kind == "float" and "number" or "boolean", input.name)
-end
-
-function Inputs:interpret(input)
-  local sample = input.sample
-  local builtin = builtins.find(sample)
-  if builtin then
-    input.pinned = true
-    return builtin.library
-        and { kind = "host", input = input, name = input.name, library = builtin.name }
-      or builtin
-  end
-  local class = core.translated.classify(sample, input.inspection == "lists")
-  local kind = class.kind
-  if kind == "integer" or kind == "float" or kind == "boolean" then
-    return scalar(input, class)
-  elseif kind == "array" then
-    return self:view(input, class)
-  elseif kind == "list" then
-    local widens = class.dtype.name == "int64" and self:decided(input, "holds_floats")
-    if widens and class.wide then
-      local message = "'%s' is given a float, which would round its large integers; keep them in a "
-        .. "list of their own"
-      values.refuse(message, input.name)
-    end
-    input.upload, class.wide = widens and "float64" or class.dtype.name, false
-    class.dtype = core.translated.layout(input.upload)
-    return self:view(input, class)
-  elseif kind == "table" then
-    return { kind = "host", input = input, name = input.name }
-  elseif kind == "complex" then
-    return { kind = "complex", input = input, name = input.name }
-  elseif kind == "function" then
-    return lua_function(input, self:prototype(sample))
-  elseif kind == "texture" then
-    local handle = parameter(input, "memory", "integer", input.name)
-    return {
-      kind = "texture",
-      handle = handle,
-      ndim = class.ndim,
-      dtype = self:dtype(class.dtype),
-      name = input.name,
-    }
-  elseif sample == nil then
-    return { kind = "nil", name = input.name }
-  elseif type(sample) == "string" then
-    return values.constant(sample)
-  end
-  return { kind = "foreign", noun = core.describe(sample), sample = sample, name = input.name }
 end
 
 function Inputs:register(input, sample)
@@ -225,16 +122,13 @@ end
 -- A table or a function has one value, by however many paths it is reached. Every call then checks
 -- that those paths still lead to one object.
 function Inputs:value_of(b, input)
-  local value = self:interpret(input)
+  local value = samples.value(self, input)
   if value.kind ~= "host" and value.kind ~= "function" or self:decided(input, "uploaded") then
     return value
   end
   local first = self.objects[input.sample] or value
   self.objects[input.sample] = first
-  if
-    first ~= value
-    and not (value.library or first.input.source == "constant" and input.source == "constant")
-  then
+  if first ~= value and not value.library then
     self:same(b, input, first.input)
   end
   return first
@@ -315,12 +209,8 @@ function Inputs:field(b, host, key)
   local name = type(key) == "number" and ("%s[%d]"):format(owner.name, key)
     or is_global and key
     or owner.name .. "." .. key
-  return self:read_from(
-    b,
-    owner,
-    ("[%q]"):format(key),
-    { source = "field", key = key, name = name }
-  )
+  local input = { source = "field", key = key, name = name }
+  return self:read_from(b, owner, ("[%q]"):format(key), input)
 end
 
 function Inputs:raw_field(b, host, key)
@@ -348,6 +238,10 @@ function Inputs:same(b, first, second)
   end
   local input = { source = "sameness", index = second.position, other = second.sample }
   return self:read_from(b, first, "==" .. second.path, input)
+end
+
+function Inputs.prototype(_, fn)
+  return samples.prototype(fn)
 end
 
 ---Gives a list of records the input and the parameters for its array.

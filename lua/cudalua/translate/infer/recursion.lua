@@ -8,8 +8,7 @@
 
 local Join = require "cudalua.translate.infer.join"
 local arithmetic = require "cudalua.translate.infer.arithmetic"
-local choices = require "cudalua.translate.infer.choices"
-local core = require "cudalua.core"
+local sign = require "cudalua.translate.infer.signature"
 local structure = require "cudalua.translate.infer.structure"
 local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
@@ -19,103 +18,12 @@ local USUAL_DEPTH = 128
 
 local recursion = {}
 
-local function sorted(list)
-  table.sort(list)
-  return table.concat(list, ",")
-end
-
-local function layout_of(view)
-  return ("%p %d"):format(view.dtype, #view.extents)
-end
-
-local function is_function(value)
-  return value.kind == "function"
-end
-
--- The outline of a table from outside that holds only numbers, such as a vector; otherwise nil.
-local function flat_outline(sample)
-  local fields = {}
-  for key, field in next, sample do
-    if type(field) ~= "number" then
-      return nil
-    end
-    fields[#fields + 1] = ("%s=number"):format(key)
-  end
-  return ("%p{%s}"):format(core.translated.metatable(sample), sorted(fields))
-end
-
-local OUTLINES = {}
-
--- A string that tells values of different structure apart.
-local function outline(b, value, seen)
-  if seen[value] then
-    return "again"
-  end
-  seen[value] = true
-  local text = OUTLINES[value.kind] and OUTLINES[value.kind](b, value, seen)
-  seen[value] = nil
-  return text or ("%s %s"):format(value.kind, value.value or ("%p"):format(value.class or value))
-end
-
-function OUTLINES.scalar(_, scalar)
-  return scalar.type == "boolean" and "boolean" or "number"
-end
-
-OUTLINES["nil"] = function()
-  return "nil"
-end
-
-function OUTLINES.view(_, view)
-  return layout_of(view)
-end
-
-function OUTLINES.host(_, host)
-  return flat_outline(host.input.sample)
-end
-
-function OUTLINES.record(_, record)
-  return flat_outline(record.class.samples[1])
-end
-
-function OUTLINES.choice(b, choice, seen)
-  local distinct = {}
-  for _, case in ipairs(choice) do
-    local text = outline(b, case.value, seen)
-    distinct[#distinct + 1], distinct[text] = not distinct[text] and text or nil, true
-  end
-  return sorted(distinct)
-end
-
-function OUTLINES.table(b, reference, seen)
-  local contents = b:contents(reference)
-  local fields = values.map(contents.keys, function(key)
-    return ("%s=%s"):format(key, outline(b, contents.fields[key], seen))
-  end)
-  local metatable = contents.metatable
-  return ("%p{%s}"):format(metatable and metatable.input and metatable.input.sample, sorted(fields))
-end
-
--- Of a closure's variables only the functions count, as the others are the same in each call.
-OUTLINES["function"] = function(b, fn, seen)
-  local held = values.map(fn, function(cell)
-    local value = cell.kind == "table" and b:contents(cell).fields.value
-    return value and choices.may(value, is_function) and outline(b, value, seen) or ""
-  end)
-  return ("%p(%s)"):format(fn.class or fn, table.concat(held, ","))
-end
-
 ---The unfinished call that this one repeats, if there is one. Else nil, and for a function that is
 ---known to call itself, the signature by which a repeat of this call is found.
 ---@return cudalua.translate.Frame?, string?
 function recursion.find(b, fn, arguments)
   local identity = fn.class or fn
-  local signature = b.inputs.recursive[identity]
-    and table.concat(
-      values.map({ fn, table.unpack(arguments) }, function(value)
-        return outline(b, value, {})
-      end),
-      ";"
-    )
+  local signature = b.inputs.recursive[identity] and sign(b, { fn, table.unpack(arguments) })
   local frame = b.frame
   while frame do
     if frame.identity == identity and not frame.signature then
@@ -209,14 +117,14 @@ end
 
 ---Notes that whole elements like this one are overwritten, if that is within a recursion.
 function recursion.note_replaced(b, view)
-  if first_serial(b.frame) < math.huge and not b.inputs.replaced[layout_of(view)] then
-    b.inputs.replaced[layout_of(view)], b.unstable = true, b.place
+  if first_serial(b.frame) < math.huge and not b.inputs.replaced[sign(b, { view })] then
+    b.inputs.replaced[sign(b, { view })], b.unstable = true, b.place
   end
 end
 
 -- A call cannot keep the old numbers of an element that its callers hold, so they must not use it.
 local function unless_replaced(b, view)
-  if views.is_part(view) and b.inputs.replaced[layout_of(view)] then
+  if views.is_part(view) and b.inputs.replaced[sign(b, { view })] then
     view = values.copy(view)
     view.offset = b:op("lost", "integer", view.offset)
   end
