@@ -97,6 +97,18 @@ describe("the findings of analyze", function()
     end
   end)
 
+  it("do not blame a kernel in Lua for its guard, nor name the translation's lines", function()
+    local rows = cuda.kernel(function(a, n)
+      local i, j = cuda.index()
+      a[i][j] = i % n
+    end)
+    local report = rows:analyze(cuda.zeros { 2000, 3 }, 7)
+    assert.same({}, findings_of(report))
+    for _, line in ipairs(report.lines) do
+      support.contains(line.file, "findings_spec.lua")
+    end
+  end)
+
   it("name what limits a low occupancy", function()
     local report = analyze("hoard", { grid = 512, block = 64, shared = 40000 }, out, input)
     support.contains(report.findings[1], "low occupancy", "40000 bytes of shared memory")

@@ -239,6 +239,15 @@ describe("k:tune", function()
     assert.is_true(is_rejected "count")
   end)
 
+  it("finds the first and the number of wrong elements in a long array", function()
+    local compare = require "cudalua.tuning.compare"
+    local right = cuda.ones { 3, 100000 }
+    local got = right:copy()
+    got[2][40000], got[3][100000] = 2, 3
+    local describe = compare.difference(got, compare.expect(right, "a", {}))
+    assert.equal("a differs in 2 of 300000 elements: [2][40000] is 2.0, not 1.0", describe())
+  end)
+
   it("does not keep a choice that the data could not prove", function()
     local warnings = support.warnings(function()
       assert.is_false(is_rejected("copy", cuda.zeros(64), cuda.zeros(64)))

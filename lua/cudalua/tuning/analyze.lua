@@ -133,6 +133,11 @@ local function analyze(kernel, arguments)
   end)
   local launch, source = run.launch, core.trial.source(kernel)
   local is_lua, text_of, file = type(source) == "function", source_reader(source)
+  for _, site in ipairs(is_lua and launch.sites or {}) do
+    if site.file == "<source>" then -- a helper of the translation, which the user has never seen
+      site.file, site.line = file, debug.getinfo(source, "S").linedefined
+    end
+  end
   local occupancy, attributes = kernel:occupancy(launch.block, launch.shared), kernel:attributes()
   local report = { seconds = run.seconds, occupancy = occupancy.occupancy }
   report.totals, report.lines = counts.by_line(launch.sites)

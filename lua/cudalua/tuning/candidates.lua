@@ -6,8 +6,30 @@ local MOST_CHOICES = 10000
 
 local USUAL_BLOCKS = {
   { 32, 64, 128, 256, 512, 1024 },
-  { { 8, 8 }, { 8, 32 }, { 16, 8 }, { 16, 16 }, { 32, 4 }, { 32, 8 }, { 32, 16 }, { 32, 32 }, { 64, 4 }, { 128, 2 }, { 256, 1 } },
-  { { 8, 8, 4 }, { 8, 8, 8 }, { 16, 4, 4 }, { 32, 2, 2 }, { 32, 4, 2 }, { 32, 8, 1 }, { 32, 4, 4 }, { 64, 2, 2 }, { 128, 2, 1 } },
+  {
+    { 8, 8 },
+    { 8, 32 },
+    { 16, 8 },
+    { 16, 16 },
+    { 32, 4 },
+    { 32, 8 },
+    { 32, 16 },
+    { 32, 32 },
+    { 64, 4 },
+    { 128, 2 },
+    { 256, 1 },
+  },
+  {
+    { 8, 8, 4 },
+    { 8, 8, 8 },
+    { 16, 4, 4 },
+    { 32, 2, 2 },
+    { 32, 4, 2 },
+    { 32, 8, 1 },
+    { 32, 4, 4 },
+    { 64, 2, 2 },
+    { 128, 2, 1 },
+  },
 }
 
 ---@class cudalua.tuning.Candidates
@@ -29,7 +51,10 @@ end
 ---@return cudalua.TuneOptions
 local function check_options(options)
   if type(options) ~= "table" and options ~= nil then
-    refuse("the options come before the kernel's arguments, as in k:tune({}, ...); got %s", core.describe(options))
+    refuse(
+      "the options come before the kernel's arguments, as in k:tune({}, ...); got %s",
+      core.describe(options)
+    )
   end
   options = core.check_options("k:tune", options, KEYS)
   for key, wanted in pairs { choices = "table", launch = "function", make = "function" } do
@@ -53,7 +78,12 @@ local function combine(lists)
   local names, choices = {}, { {} }
   for name, values in pairs(lists) do
     if type(name) ~= "string" or type(values) ~= "table" or values[1] == nil then
-      refuse("choices needs a list of values for each name, as in { block = { 128, 256 } }; got %s for %s", core.describe(values), core.describe(name))
+      refuse(
+        "choices needs a list of values for each name, as in { block = { 128, 256 } }; "
+          .. "got %s for %s",
+        core.describe(values),
+        core.describe(name)
+      )
     end
     names[#names + 1] = name
   end
@@ -84,7 +114,8 @@ function Candidates:find_defines(lists)
     self.defines[name] = name ~= "block" and is_mentioned and true or nil
     if name ~= "block" and not is_mentioned and not self.options.launch then
       refuse(
-        self.source == "" and "%s is not CUDA C++ source, so %s cannot be a define; give make = function(choice), which returns the kernel"
+        self.source == ""
+            and "%s is not CUDA C++ source, so %s cannot be a define; " .. "give make = function(choice), which returns the kernel"
           or "the source of %s never mentions %s; every name in choices but block is a define",
         self.kernel.name,
         name
@@ -116,7 +147,8 @@ function Candidates:with_block(block)
       grid[axis] = (own.grid[axis] * own.block[axis] - 1) // math.max(size, 1) + 1
       shared = shared * size / own.block[axis]
     end
-    settings.grid, settings.shared = own.has_grid and grid or nil, own.has_shared and math.ceil(shared) or nil
+    settings.grid, settings.shared =
+      own.has_grid and grid or nil, own.has_shared and math.ceil(shared) or nil
   end
   return settings
 end
@@ -163,7 +195,9 @@ return function(kernel, options, describe)
   self.source = table.concat(texts, "\n")
   local lists, block = self.options.choices, self.launch.block
   if not (lists and next(lists)) then
-    local rank = math.max(block[3], self.launch.grid[3]) > 1 and 3 or math.max(block[2], self.launch.grid[2]) > 1 and 2 or 1
+    local rank = math.max(block[3], self.launch.grid[3]) > 1 and 3
+      or math.max(block[2], self.launch.grid[2]) > 1 and 2
+      or 1
     lists = { block = USUAL_BLOCKS[rank] }
   end
   self.choices = combine(lists)

@@ -1,4 +1,5 @@
 -- Compares a candidate's results with the right ones, on the device.
+local core = require "cudalua.core"
 local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
 
@@ -50,32 +51,91 @@ function compare.blank(array)
   end
 end
 
-local abs, huge, float64 = math.abs, math.huge, cuda.float64
+local abs, huge, float64, atomic = math.abs, math.huge, cuda.float64, cuda.atomic
 
--- Each gives 1 where two elements differ. With `allows_blank`, one that is wanted as it was
--- `before` may be blank. With a `largest` size, they give instead the size of an element that is no
--- larger, since as one function the two take one compile.
+-- Each says whether two elements agree, and gives the size of the one that is wanted.
 
-local function judge_floats(got, wanted, before, rtol, atol, allows_blank, largest)
-  local size = abs(wanted) < huge and abs(wanted) or 0
-  local is_near = abs(wanted) < huge and abs(got - wanted) <= atol + rtol * size
-  local is_same = got == wanted or got ~= got and wanted ~= wanted
-  local is_kept = before == wanted or before ~= before and wanted ~= wanted
-  local agrees = is_near or is_same or allows_blank and is_kept and got == BLANK
-  return float64(largest > 0 and size <= largest and size or agrees and 0 or 1)
+local function judge_floats(got, wanted, rtol, atol)
+  local size = abs(wanted)
+  if size < huge then
+    return abs(got - wanted) <= atol + rtol * size, float64(size)
+  end
+  return got == wanted or got ~= got and wanted ~= wanted, 0.0
 end
 
-local function judge_integers(got, wanted, before, _, _, allows_blank, largest)
-  local agrees = got == wanted or allows_blank and before == wanted and got == BLANK
-  return (largest > 0 and wanted ~= 0 or not agrees) and 1 or 0
+local function judge_integers(got, wanted)
+  return got == wanted, wanted ~= 0 and 1.0 or 0.0
+end
+
+local THREADS = 1 << 17
+
+---One small kernel does all the comparing, since `tune` must wait for it to compile, and a
+---reduction of the library takes several times as long.
+---@type fun(judge: function): cudalua.Kernel
+local tally_kernel = core.memoize(function(judge)
+  return cuda.kernel(function(totals, got, wanted, before, rtol, atol, allows_blank, largest, step)
+    local i, count, sizes, rest = cuda.index(), 0, 0.0, 0
+    while i <= #got do
+      local right, was = wanted[i], before[i]
+      local agrees, size = judge(got[i], right, rtol, atol)
+      local is_kept = was == right or was ~= was and right ~= right
+      if not (agrees or allows_blank == 1 and is_kept and got[i] == BLANK) then
+        count, rest = count + 1, math.max(rest, #got - i)
+      end
+      sizes = size <= largest and sizes + size or sizes
+      i = i + step
+    end
+    if count > 0 then
+      atomic.add(totals, 1, count)
+      atomic.max(totals, 2, rest)
+    elseif sizes > 0 then
+      atomic.add(totals, 3, sizes)
+    end
+  end, { name = "compare", bounds = false, checked = false })
+end)
+
+---@param got cudalua.Array
+---@param wanted table a part of what is expected
+---@param before cudalua.Array? elements that are wanted as they were in this may be blank
+---@param largest number? sizes above this count as 0
+---@return integer count of the elements that differ
+---@return integer first how many come before the first of those
+---@return number size the mean, if none differs
+local function tally(got, wanted, before, largest)
+  local size, current = got.size, cuda.device()
+  if size == 0 then
+    return 0, 0, 0
+  end
+  local _ <close> = setmetatable({}, {
+    __close = function()
+      current:use()
+    end,
+  })
+  cuda.device(got.device):use()
+  return core.scope(function()
+    local totals, threads = cuda.zeros(3, "float64"), math.min(size, THREADS)
+    local right = wanted.array:reshape(-1)
+    tally_kernel(wanted.judge):with { extent = threads }(
+      totals,
+      got:reshape(-1),
+      right,
+      before and before:reshape(-1) or right,
+      wanted.rtol or 0.0,
+      wanted.atol or 0.0,
+      before and 1 or 0,
+      largest or 0.0,
+      threads
+    )
+    local count, rest, sizes = table.unpack(totals:totable())
+    return math.floor(count), size - 1 - math.floor(rest), sizes / size
+  end)
 end
 
 ---@param part table
 ---@param largest number larger elements count as 0
 ---@return number
 local function mean_size(part, largest)
-  local a = part.array
-  return cuda.mapreduce(part.judge, "sum", a, a, a, 0.0, 0.0, false, largest) / math.max(1, a.size)
+  return (select(3, tally(part.array, part, nil, largest)))
 end
 
 ---Right results, with the tolerances of each part. Without `atol`, a sum that cancels is judged by
@@ -108,11 +168,11 @@ end
 
 ---@param got cudalua.Array
 ---@param wanted table a part of what is expected
+---@param rest integer how many elements come before it
 ---@param is_blanked boolean?
 ---@return string
-local function first_difference(got, wanted, is_blanked)
-  local marks = cuda.map(wanted.judge, got, wanted.array, got, wanted.rtol, wanted.atol, false, 0.0)
-  local rest, shape, place = marks:reshape(-1):argmax() - 1, got.shape, {}
+local function describe_element(got, wanted, rest, is_blanked)
+  local shape, place = got.shape, {}
   for axis = #shape, 1, -1 do
     place[axis], rest = rest % shape[axis] + 1, rest // shape[axis]
   end
@@ -139,24 +199,14 @@ function compare.difference(array, expected, before)
   local earlier = before and parts_of(before, "", {})
   for i, part in ipairs(parts_of(array, "", {})) do
     local got, wanted = part.array, expected[i]
-    local count = cuda.mapreduce(
-      wanted.judge,
-      "sum",
-      got,
-      wanted.array,
-      (earlier and earlier[i] or wanted).array,
-      wanted.rtol,
-      wanted.atol,
-      before ~= nil,
-      0.0
-    )
+    local count, first = tally(got, wanted, earlier and earlier[i].array)
     if count > 0 then
       return function()
         return ("%s differs in %d of %d elements: %s"):format(
           expected.name,
           count,
           got.size,
-          first_difference(got, wanted, expected.is_blanked)
+          describe_element(got, wanted, first, expected.is_blanked)
         )
       end
     end

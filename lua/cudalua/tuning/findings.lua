@@ -184,11 +184,15 @@ function rules.banks(groups, _, say)
   end
 end
 
--- The lanes that a block's last warp never had are not the branches' doing.
+-- The lanes that a block's last warp never had, or that lie past the extent, are not the branches'
+-- doing.
 function rules.divergence(groups, facts, say)
   local threads = product(facts.launch.block)
   local warps = (threads + WARP - 1) // WARP
   local cycles = sum(groups.instructions, "cost")
+  for axis, limit in ipairs(facts.launch.limits or {}) do
+    threads = threads * math.min(1, limit / (facts.launch.grid[axis] * facts.launch.block[axis]))
+  end
   local idle = 1
     - sum(groups.instructions, "total") * counts.cycles.instructions / (cycles * threads / warps)
   local _, branch = sum(groups.branch, "excess")

@@ -13,6 +13,7 @@ local core = require "cudalua.core"
 ---@field has_shared boolean
 ---@field memory cudalua.tuning.Memory[]
 ---@field inputs table<integer, any> the arguments, and then what a kernel in Lua reads elsewhere
+---@field limits integer[]? for a kernel in Lua: threads past these, along x, y and z, do nothing
 ---@field sites cudalua.tuning.Site[]? for "count"
 
 local trial = {}

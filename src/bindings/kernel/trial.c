@@ -190,6 +190,15 @@ static void push_inputs(lua_State *L, const Temporaries *temporaries) {
   }
 }
 
+static void set_limits(lua_State *L, const int64_t limits[3]) {
+  lua_createtable(L, 3, 0);
+  for (int axis = 0; axis < 3; axis++) {
+    lua_pushinteger(L, limits[axis]);
+    lua_rawseti(L, -2, axis + 1);
+  }
+  lua_setfield(L, -2, "limits");
+}
+
 /* Gives the counts, for TRIAL_COUNT. */
 static const Counting *carry_out(lua_State *L, Trial trial, BoundLaunch *bound) {
   const Counting *counting = NULL;
@@ -218,6 +227,7 @@ void finish_trial(lua_State *L, Trial trial, BoundLaunch *bound, const Temporari
   lua_setfield(L, -2, "memory");
   push_inputs(L, temporaries);
   lua_setfield(L, -2, "inputs");
+  if (!bound->arguments.layout->info) set_limits(L, bound->arguments.limits);
   if (!counting) return;
   push_sites(L, &bound->launch, counting, !bound->arguments.layout->info);
   lua_setfield(L, -2, "sites");
