@@ -113,10 +113,16 @@ function Candidates:find_defines(lists)
     local is_mentioned = name:find "^[%w_]+$" and self.source:find("%f[%w_]" .. name .. "%f[^%w_]")
     self.defines[name] = name ~= "block" and is_mentioned and true or nil
     if name ~= "block" and not is_mentioned and not self.options.launch then
+      if self.source == "" then
+        refuse(
+          "%s is not CUDA C++ source, so %s cannot be a define; "
+            .. "give make = function(choice), which returns the kernel",
+          self.kernel.name,
+          name
+        )
+      end
       refuse(
-        self.source == ""
-            and "%s is not CUDA C++ source, so %s cannot be a define; " .. "give make = function(choice), which returns the kernel"
-          or "the source of %s never mentions %s; every name in choices but block is a define",
+        "the source of %s never mentions %s; every name in choices but block is a define",
         self.kernel.name,
         name
       )
