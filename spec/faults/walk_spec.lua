@@ -1,3 +1,4 @@
+local ranks = require "spec.distributed.ranks"
 local support = require "spec.support"
 
 describe("a random walk over the API with hostile arguments", function()
@@ -6,7 +7,7 @@ describe("a random walk over the API with hostile arguments", function()
     it("ends with a working library and nothing lost, from seed " .. seed, function()
       local script = support.quote(support.root .. "/spec/faults/walk/run.lua")
       local result = support.shell(("$LUA %s %d %d"):format(script, seed, steps), {
-        env = support.environment { CUDALUA_EMULATOR_DEVICES = seed % 2 + 1 },
+        env = ranks.environment { CUDALUA_EMULATOR_DEVICES = seed % 2 + 1 },
         cwd = support.folder(),
         timeout = 900,
       })

@@ -1,5 +1,6 @@
 -- Steps that together touch the whole API, for spec/hosts/faults.c. Each checks its own results and
--- may be run twice in one state. Given a step's name this gives that step; else all the names.
+-- may be run twice in one state. Given the name of a step, or of a row of functions.lua, this gives
+-- that step; else the names of the steps here.
 local wanted, host = ...
 local cuda
 local steps = {}
@@ -91,16 +92,6 @@ function steps.fused()
   same({ { 3, 5 }, { 15, 19 } }, a:totable())
   a:free()
   same({ { { 0, 2 }, { 0, 2 } }, { { 2, 4 }, { 6, 8 } } }, { centred:totable(), doubled:totable() })
-end
-
-function steps.library()
-  local a = cuda.array({ 3, 1, 3 }, "int32")
-  same({ 3, 3, 3, 1, 1 }, a:roll(1):pad(1, "edge"):totable())
-  same({ 1, 2 }, select(2, a:unique { return_counts = true }):totable())
-  same({ 1, 0, 2 }, a:bincount({ base = 1 }):totable())
-  same({ 3, 1 }, { a:median(), select(2, a:topk(1))[1] })
-  same({ { 3, 1, 3 } }, a:broadcast_to({ 1, 3 }):totable())
-  same({ 0, 1, 0 }, a:assign(0, { where = a:isin { 3 } }):totable())
 end
 
 function steps.kinds_of_storage()
@@ -345,13 +336,6 @@ function steps.arithmetic()
   same({ 30, { 5, 25 }, 4 }, { m:sum(), m:sum(2):totable(), m:argmax() })
 end
 
-function steps.complex()
-  local i = cuda.complex(0, 1)
-  local z = cuda.array { { 1, 2 }, { 3, i } }
-  same({ { i, 2 * i }, { 3 * i, i * i } }, (z * i):totable())
-  same({ 6 + i, "0+1i" }, { z:sum { skipnan = true }, tostring(z[2][2]) })
-end
-
 function steps.order()
   local a = cuda.array({ 3, 1, 2 }, "int32")
   same({ { 3, 4, 6 }, { 1, 2, 3 } }, { a:cumsum():totable(), a:take(a:argsort()):totable() })
@@ -360,28 +344,11 @@ function steps.order()
   same(6, #cuda.concat { a, a })
 end
 
-function steps.filters()
-  local a = cuda.array { { 1, 0, 1 }, { 1, 0, 1 } }
-  same({ { 1, 1, 1 }, { 1, 1, 1 } }, cuda.image.closing(a, 2):totable())
-  same({ { 1, 0, 1 } }, cuda.image.resize(a, { 1, 3 }):totable())
-  same(2, select(2, cuda.image.label(a)))
-end
-
 function steps.generators()
   local m = cuda.range(1, 4, "float32"):reshape { 2, 2 }
   same({ { 1, 2 }, { 3, 4 } }, m:matmul(cuda.eye(2)):totable())
   cuda.random.seed(1)
   same({ 5, 5 }, cuda.random.integers(5, 5, 2):totable())
-end
-
-function steps.linalg()
-  local a = cuda.array { { 4, 0 }, { 0, 2 } }
-  same({ 2, 1 }, cuda.linalg.solve(a, { 8, 2 }):totable())
-  fails("not positive definite", cuda.linalg.cholesky, -a)
-  if cuda.info()[cuda.backend() == "gpu" and "cusolver" or "lapack"].path then
-    same({ 2, 4 }, cuda.linalg.eigvalsh(a):totable())
-  end
-  same(6, cuda.fft.rfftn(a)[1][1].re)
 end
 
 function steps.lua_kernels()
@@ -395,11 +362,6 @@ function steps.lua_kernels()
     return x * x
   end
   same({ { 4, 16, 36 }, 56 }, { cuda.map(square, a):totable(), cuda.mapreduce(square, "sum", a) })
-  same({ 2, 6, 12 }, cuda.scan(cuda.add, a):totable())
-  local _, halves = cuda.map(function(x)
-    return x, cuda.float2(x, 1) / 2
-  end, a)
-  same({ 3, 1 }, halves[1] + halves:totable()[2])
 end
 
 function steps.files()
@@ -408,20 +370,6 @@ function steps.files()
   cuda.npy.save(scratch "a.npy", a)
   same(pixels, cuda.npy.load(scratch "a.npy"):totable())
   cuda.plot(a[1], { file = scratch "a.svg" })
-end
-
-function steps.named_files()
-  local arrays = { a = cuda.array { 1, 2 }, b = cuda.array { 3 } }
-  local usable = {
-    npz = require("cudalua.core").load_libzip(),
-    safetensors = package.searchpath("dkjson", package.path),
-  }
-  for _, format in ipairs { "npz", "safetensors" } do
-    if usable[format] then
-      cuda[format].save(scratch "arrays", arrays)
-      same({ 1, 2 }, cuda[format].load(scratch "arrays", { dtype = "float64" }).a:totable())
-    end
-  end
 end
 
 function steps.pictures()
@@ -440,6 +388,41 @@ function steps.embedding()
   same({ { 1, 2 }, { 1, 2 } }, { host.lend_back(a):totable(), host.through_dlpack(a):totable() })
 end
 
+local function is_array(value)
+  return require("cudalua.core").class_of(value) == "array"
+end
+
+-- Adds the numbers of arrays, lists and complex numbers to `list`, and other values as they are.
+local function flatten(list, value)
+  if type(value) == "userdata" then
+    return flatten(list, is_array(value) and { value:totable() } or { value.re, value.im })
+  elseif type(value) ~= "table" then
+    list[#list + 1] = value
+    return list
+  end
+  for _, item in ipairs(value) do
+    flatten(list, item)
+  end
+  return list
+end
+
+local function row_step(functions, row)
+  local fn, see = functions.find(row), row.see or table.pack
+  cuda.empty(1) -- other steps fail the start of the device
+  return function()
+    local arguments = functions.arguments(row)
+    local seen = flatten({}, { see(fn(table.unpack(arguments))) })
+    for _, argument in ipairs(#seen == 0 and arguments or {}) do
+      flatten(seen, is_array(argument) and argument or nil)
+    end
+    for i, number in ipairs(row[2]) do
+      local is_near = type(seen[i]) == "number" and math.abs(seen[i] - number) < 1e-4
+      seen[i] = is_near and number or seen[i]
+    end
+    same(row[2], seen)
+  end
+end
+
 if not wanted then
   local names = {}
   for name in pairs(steps) do
@@ -454,6 +437,14 @@ assert(("x"):rep(1 << 16))
 
 if wanted ~= "open" then
   cuda = host.open()
+end
+if not steps[wanted] then
+  local functions = require "spec.faults.functions"
+  for _, row in ipairs(functions.rows) do
+    if functions.step_name(row) == wanted then
+      steps[wanted] = row_step(functions, row)
+    end
+  end
 end
 local step, broke_off = assert(steps[wanted], "no such step"), false
 return function()

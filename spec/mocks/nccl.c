@@ -1,5 +1,7 @@
 /* The part of NCCL that cudalua calls, for the emulator's memory. It works at once. A message is a
-   file in CUDALUA_TEST_NCCL, so a send never waits, and a receive waits for ever if it must. */
+   file in CUDALUA_TEST_NCCL, so a send never waits, and a receive waits for ever if it must.
+   Under an id that starts with "alone" no other rank runs, and all that the others send is zeros.
+ */
 #include "runtime/vendor/nccl_abi.h"
 
 #include <stdint.h>
@@ -39,8 +41,13 @@ static void name(char *path, ncclComm_t comm, int from, int to, int is_collectiv
            from, to, is_collective, number);
 }
 
+static int is_absent(ncclComm_t comm, int rank) {
+  return rank != comm->rank && strncmp(comm->id.internal, "alone", 5) == 0;
+}
+
 static void post(ncclComm_t comm, int to, int is_collective, const void *bytes, size_t size) {
   char path[PATH_SIZE], part[PATH_SIZE + 8];
+  if (is_absent(comm, to)) return;
   name(path, comm, comm->rank, to, is_collective, comm->sent[to][is_collective]++);
   snprintf(part, sizeof part, "%s.part", path);
   FILE *file = fopen(part, "wb");
@@ -50,6 +57,7 @@ static void post(ncclComm_t comm, int to, int is_collective, const void *bytes, 
 static int fetch(ncclComm_t comm, int from, int is_collective, void *bytes, size_t size) {
   char path[PATH_SIZE];
   FILE *file;
+  if (is_absent(comm, from)) return memset(bytes, 0, size), 1;
   name(path, comm, from, comm->rank, is_collective, comm->received[from][is_collective]++);
   while (!(file = fopen(path, "rb"))) usleep(200);
   int is_whole = fread(bytes, 1, size, file) == size && fgetc(file) == EOF;

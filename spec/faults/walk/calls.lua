@@ -2,9 +2,12 @@
 -- for the walk to spoil. Few dtypes and sources are used, so that few kernels are compiled.
 local core = require "cudalua.core"
 local cuda = require "cudalua"
+local functions = require "spec.faults.functions"
 local values = require "spec.faults.walk.values"
 
 local pick, object, hostile = values.pick, values.object, values.hostile
+
+local SHARES = 24
 
 -- Whatever their arguments and launch, these kernels touch nothing that they should not.
 local source = [=[
@@ -124,10 +127,27 @@ local function any_metamethod()
   return name, type(metatable) == "table" and metatable[name] or invoke, target, 1, 1
 end
 
--- `steps` takes a few more steps of the walk, from inside a call.
-return function(steps)
+local function sometimes_old(class)
+  return math.random(3) == 1 and object(class)
+end
+
+local function row_call(row)
+  local is_made, arguments = pcall(functions.arguments, row, sometimes_old)
+  if not is_made then
+    return row[1], function()
+      error(arguments, 0)
+    end
+  elseif math.random(6) == 1 then
+    table.insert(arguments, { out = array() })
+  end
+  return row[1], functions.find(row), table.unpack(arguments)
+end
+
+-- `steps` takes a few more steps of the walk, from inside a call. Any SHARES seeds in a row take
+-- all the rows of functions.lua between them.
+return function(steps, seed)
   -- stylua: ignore
-  return {
+  local calls = {
     function() return call("array", rows(), array_options()) end,
     function() return call("array", rows()) end,
     function() return call("complex", 1, pick { 2, array() }) end,
@@ -156,15 +176,7 @@ return function(steps)
     function() return call(pick { "sum", "sort", "sqrt" }, array()) end,
     function() return call(pick { "take", "filter", "dot", "matmul" }, array(), array()) end,
     function() return call(pick { "put", "where" }, array(), array(), array()) end,
-    function() return call(pick { "fft.fft", "fft.irfftn" }, array(), options()) end,
-    function() return call(pick { "linalg.inv", "linalg.svd", "linalg.trace" }, array()) end,
-    function() return call(pick { "linalg.solve", "linalg.vecdot" }, array(), array()) end,
     function() return call("histogram", array(), 4, 0, 4) end,
-    function() return call(pick { "squeeze", "flip", "unstack", "tril", "diag" }, array()) end,
-    function() return call(pick { "roll", "repeat_", "tile", "pad", "topk" }, array(), 2) end,
-    function() return call(pick { "nonzero", "unique", "median", "bincount", "diff" }, array()) end,
-    function() return call(pick { "searchsorted", "isin", "meshgrid" }, array(), array()) end,
-    function() return call("broadcast_to", array(), shape()) end,
     function() return method(array(), "assign", 1, { where = array() }) end,
     function() return call("concat", { array(), array() }, 1) end,
     function() return call("allclose", array(), array(), 0.1, 0.1) end,
@@ -175,7 +187,6 @@ return function(steps)
     function() return call("map", square, array()) end,
     function() return call("mapreduce", square, "sum", array()) end,
     function() return call("mapreduce", square, "max", array(), { axis = 1 }) end,
-    function() return call("scan", math.max, array(), 1) end,
     function() return call("float2", 1, 2) end,
 
     function() return call("compile", source, { defines = {}, headers = {}, include = {} }) end,
@@ -212,8 +223,6 @@ return function(steps)
 
     function() return call(pick { "npy.save", "image.save" }, path(), array()) end,
     function() return call(pick { "npy.load", "image.load", "load" }, path()) end,
-    function() return call(pick { "image.erode", "image.resize" }, array(), { 2, 2 }) end,
-    function() return call("image.label", array(), { edge = "wrap", out = array() }) end,
     function() return call(pick { "npz.save", "safetensors.save" }, path(), { a = array() }) end,
     function() return call(pick { "npz.load", "safetensors.load" }, path()) end,
     function() return call("image.encode", array(), pick { "png", "jpeg" }) end,
@@ -228,4 +237,10 @@ return function(steps)
     function() return call(any_function(), hostile(), hostile(), hostile()) end,
     any_metamethod,
   }
+  for _, row in ipairs(functions.share(seed, SHARES)) do
+    calls[#calls + 1] = function()
+      return row_call(row)
+    end
+  end
+  return calls
 end

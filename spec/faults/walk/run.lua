@@ -28,7 +28,7 @@ end
 -- An error from a line of the library's own Lua is an accident, not a refusal.
 local function is_accident(message)
   local file = message:match "^(%S+%.lua):%d+:"
-  return file and not file:find "walk/%w+%.lua$"
+  return file and not (file:find "walk/%w+%.lua$" or file:find "faults/functions%.lua$")
 end
 
 local function judge(name, ok, result)
@@ -121,7 +121,7 @@ local function set_collector()
 end
 
 local function walk()
-  calls = require "spec.faults.walk.calls"(steps)
+  calls = require "spec.faults.walk.calls"(steps, seed)
   table.insert(values.mischief, step)
   set_collector()
   while taken < length do
