@@ -1,7 +1,7 @@
 -- A call of each function, which is both a step of the workload and a call of the random walk:
 --   { name, the numbers of its results in order, arguments... }
 -- With no results, those of its array arguments count. `see` turns the results into what is
--- compared, `as` tells a row from another step of its name, and `needs` says whether it can run here.
+-- compared, `as` tells a row from another step of its name, and `needs` whether it can run here.
 -- The suite takes a share of the rows, and those marked `always`, which reach C of their own.
 local core = require "cudalua.core"
 local cuda = require "cudalua"
@@ -370,7 +370,7 @@ local rows = {
   { "safetensors.load", { 3, 1 }, saved "safetensors", { dtype = "float64" }, needs = dkjson,
     see = field "a" },
 
-  { "Kernel:call", { 19, 17 }, kernel(warps, two_threads), pair, as = "warps" },
+  { "Kernel:call", { 17, 19 }, kernel(warps, two_threads), pair, as = "warps" },
   { "Kernel:call", { 21, 22 }, kernel(blocks, two_threads), pair, as = "blocks" },
   { "Kernel:call", { 14, 0, 14 }, kernel(atomics), places, as = "atomics" },
   { "Kernel:call", { 6, 2 }, kernel(records), pair, as = "records", always = true },
