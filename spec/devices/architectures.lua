@@ -53,6 +53,11 @@ local in_lua = cuda.kernel(function(x, totals)
   end
 end)
 in_lua:with { grid = 1, block = 32 }(cuda.ones(32), counts)
+local scene = { { kind = "lamp", size = 1 }, { kind = "wall", size = 2.5 } }
+local function total_size(i)
+  return i > #scene and 0 or total_size(i + 1) + (scene[i].kind == "wall" and scene[i].size or 0)
+end
+cuda.map(total_size, cuda.ones(1, "int32"))
 for _, dtype in ipairs { "int32", "float64" } do
   cuda.kernel(function(x, z)
     local own, i = cuda.local_array(2, x.dtype), cuda.index()

@@ -6,7 +6,7 @@ local functions, names, objects = {}, {}, {}
 local calls, problems = 0, {}
 
 -- These need nothing of a closed object but its class.
-local harmless = { __tostring = true, available = true, help = true }
+local harmless = { __tostring = true, __eq = true, available = true, help = true }
 
 local function try(fn, first, second)
   local ok, message = pcall(fn, first, second)

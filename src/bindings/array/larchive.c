@@ -11,8 +11,8 @@ static Archive *check_archive(lua_State *L) { return check_body(L, 1, &archive_c
 
 /* archive:describe(index) -> name, size, stored size, method; nothing past the last member */
 static int describe(lua_State *L) {
-  int64_t index = luaL_checkinteger(L, 2) - 1;
   Archive *archive = check_archive(L);
+  int64_t index = luaL_checkinteger(L, 2) - 1;
   if (index >= archive_count(archive)) return 0;
   zip_stat_t member;
   if (archive_describe(archive, index, &member) != OK) return push_outcome(L, ERR_IO);
@@ -25,11 +25,13 @@ static int describe(lua_State *L) {
 
 /* archive:select(index) -> true */
 static int select_member(lua_State *L) {
-  return push_outcome(L, archive_select(check_archive(L), luaL_checkinteger(L, 2) - 1));
+  Archive *archive = check_archive(L);
+  return push_outcome(L, archive_select(archive, luaL_checkinteger(L, 2) - 1));
 }
 
 /* archive:read(size) -> that many bytes of the selected member, or all that are left */
 static int read_string(lua_State *L) {
+  check_archive(L);
   size_t size = (size_t)luaL_checkinteger(L, 2), count;
   luaL_Buffer buffer;
   char *to = luaL_buffinitsize(L, &buffer, size);
@@ -44,6 +46,7 @@ static Status read_archive(void *archive, void *to, size_t size, size_t *count) 
 
 /* archive:read_arrays({ array, ... }) -> true */
 static int read_into_arrays(lua_State *L) {
+  check_archive(L);
   const Parts *parts = push_parts(L, 2);
   return push_outcome(L, parts_fill(parts, read_archive, check_archive(L)));
 }
