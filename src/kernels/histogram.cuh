@@ -2,7 +2,7 @@
 //   IN           the values' type in memory
 //   THREADS      the threads in a block
 //   VECTOR       the elements that one instruction loads
-//   SHARED_BINS  up to this many bins, a block counts in shared memory first
+//   SHARED_BINS  how many bins a block can count in shared memory
 //   LIMIT        for `histogram`, the type that `low` and `high` are rounded to, to match the data
 //   WEIGHT       for `bincount` with weights, their type in memory
 #include "kernels/dtypes.cuh"
@@ -21,31 +21,38 @@ OPS_INLINE void add_to(double *total, double x) {
 }
 
 // Adds `weight_at(place)` to the bin `bin_of(value, place)` of each value, unless that is negative.
-template <typename Total, typename Bin, typename Weight>
+// The bins are cut into windows that fit shared memory, and each window's blocks read all the
+// values. With more than MOST_WINDOWS, it is quicker to add to the totals directly.
+template <int MOST_WINDOWS, typename Total, typename Bin, typename Weight>
 OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_of,
                       Weight weight_at) {
   __shared__ decltype(weight_at(0)) near[SHARED_BINS];
-  const int near_bins = bins <= SHARED_BINS ? bins : 0;
+  const bool is_near = bins <= min(MOST_WINDOWS, (int)gridDim.x) * SHARED_BINS;
+  const int windows = is_near && bins > 0 ? (bins - 1) / SHARED_BINS + 1 : 1;
+  const int first = blockIdx.x % windows * SHARED_BINS;
+  const int near_bins = is_near ? min((int)bins - first, SHARED_BINS) : 0;
+  const int thread = blockIdx.x / windows * THREADS + threadIdx.x;
+  const int threads = gridDim.x / windows * THREADS;
+  if (thread >= threads) return;
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;
   __syncthreads();
   auto add = [&](IN value, i64 place) {
     const i64 bin = bin_of(widen(value), place);
     if (bin < 0) return;
-    if (near_bins)
-      atomicAdd(&near[bin], weight_at(place));
-    else
+    if (!is_near)
       add_to(&totals[bin], weight_at(place));
+    else if ((u32)(bin - first) < near_bins)
+      atomicAdd(&near[bin - first], weight_at(place));
   };
-  for (i64 at = thread_index(); at < count / VECTOR; at += gridDim.x * THREADS) {
+  for (i64 at = thread; at < count / VECTOR; at += threads) {
     const Pack<IN, VECTOR> pack = read<IN, VECTOR>(in + at * VECTOR);
 #pragma unroll
     for (int k = 0; k < VECTOR; k++) add(pack.at[k], at * VECTOR + k);
   }
-  const i64 last = count - 1 - thread_index();
-  if (thread_index() < count % VECTOR) add(in[last], last);
+  if (thread < count % VECTOR) add(in[count - 1 - thread], count - 1 - thread);
   __syncthreads();
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS)
-    if (near[bin] != 0) add_to(&totals[bin], near[bin]);
+    if (near[bin] != 0) add_to(&totals[first + bin], near[bin]);
 }
 
 #ifdef LIMIT
@@ -67,7 +74,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (!(x >= low && x <= high)) return -1ll;
     return x == high ? bins - 1 : min((i64)((x - low) * bins / width), bins - 1);
   };
-  tally(counts, in, count, bins, bin_of, [](i64) { return 1u; });
+  tally<1>(counts, in, count, bins, bin_of, [](i64) { return 1u; });
 }
 
 #else
@@ -82,9 +89,9 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   };
 #ifdef WEIGHT
   auto weight_at = [&](i64 place) { return (double)widen(((const WEIGHT *)weights)[place]); };
-  tally((double *)totals, in, count, bins, bin_of, weight_at);
+  tally<1>((double *)totals, in, count, bins, bin_of, weight_at);
 #else
-  tally(totals, in, count, bins, bin_of, [](i64) { return 1u; });
+  tally<12>(totals, in, count, bins, bin_of, [](i64) { return 1u; });
 #endif
 }
 
