@@ -80,6 +80,12 @@ end
 
 function concat.public.concat(list, ...)
   local arrays = read_list("cuda.concat", list)
+  if #arrays > 1 and select("#", core.without_edges(table.unpack(arrays, #arrays - 1))) == 1 then
+    local message = "cuda.concat: leaves out the edges that histogram gives after its counts; "
+      .. "write (a:histogram(n)) for the counts alone, or edges:copy() to join the edges too"
+    core.warn("cuda.concat", message)
+    arrays[#arrays] = nil
+  end
   local options = call.named("cuda.concat", OPTIONS, 1, ...)
   local axis = axes.one("cuda.concat", options.axis, arrays[1].ndim, 1)
   return concat.join("cuda.concat", arrays, axis, options.out)

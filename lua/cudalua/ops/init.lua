@@ -50,11 +50,19 @@ local parts = {
 
 local takes_no_array = { concat = true, stack = true, range = true, linspace = true, eye = true }
 
+-- Their last argument may be a call of `histogram`; see src/bindings/core/histogram_edges.h.
+local drops_edges = { cumsum = true, sort = true, argsort = true, dot = true, allclose = true }
+
 return lazy(public, parts, function(module, name)
   if name == "random" then
     return module
-  elseif not takes_no_array[name] then
-    ops.define_method(name, module.public[name])
   end
-  return module.public[name]
+  local plain = module.public[name]
+  local fn = drops_edges[name] and function(...)
+    return plain(core.without_edges(...))
+  end or plain
+  if not takes_no_array[name] then
+    ops.define_method(name, fn)
+  end
+  return fn
 end)

@@ -36,9 +36,23 @@ local function assign_where(a, value, given)
   library.where(mask, from, to, { out = to })
 end
 
+-- `assign` once ignored any table. One with no mask in it is only warned of, but a misspelt `where`
+-- must not overwrite every element.
+local function is_about_masks(options)
+  for key, option in next, options do
+    local is_mask = type(option) == "table" or core.class_of(option) == "array"
+    if key == "where" or is_mask then
+      return true
+    end
+  end
+  return next(options) == nil
+end
+
 return function(a, value, ...)
   ops.inspect("assign", "argument 1", a)
-  if type((...)) ~= "table" then
+  if select("#", core.without_edges(value, ...)) == 1 then
+    return a:assign(value)
+  elseif type((...)) ~= "table" or not is_about_masks((...)) then
     local message = "assign: ignores %s after the value; a mask is given as {where = mask}"
     core.warn("assign", message:format(core.describe((...))))
     return a:assign(value)
