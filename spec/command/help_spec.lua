@@ -1,6 +1,5 @@
 local annotations = require "cudalua.help.annotations"
 local command = require "spec.command.command"
-local core = require "cudalua.core"
 local cuda = require "cudalua"
 local support = require "spec.support"
 
@@ -27,7 +26,7 @@ local function public_names()
     end
   end
   add_table("cuda", cuda)
-  for _, class in pairs(core.classes()) do
+  for _, class in pairs(annotations.classes()) do
     local entry = annotations.class_named(class.name)
     for method, value in pairs(entry and class.methods or {}) do
       -- The class of complex numbers says once that the elementwise functions are its methods.

@@ -245,13 +245,27 @@ function annotations.class_named(name)
   return annotations.read().entries[name:match("%a+$"):gsub("^%l", string.upper)]
 end
 
+---The core's classes, and the communicator, which is written in Lua.
+---@return table<table, { name: string, methods: table, properties: table }> by metatable
+function annotations.classes()
+  local world = require "cudalua.distributed.world"
+  local properties = { rank = true, size = true }
+  local classes = {
+    [world.metatable] = { name = "communicator", methods = world.methods, properties = properties },
+  }
+  for metatable, class in pairs(core.classes()) do
+    classes[metatable] = class
+  end
+  return classes
+end
+
 ---The class of one of the library's objects, or the entry of the module.
 ---@param value any
 ---@return cudalua.help.Entry?
 function annotations.class_of(value)
-  local class = core.class_of(value)
+  local class = annotations.classes()[debug.getmetatable(value)]
   if class then
-    return annotations.class_named(class)
+    return annotations.class_named(class.name)
   end
   return rawequal(value, package.loaded.cudalua) and annotations.read().entries.cuda or nil
 end
@@ -278,7 +292,7 @@ end
 function annotations.entry_of(value)
   local entries = annotations.read().entries
   local found = annotations.class_of(value) or find_member(value, entries.cuda, require "cudalua")
-  for _, class in pairs(core.classes()) do
+  for _, class in pairs(annotations.classes()) do
     local entry = annotations.class_named(class.name)
     found = found or entry and find_member(value, entry, class.methods)
   end

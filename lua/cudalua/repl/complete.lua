@@ -99,9 +99,9 @@ local function parameters_at(session, context)
   local value = context.callee and value_at_end(session, receiver or context.callee)
   local entry = type(value) == "function" and annotations.entry_of(value) or nil
   -- The receiver may be the result of a call, so any class with such a method will do.
-  for _, class in pairs(method and core.classes() or {}) do
-    local owner = (value == nil or core.class_of(value) == class.name)
-      and annotations.class_named(class.name)
+  for _, class in pairs(method and annotations.classes() or {}) do
+    local owner = value == nil and annotations.class_named(class.name)
+      or annotations.class_of(value)
     entry = entry or owner and annotations.read().entries[owner.path .. ":" .. method] or nil
   end
   if not (entry and entry.parameters) then

@@ -20,6 +20,7 @@ static const char *const synonyms[][2] = {
     {"atan2", "arctan2"},
     {"atanh", "arctanh"},
     {"available", "is_available"},
+    {"broadcast", "Bcast bcast"},
     {"broadcast_to", "expand"},
     {"clamp", "clip"},
     {"compile", "RawModule"},
@@ -64,6 +65,7 @@ static const char *const synonyms[][2] = {
     {"pow", "power"},
     {"put", "index_put scatter"},
     {"real", "re"},
+    {"receive", "Recv irecv recv"},
     {"repeat_", "repeat repeat_interleave"},
     {"reshape", "flatten ravel"},
     {"round", "around rint"},
@@ -114,6 +116,10 @@ static const char *const rewrites[][3] = {
     {"cuda", "cuda.random.integers(low, high, shape), which includes high", "randint"},
     {"cuda.random", "cuda.random.integers(low, high, shape), which includes high", "randint"},
     {"cuda", "cuda.random.seed(n)", "manual_seed seed"},
+    {"communicator", "w:allgather(a), which gives every rank the result", "gather"},
+    {"communicator", "w:allreduce(a), which gives every rank the result", "reduce"},
+    {"communicator", "w.size", "nranks world_size"},
+    {"communicator", "cuda.device(), which cuda.world has chosen", "device local_rank"},
     {"kernel", "k(...), or k:with { grid = g, block = b }(...)", "call launch run"}};
 
 /* Functions of those libraries that we lack. Each is a slip away from one that does another job. */
