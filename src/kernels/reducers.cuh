@@ -5,6 +5,7 @@
 //   merge(extra, other)     accumulates another thread's state
 //   finish(count, base)     gives the result; `base` is what indices count from, or a ddof
 // The macro VALUE is the elements' type, and WORST is where a minimum or a maximum starts.
+#include "kernels/extended.cuh"
 
 namespace ops {
 
@@ -68,10 +69,18 @@ struct Norm : Sum<double> {
   OPS_INLINE double finish(i64, i64) const { return sqrt(value); }
 };
 
-template <typename Held, typename Result = Held> struct Product : Sum<Held, Result> {
+template <typename Held, typename Result> struct Product : Sum<Held, Result> {
   OPS_INLINE void start() { this->value = 1; }
   OPS_INLINE void absorb(const Extra &, VALUE x, i64) { this->value *= (Held)x; }
   OPS_INLINE void merge(const Extra &, const Product &other) { this->value *= other.value; }
+};
+
+template <typename V> struct FloatProduct : Reducer {
+  Extended<V> value;
+  OPS_INLINE void start() { value = Extended<V>(1.0); }
+  OPS_INLINE void absorb(const Extra &, VALUE x, i64) { value = value * Extended<V>(x); }
+  OPS_INLINE void merge(const Extra &, const FloatProduct &other) { value = value * other.value; }
+  OPS_INLINE V finish(i64, i64) const { return value.plain(); }
 };
 
 template <bool ALL> struct AnyOrAll : Sum<bool> {

@@ -59,8 +59,8 @@ local function sum_or_product(struct, of_inexact)
 end
 
 local function product(type, skips_nan)
-  local state = type.part and "Product<Complex<double>>" or "Product<double>"
-  return reducer(type, state, 24, skips_nan)
+  local state = type.part and "FloatProduct<Complex<double>>" or "FloatProduct<double>"
+  return reducer(type, state, type.part and 40 or 16, skips_nan)
 end
 
 local function worst(type, least, skips_nan)

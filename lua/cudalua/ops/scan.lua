@@ -71,20 +71,37 @@ local function launch_plainly(_, ...)
   return core.ops.launch(...)
 end
 
--- Integers wrap around, and floats are carried in double precision. So are the factors of a tile,
--- because a product of some may overflow though no running product does.
+-- The products of src/kernels/extended.cuh, by the name of the dtype that stores them.
+local EXTENDED = {}
+for name, type in pairs { double2 = dtypes.float64, double4 = dtypes.complex128 } do
+  local c = ("ops::Extended<%s>"):format(type.c)
+  EXTENDED[name] = { name = name, size = 2 * type.size, c = c, loaded = c, stored = c }
+end
+
+-- Gives the types of the result, of the sums within a tile, and of those between tiles. Integers
+-- wrap around, and floats are carried in double precision.
+local function builtin_types(name, type)
+  if EXTENDED[type.name] then
+    return type, type, type
+  elseif not promotion.is_inexact(type) then
+    return promotion.widened(type), dtypes.uint64, dtypes.uint64
+  elseif name == "cumsum" then
+    return type, type.is_half and dtypes.float32 or type, promotion.common(type, dtypes.float64)
+  end
+  local product = type.part and EXTENDED.double4 or EXTENDED.double2
+  return { name = type.name, stored = ("ops::Rounded<%s>"):format(type.stored) }, product, product
+end
+
 local builtin = core.memoize(function(name, dtype)
-  local type = dtypes[dtype]
-  local is_inexact = promotion.is_inexact(type)
-  local carry = type.part and dtypes.complex128 or is_inexact and dtypes.float64 or dtypes.uint64
-  local own = type.is_half and dtypes.float32 or type
+  local type = dtypes[dtype] or EXTENDED[dtype]
+  local out, sum, carry = builtin_types(name, type)
   return {
     name = name,
-    code = "",
+    code = EXTENDED[sum.name] and templates.include("extended", {}) or "",
     operator = name == "cumsum" and "+" or "*",
     input = type,
-    out = promotion.widened(type),
-    sum = name == "cumsum" and is_inexact and own or carry,
+    out = out,
+    sum = sum,
     carry = carry,
     launch = launch_plainly,
     programs = {},
@@ -128,39 +145,16 @@ local function scan_columns(out, input, length, inner, scanner_for)
   local threads = columns * count
   local blocks = call.cover(threads, 256)
   local runs <close> = count > 1 and call.scratch(input, scanner.carry.name, threads) or nil
+  local function write(to)
+    -- stylua: ignore
+    launch(scanner, "columns", blocks, 256,
+      to, input, runs, threads, length, inner, span, count, nil)
+  end
   if runs then
-    launch(
-      scanner,
-      "columns",
-      blocks,
-      256,
-      nil,
-      input,
-      runs,
-      threads,
-      length,
-      inner,
-      span,
-      count,
-      nil
-    )
+    write(nil)
     scan.rows(runs, runs, count, scanner_for)
   end
-  launch(
-    scanner,
-    "columns",
-    blocks,
-    256,
-    out,
-    input,
-    runs,
-    threads,
-    length,
-    inner,
-    span,
-    count,
-    nil
-  )
+  write(out)
 end
 
 local function scan_short(out, input, length, inner, scanner_for)
