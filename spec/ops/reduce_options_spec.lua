@@ -18,7 +18,7 @@ def reduced(name, a, axes, keepdims=False, skipnan=False, ddof=0):
         places = np.flatnonzero(line == line if skipnan else np.ones(len(line)))
         line = line[places]
         if name.startswith("arg"):
-            return places[getattr(np, name)(line)] + 1 if len(line) else 0
+            return places[getattr(np, name)(line)] + 1
         if name in ("min", "max", "var", "std"):
             options = {"ddof": ddof} if name in ("var", "std") else {}
             return getattr(np, name)(line, **options) if len(line) > ddof else np.nan
@@ -63,6 +63,9 @@ describe("a reduction", function()
         end
         options.ddof = (name == "var" or name == "std") and r(0, 2) or nil
         local values = { name = name, a = a, options = options }
+        if skipnan and name:find "^arg" and a:isnan():all({ axes = options.axes }):any() then
+          return assert.is_false((pcall(cuda[name], a, options)))
+        end
         oracle.check(
           "reduced(name, a, **options)",
           values,
@@ -99,6 +102,14 @@ describe("a reduction", function()
     fails(function()
       cuda.array({ NAN, NAN }):argmax { skipnan = true }
     end, "argmax: has no result, as every element is NaN")
+    local lines, out = cuda.array { { 2, 1 }, { NAN, NAN } }, cuda.empty(2, "int64")
+    fails(function()
+      lines:argmax(2, { skipnan = true, base = 0 })
+    end, "argmax: has no result for line 2")
+    assert.same({ 0, 0 }, lines:argmax(1, { skipnan = true, base = 0 }):totable())
+    fails(function()
+      lines:argmax(2, { skipnan = true, out = out }):totable()
+    end, "argmax: has no result for line 2")
   end)
 
   -- stylua: ignore

@@ -3,6 +3,7 @@
 #include "bindings/array/element.h"
 #include "bindings/array/lcomplex.h"
 #include "bindings/array/lvector.h"
+#include "bindings/core/histogram_edges.h"
 #include "bindings/core/memoize.h"
 #include "bindings/core/options.h"
 #include "bindings/core/warning.h"
@@ -171,6 +172,7 @@ static int call_elementwise(lua_State *L) {
   Dispatcher *self = own_dispatcher(L);
   int arity = self->arity;
   if (lua_gettop(L) <= arity) return apply(L, self, 0);
+  drop_edges(L);
   const char *function_name = self->function_name;
   bool has_options = lua_istable(L, arity + 1) && check_options(L, arity + 1, function_name, keys);
   refuse_beyond(L, arity + has_options, function_name);
@@ -204,6 +206,20 @@ static void read_axes_option(lua_State *L, int options, const char *function_nam
   lua_pop(L, 1);
 }
 
+/* Raises if the result on top, of argmin or argmax, says that every element was skipped. */
+static void check_places(lua_State *L, const char *name, int base, bool is_out) {
+  if (lua_isinteger(L, -1)) {
+    if (lua_tointeger(L, -1) >= base) return;
+    raise_error(L, "%s: has no result, as every element is NaN", name);
+  }
+  push_library_module(L, "cudalua.ops.places");
+  lua_pushstring(L, name);
+  lua_pushvalue(L, -3);
+  lua_pushinteger(L, base);
+  lua_pushboolean(L, is_out);
+  lua_call(L, 4, 0);
+}
+
 /* cuda.sum(a [, axes] [, options]) -> array or Lua value */
 static int call_reduction(lua_State *L) {
   const char *name = upvalue_text(L, NAME), *own = upvalue_text(L, OWN_OPTION);
@@ -215,6 +231,7 @@ static int call_reduction(lua_State *L) {
   State *state = NULL;
   if (strcmp(name, "norm") == 0 && vector_dtype(L, 1)) return call_on_vectors(L, name);
   int kind = array_kind(L, 1, (Argument){name, NULL, 1}, &state);
+  drop_edges(L);
   int options = lua_istable(L, 2) && lua_rawlen(L, 2) == 0 ? 2 : 3;
   refuse_beyond(L, options, name);
   if (options == 3 && !lua_isnoneornil(L, 2))
@@ -232,8 +249,7 @@ static int call_reduction(lua_State *L) {
   int kinds[] = {out, kind, flag_kind(to_host), flag_kind(skips), flag_kind(apart)};
   call.program = find_program(L, own_dispatcher(L), kinds, COUNT_OF(kinds));
   run_reduction(L, state, &call, &reduction, keepdims);
-  if (gives_place && to_host && lua_tointeger(L, -1) < reduction.base)
-    raise_error(L, "%s: has no result, as every element is NaN", name);
+  if (gives_place && skips) check_places(L, name, reduction.base, call.out);
   return 1;
 }
 
