@@ -52,7 +52,7 @@ for _, dtype in ipairs { "complex64", "complex128" } do
     end)
 
     it("takes two numbers for a row where they cannot be a pair", function()
-      assert.same({ 2 }, cuda.array({ { 1, 2 }, { 3, 4 } }, dtype).shape)
+      assert.same({ 3 }, cuda.array({ { 1, 2 }, { 3, 4 }, { 5, 6 } }, dtype).shape)
       assert.same({ 2, 2 }, cuda.array({ { 1, 2 }, { 3, complex(4, 5) } }, dtype).shape)
       assert.same({ 2 }, cuda.array({ 1, 2 }, dtype).shape)
       fails(function()
@@ -72,6 +72,21 @@ end
 
 describe("a complex dtype", function()
   local a = cuda.array { 1, complex(0, 0.1), 0 }
+
+  it("does not take a real matrix for pairs in silence", function()
+    local warnings = support.warnings(function()
+      assert.same({ 2 }, cuda.array({ { 0, 1 }, { 1, 0 } }, "complex64").shape)
+      cuda.array({ { re = 0, im = 1 }, { 1, 0 } }, "complex64")
+      assert.equal(complex(1, 0), cuda.zeros(2, "complex64"):assign({ { 0, 1 }, { 1, 0 } })[2])
+    end)
+    assert.equal(1, #warnings)
+    support.contains(warnings[1], "two complex numbers", ":astype")
+    for _, rows in ipairs { { { 0, 1 }, { 1, 0 } }, { { 0, 1 } } } do
+      fails(function()
+        cuda.zeros({ 2, 2 }, "complex64"):assign(rows)
+      end, "one complex number or a row of two")
+    end
+  end)
 
   it("is complex64 by default", function()
     assert.same({ "complex64", "complex64" }, { a.dtype, cuda.full(1, complex(1, 2)).dtype })

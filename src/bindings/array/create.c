@@ -5,6 +5,7 @@
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/histogram_edges.h"
 #include "bindings/core/options.h"
+#include "bindings/core/warning.h"
 #include "bindings/device/ldevice.h"
 #include "runtime/array/unwritten.h"
 
@@ -168,8 +169,14 @@ static int new_array(lua_State *L) {
   check_argument_count(L, 2, function_name, "(table | array [, dtype | options])");
   Request request = read_request(L, 2, function_name, NULL);
   if (!lua_istable(L, 1)) return push_requested_copy(L, &request);
-  push_placed_array_from_table(L, request.state, &request.placement, 1, request.dtype,
-                               function_name);
+  const Array *array = push_placed_array_from_table(L, request.state, &request.placement, 1,
+                                                    request.dtype, function_name);
+  if (array->ndim > 0 && array->shape[array->ndim - 1] == 2 && table_could_be_rows(L, 1, array)) {
+    failure_set("%s: takes {{a, b}, {c, d}} as two complex numbers; say so with cuda.complex(a, "
+                "b), or for a matrix write cuda.array(t):astype(\"%s\")",
+                function_name, array->dtype->name);
+    give_warning(L, request.state, function_name);
+  }
   return 1;
 }
 

@@ -188,15 +188,27 @@ static void read_rows(Reader *reader, int depth) {
   }
 }
 
-/* Whether the value on top has a complex number exactly `depth` tables down. */
-static bool holds_complex(lua_State *L, int depth) {
-  if (depth == 0 || !lua_istable(L, -1)) return depth == 0 && test_complex(L, -1);
+static bool is_complex(lua_State *L) { return test_complex(L, -1); }
+
+static bool is_no_list(lua_State *L) { return !lua_istable(L, -1) || lua_rawlen(L, -1) == 0; }
+
+/* Whether the value on top has one exactly `depth` tables down that passes the test. */
+static bool holds(lua_State *L, int depth, bool (*test)(lua_State *)) {
+  if (depth == 0 || !lua_istable(L, -1)) return depth == 0 && test(L);
   bool found = false;
   for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i > 0 && !found; i--, lua_pop(L, 1)) {
     lua_rawgeti(L, -1, i);
-    found = holds_complex(L, depth - 1);
+    found = holds(L, depth - 1, test);
   }
   return found;
+}
+
+bool table_could_be_rows(lua_State *L, int index, const Array *array) {
+  if (!dtype_is_complex(array->dtype) || array->size == 0) return false;
+  lua_pushvalue(L, index);
+  bool has_only_lists = !holds(L, array->ndim, is_no_list);
+  lua_pop(L, 1);
+  return has_only_lists;
 }
 
 /* Whether the table on top, `depth` tables down in the whole, is one element. Two numbers are a
@@ -205,7 +217,7 @@ static bool is_element(lua_State *L, const Dtype *dtype, int depth) {
   if (!dtype || !element_is_table(L, -1, dtype)) return false;
   if (!dtype_is_complex(dtype) || lua_rawlen(L, -1) == 0) return true;
   lua_pushvalue(L, -1 - depth);
-  bool is_row = depth == 0 || holds_complex(L, depth + 1);
+  bool is_row = depth == 0 || holds(L, depth + 1, is_complex);
   lua_pop(L, 1);
   return !is_row;
 }

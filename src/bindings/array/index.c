@@ -147,6 +147,16 @@ static void assign_bytes(lua_State *L, const Array *to, int index, Stream *strea
   CHECK_WITH_MEMORY(L, array_upload(to, bytes, stream));
 }
 
+/* For a value of `ndim` axes whose elements are all written {re, im}. */
+static void refuse_pairs_for_rows(lua_State *L, const Array *to, int ndim,
+                                  const char *error_prefix) {
+  if (to->ndim > ndim && to->shape[to->ndim - 1] == 2)
+    raise_error(L,
+                "%s: {a, b} could be one complex number or a row of two; write cuda.complex(a, b), "
+                "or cuda.array of the rows",
+                error_prefix);
+}
+
 /* `to` must belong to a userdata on the stack. A table is first converted to a temporary array, so
    that a bad element leaves `to` unchanged. */
 static void assign(lua_State *L, const Array *to, int index, const char *error_prefix) {
@@ -156,15 +166,13 @@ static void assign(lua_State *L, const Array *to, int index, const char *error_p
   } else if (lua_istable(L, index) && !element_is_table(L, index, to->dtype)) {
     Array *values =
         push_array_from_table(L, array_state(to), stream, index, to->dtype, error_prefix);
+    if (table_could_be_rows(L, index, values))
+      refuse_pairs_for_rows(L, to, values->ndim, error_prefix);
     assign_array(L, to, values, stream, error_prefix);
     array_release(values);
-  } else if (dtype_is_complex(to->dtype) && lua_istable(L, index) && lua_rawlen(L, index) == 2 &&
-             to->ndim > 0 && to->shape[to->ndim - 1] == 2) {
-    raise_error(L,
-                "%s: the table could be one complex number or a row of two; write cuda.complex(re, "
-                "im), or cuda.array of the row",
-                error_prefix);
   } else {
+    if (dtype_is_complex(to->dtype) && lua_istable(L, index) && lua_rawlen(L, index) == 2)
+      refuse_pairs_for_rows(L, to, 0, error_prefix);
     fill_with_value(L, to, stream, index, error_prefix);
   }
 }

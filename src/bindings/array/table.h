@@ -24,6 +24,10 @@ Array *push_array_from_table(lua_State *L, State *state, Stream *stream, int ind
 Array *push_placed_array_from_table(lua_State *L, State *state, const Placement *placement,
                                     int index, const Dtype *dtype, const char *error_prefix);
 
+/* Whether every element of the complex `array` came from a list {re, im} in the table at `index`,
+   which could then also be meant as rows of two real numbers. */
+bool table_could_be_rows(lua_State *L, int index, const Array *array);
+
 /* Downloads `array` into the table at `index`, from which it was made. */
 void table_write_back(lua_State *L, int index, const Array *array, Stream *stream);
 
