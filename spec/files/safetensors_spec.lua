@@ -36,6 +36,12 @@ describe("cuda.safetensors.load", function()
     assert.same({ {} }, { load '{"__metadata__":null}' })
   end)
 
+  it("refuses sizes that the file cannot hold before it parses a long header", function()
+    local long = entry(("n"):rep(1 << 20), "U8", "[3]", 0, 3)
+    refuses({ long, "no JSON" }, "ab", "truncated", "claim 3 bytes of 2")
+    assert.equal(3, #select(2, next((load("{" .. long .. "}", "abc")))))
+  end)
+
   it("reads past 4 GiB, and only what is asked for", function()
     local gap = 5 << 30
     local header = "{%s,%s}"

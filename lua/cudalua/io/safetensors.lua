@@ -8,6 +8,7 @@ local safetensors = {}
 
 local METADATA = "__metadata__"
 local MOST_HEADER_BYTES = 100000000 -- the format's own limit
+local QUICKLY_PARSED = 1 << 20
 
 local dtype_of, code_of = {}, {}
 for code, dtype in
@@ -23,6 +24,21 @@ end
 ---@field shape integer[]
 ---@field start integer Its offset, counted from the end of the header.
 ---@field finish integer
+
+---Parsing a long header takes seconds, whereas searching it for the tensors' sizes takes none.
+---@param job cudalua.io.Job
+---@param text string
+---@param size integer Of the data.
+local function screen_header(job, text, size)
+  local claimed = 0.0
+  for start, finish in text:gmatch '"data_offsets"%s*:%s*%[%s*(%d+)%s*,%s*(%d+)' do
+    claimed = claimed + (tonumber(finish) - tonumber(start))
+  end
+  if claimed > size then
+    local message = "the file is truncated, or its tensors overlap: they claim %.0f bytes of %d"
+    job:refuse(message, claimed, size)
+  end
+end
 
 ---@param job cudalua.io.Job
 ---@param file file*
@@ -43,6 +59,9 @@ local function read_header(job, file)
   end
   local text = job:read(file, length)
   job:check(text:find "^%s*{", "it is no safetensors file: its header does not start with {")
+  if length > QUICKLY_PARSED then
+    screen_header(job, text, size - 8 - length)
+  end
   return json.decode(job, text)
 end
 
