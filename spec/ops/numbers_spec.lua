@@ -60,6 +60,56 @@ describe("numbers", function()
     assert.equal("float32", (a + 0.5).dtype)
   end)
 
+  it("does so in the library too", function()
+    local big = 1700000001
+    local a, out = cuda.array({ big }, "int32"), cuda.empty(1, "float64")
+    assert.equal(big, a:median({ out = out })[1])
+    assert.equal(big, cuda.interp(a, a, a, { out = out })[1])
+    assert.equal(big, cuda.linalg.det(a:reshape { 1, 1 }, { out = out })[1])
+    assert.equal(big, cuda.fft.fft(a, { out = cuda.empty(1, "complex128") })[1].re)
+    local spread = cuda.array({ { 0, 100001 } }, "int32")
+    assert.equal(100001 ^ 2 / 2, spread:cov({ out = out:reshape { 1, 1 } })[1][1])
+  end)
+
+  it("overflows in a product only where its result does", function()
+    local tens = cuda.full(700, 10.0, "float64")
+    tens[1] = 0
+    assert.equal(0, tens:prod())
+    assert.equal(0, tens:cumprod():count_nonzero())
+    tens[1] = 1e-300
+    local columns = cuda.stack({ tens, tens }, 2):cumprod(1)
+    support.near({ 1, 1 }, { tens:cumprod()[601] / 1e300, columns[601][2] / 1e300 }, 1e-12)
+    assert.equal(math.huge, columns[700][1])
+    local far = cuda.array({ 1e300, 1e300, 1e300, 1e-300, 1e-300, 1e-300 }, "float64")
+    support.near(1, far:prod(), 1e-12)
+  end)
+
+  it("interpolates between samples that a float would round", function()
+    assert.equal(0.25, cuda.interp(cuda.array { 1.7e9 }, { 1699999990, 1700000030 }, { 0, 1 })[1])
+    local time = 1 << 60
+    local times = cuda.array({ time + 1 }, "int64")
+    assert.equal(0.25, cuda.interp(times, { time, time + 4 }, { 0, 1 })[1])
+  end)
+
+  it("refuses a matrix whose factors overflow", function()
+    local a = cuda.array { { 3e38, 3e38 }, { 3e38, -3e38 } }
+    for _, name in ipairs { "matrix_rank", "pinv", "qr", "slogdet" } do
+      support.fails(function()
+        cuda.linalg[name](cuda.stack { cuda.eye(2), a })
+      end, name, "a[2]", "overflow float32")
+    end
+  end)
+
+  it("takes the same forms of argument throughout the library", function()
+    local a, out = cuda.array { 1, 2, 4 }, { cuda.empty(2, "int64"), cuda.empty(3, "float64") }
+    a:histogram(2, { low = 0, high = 6, out = out })
+    assert.same({ { 2, 1 }, { 0, 3, 6 } }, { out[1]:totable(), out[2]:totable() })
+    assert.same({ -6, 1, 2 }, a:diff({ prepend = a:sum(1) }):totable())
+    assert.equal(7, cuda.linalg.vector_norm(a, { ord = 1, axes = { 1 } }))
+    assert.is_true(cuda.allclose(a, a + 1, { atol = 1 }))
+    assert.equal("int32", cuda.eye(2, { dtype = "int32" }).dtype)
+  end)
+
   it("warns of a Lua boolean where a mask is meant", function()
     local t = cuda.array { -999, 1 }
     local warnings = support.warnings(function()

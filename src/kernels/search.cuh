@@ -40,6 +40,11 @@ OPS_INLINE double between(double a, double b, double part) {
   return part < 0.5 ? a + (b - a) * part : b - (b - a) * (1 - part);
 }
 
+// b - a, where a <= b. Integers are subtracted first, since a double may not tell them apart.
+OPS_INLINE double distance(COMMON a, COMMON b) {
+  return (COMMON)0.5 == 0 ? (double)((u64)b - (u64)a) : (double)b - (double)a;
+}
+
 extern "C" __global__ void searchsorted(i64 *out, const SORTED *sorted, i64 length, const KEY *keys,
                                         i64 count, int ties, i64 base, ErrorBuffer *error_buffer,
                                         i64 message) {
@@ -69,9 +74,9 @@ extern "C" __global__ void interp(RESULT *out, const SORTED *sorted, i64 length,
   const RESULT *from = rank == 0 ? left : heights + (rank - 1) * parts;
   double part = 0;
   if (rank > 0 && key != at(sorted, rank - 1)) {
-    const double start = at(sorted, rank - 1);
+    const COMMON start = at(sorted, rank - 1);
     if (rank < length)
-      part = (key - start) / (at(sorted, rank) - start);
+      part = distance(start, key) / distance(start, at(sorted, rank));
     else
       from = right;
   }

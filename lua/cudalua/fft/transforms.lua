@@ -141,6 +141,8 @@ local function run(kind, a, ...)
   local options = call.named(kind.name, kind.many and MANY_AXES or ONE_AXIS, 0, ...)
   local out = options.out
   options.out = nil
+  local wider <close> = out and select(2, call.precise_for(a, out))
+  a, dtype = wider or a, wider and wider.dtype or dtype
   local job = next(options) and make_job(kind, dtype, options, a.shape)
     or usual_job(kind, dtype, table.unpack(a.shape))
   local target = call.target(kind.name, a, job.dtype, job.shape, out, a)

@@ -41,6 +41,8 @@ factors.qr = matrices.define("qr", 1, "mode?", function(a, options)
   for i = 1, m.count do
     solver.geqrf(work[i], tau[i], info)
   end
+  faults:test_overflow(m, work)
+  faults:test_overflow(m, tau)
   core.ops.copy(q:slice({}, { 1, shorter }), work:slice({}, { 1, shorter }))
   for i = 1, m.count do
     solver.orgqr(q[i], tau[i], info)

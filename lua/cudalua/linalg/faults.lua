@@ -11,6 +11,8 @@ local THREADS <const>, UNROLL <const>, MOST_CHECKS <const> = 256, 8, 4
 -- Enough to notice a matrix that is not meant to be symmetric, at no cost beside a factorisation.
 local COMPARED_COLUMNS <const> = 32
 
+local OVERFLOW <const> = "the factors of %s overflow %s; scale it down"
+
 local kernels_for = templates.kernels("matrix_checks", function(dtype)
   local type, names = dtypes[dtype], {}
   for name in ("not_finite singular not_symmetric failed report"):gmatch "%S+" do
@@ -58,8 +60,14 @@ end
 function Faults:add_pivots(m)
   local word =
     add(self, m, "%s is singular, to the precision of %s; lstsq and pinv take any matrix")
-  add(self, m, "the factors of %s overflow %s; scale it down")
+  add(self, m, OVERFLOW)
   return word
+end
+
+local function find_infinite(faults, word, m, array)
+  local total = array.nbytes // m.real.size
+  local each = total // math.max(m.count, 1)
+  queue(faults, word, "not_finite", call.cover(total, UNROLL), array, total, each)
 end
 
 ---Makes the numbers of a working copy that are not finite 0, and gives that copy.
@@ -67,10 +75,14 @@ end
 ---@param work cudalua.Array
 ---@return cudalua.Array
 function Faults:screen(m, work)
-  local total = work.nbytes // m.real.size
-  local each = total // math.max(m.count, 1)
-  queue(self, self:add_finite(m), "not_finite", call.cover(total, UNROLL), work, total, each)
+  find_infinite(self, self:add_finite(m), m, work)
   return work
+end
+
+---@param m cudalua.linalg.Batch
+---@param factors cudalua.Array Packed; they come from finite matrices.
+function Faults:test_overflow(m, factors)
+  find_infinite(self, add(self, m, OVERFLOW), m, factors)
 end
 
 ---@param m cudalua.linalg.Batch

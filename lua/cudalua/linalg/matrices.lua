@@ -73,15 +73,6 @@ function matrices.read_square(function_name, a, advice)
   return m
 end
 
-local function holds_complex(value, depth)
-  for _, item in next, depth > 0 and type(value) == "table" and value or {} do
-    if holds_complex(item, depth - 1) then
-      return true
-    end
-  end
-  return core.class_of(value) == "complex"
-end
-
 ---The right-hand sides of a system, which may be a Lua table. One vector is taken as a column. It
 ---gives both sides their common dtype.
 ---@param m cudalua.linalg.Batch
@@ -89,7 +80,7 @@ end
 ---@return cudalua.linalg.Batch sides, integer[] batch The axes that both broadcast to.
 ---@return boolean is_vector
 function matrices.read_sides(m, b)
-  local listed = holds_complex(b, 2) and promotion.complex(m.real) or m.real
+  local listed = call.natural_type(b) == dtypes.complex128 and promotion.complex(m.real) or m.real
   b = call.uploaded(m.function_name, "b", b, m.array, listed.name)
   local type = matrices.working_type(dtypes[m.array.dtype], call.scalar(m.function_name, "b", b))
   local sides = matrices.read(m.function_name, b.ndim == 1 and b:reshape { #b, 1 } or b, "b")
@@ -242,6 +233,7 @@ function matrices.define(function_name, count, keys, fn)
     list[#list + 1] = key
   end
   local function run(a, b, options)
+    a = call.precise_for(a, options.out)
     if count == 1 then
       return deliver(function_name, options.out, fn(a, options))
     end

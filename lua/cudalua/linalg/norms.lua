@@ -31,13 +31,14 @@ local function norm(a, order, axes)
   return cuda.where(extreme:eq(0) | extreme:isinf(), extreme, scaled)
 end
 
-norms.vector_norm = matrices.define("vector_norm", 1, "ord axis keepdims", function(a, options)
+norms.vector_norm = matrices.define("vector_norm", 1, "ord axis axes keepdims", function(a, options)
   a = floating("vector_norm", a)
   local order = options.ord == nil and 2 or options.ord
   if type(order) ~= "number" or order ~= order then
     call.fail("vector_norm", "ord needs a number, got %s", core.describe(order))
   end
-  local axes, is_reduced = call.axes("vector_norm", options.axis, a.ndim)
+  local axes, is_reduced =
+    call.axes("vector_norm", call.reduced_axes("vector_norm", options, a.ndim), a.ndim)
   local keeps, shape = call.flag("vector_norm", options, "keepdims"), {}
   for axis, extent in ipairs(a.shape) do
     shape[#shape + 1] = not is_reduced[axis] and extent or keeps and 1 or nil

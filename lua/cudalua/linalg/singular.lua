@@ -20,6 +20,7 @@ local function decompose_tall(m, width)
     local work = faults:screen(m, matrices.working_copy(m))
     matrices.decompose(solver, "gesvd", work, values, info, u, vh)
     faults:test_status(m, info, "the singular values of %s did not converge")
+    faults:test_overflow(m, values)
     faults:conclude()
   end
   values = values:reshape(call.joined(m.batch, n))
@@ -67,7 +68,8 @@ end
 local function inverted(m, tolerance)
   local values, u, vh = singular.decompose(m, "reduced")
   local kept = significant(values, tolerance)
-  local inverses = cuda.where(kept, 1 / values, 0):reshape(call.joined(m.batch, 1, values.shape[values.ndim]))
+  local inverses =
+    cuda.where(kept, 1 / values, 0):reshape(call.joined(m.batch, 1, values.shape[values.ndim]))
   return matrices.adjoint(u), matrices.adjoint(vh) * inverses, kept, values
 end
 

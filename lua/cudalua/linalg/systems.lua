@@ -49,7 +49,9 @@ end)
 local function determinants(function_name, a)
   local m = matrices.read_square(function_name, a)
   local faults = new_faults(m)
-  local value, sign, logarithm = triangular.determinants(m, factored(m, faults))
+  local lu, pivots = factored(m, faults)
+  local value, sign, logarithm = triangular.determinants(m, lu, pivots)
+  faults:test_overflow(m, lu)
   faults:conclude()
   return value, sign, logarithm
 end

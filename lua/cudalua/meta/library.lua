@@ -375,16 +375,22 @@ Array.median = cuda.median
 function cuda.quantile(a, q, axis, options) end
 Array.quantile = cuda.quantile
 
+---Options of `histogram`.
+---@class cudalua.HistogramOptions
+---@field low? number The same as the argument `low`.
+---@field high? number The same as the argument `high`.
+---@field out? cudalua.Array|cudalua.Array[] For the counts, or a list for them and the edges.
+
 ---Counts the elements in bins of equal width, as `int64`. The last bin includes `high`, and NaN is
 ---in none.
 ---@param a cudalua.Array
 ---@param bins integer
 ---@param low? number By default, the least element.
 ---@param high? number By default, the greatest.
----@param options? cudalua.OutOptions
+---@param options? cudalua.HistogramOptions
 ---@return cudalua.Array counts
 ---@return cudalua.Array edges The `bins + 1` limits of the bins, as `float64`.
----@overload fun(a: cudalua.Array, bins: integer, options: cudalua.OutOptions): cudalua.Array, cudalua.Array
+---@overload fun(a: cudalua.Array, bins: integer, options: cudalua.HistogramOptions): cudalua.Array, cudalua.Array
 function cuda.histogram(a, bins, low, high, options) end
 Array.histogram = cuda.histogram
 

@@ -142,6 +142,7 @@ function cuda.linalg.matrix_norm(a, options) end
 ---@class cudalua.VectorNormOptions: cudalua.LinalgOptions
 ---@field ord? number 2 by default. `math.huge` gives the largest size, and 0 counts what is not zero.
 ---@field axis? integer|integer[] All by default.
+---@field axes? integer|integer[] The same as `axis`.
 ---@field keepdims? boolean
 
 ---Gives the norm of the vectors along some axes.

@@ -9,6 +9,7 @@ local call = {}
 
 call.OUT = { "out" }
 call.OUT_AND_BASE = { "out", "base" }
+call.DTYPE_AND_OUT = { "dtype", "out" }
 
 ---Raises an error that starts with the function's name. `message` is a format for the values.
 ---@param function_name string
@@ -83,35 +84,6 @@ function call.finite(function_name, name, value)
     call.fail(function_name, "%s needs a finite number, got %s", name, core.describe(value))
   end
   return value
-end
-
----Splits a call's optional arguments. Gives `out` and `base` from the options table, if the last
----argument is one, and then the other arguments.
----@param function_name string
----@param keys string[]
----@param most integer How many optional arguments there may be, besides the options.
----@param ... any
----@return any out, integer base, any ...
-function call.options(function_name, keys, most, ...)
-  local given = table.pack(...)
-  local count, out, base = given.n, nil, nil
-  while count > 0 and given[count] == nil do
-    count = count - 1
-  end
-  if type(given[count]) == "table" then
-    core.check_options(function_name, given[count], keys)
-    out, base = rawget(given[count], "out"), rawget(given[count], "base")
-    given[count], count = nil, count - 1
-  end
-  for extra = most + 1, count do
-    if given[extra] ~= nil then
-      local got = core.describe(given[extra])
-      call.fail(function_name, "expected an options table or nothing, got %s", got)
-    end
-  end
-  return out,
-    base == nil and 1 or ops.integer(function_name, "base", base, 0, 1),
-    table.unpack(given, 1, most)
 end
 
 ---A call's optional arguments by name. The first `most` of `keys` may be given in that order, and
@@ -260,6 +232,24 @@ function call.scalar(function_name, name, value, like)
   return dtypes[ops.inspect(function_name, name, value, like, "complex")]
 end
 
+local LUA_TYPES = { boolean = "bool", integer = "int64", float = "float64", complex = "complex128" }
+
+---The dtype that holds a Lua value exactly, or all those in a table; nil for any other value.
+---@param value any
+---@param depth? integer
+---@return cudalua.Scalar?
+function call.natural_type(value, depth)
+  if type(value) ~= "table" or depth == 8 then
+    return dtypes[LUA_TYPES[math.type(value) or core.class_of(value) or type(value)]]
+  end
+  local widest = dtypes.bool
+  for place = 1, rawlen(value) do
+    local own = call.natural_type(rawget(value, place), (depth or 0) + 1)
+    widest = promotion.common(widest, own or dtypes.float64)
+  end
+  return widest
+end
+
 ---The dtype of a new array: the one that the caller named, or else that of `out`, or else nil.
 ---@param function_name string
 ---@param dtype any
@@ -274,6 +264,17 @@ function call.chosen_type(function_name, dtype, out)
   end
   local name = ops.dtype(dtype)
   return dtypes[name] or call.fail(function_name, "needs a numeric dtype, got %s", name)
+end
+
+---The names by which `a:field` reaches the parts of a vector or a struct.
+---@param dtype cudalua.Dtype
+---@return string[]
+function call.field_names(dtype)
+  local names, lanes = {}, select(4, core.dtype_facts(dtype))
+  for i = 1, lanes or type(dtype) ~= "string" and #dtype.fields or 0 do
+    names[i] = lanes and ("xyzw"):sub(i, i) or dtype.fields[i].name
+  end
+  return names
 end
 
 ---The narrower of `int32` and `int64` that holds the integers from `low` to `high`.
@@ -403,6 +404,20 @@ end
 ---@return cudalua.Array, cudalua.Array?
 function call.packed(a, ...)
   local copy = not ops.is_packed(a, ...) and call.copied(a) or nil
+  return copy or a, copy
+end
+
+---Gives `a`, or a `float64` copy if it holds integers that single precision could round and `out`,
+---or the first of that list, has double precision. The second result is as from `call.packed`.
+---@param a any
+---@param out any
+---@return any, cudalua.Array?
+function call.precise_for(a, out)
+  out = type(out) == "table" and rawget(out, 1) or out
+  local wanted = core.class_of(out) == "array" and dtypes[out.dtype]
+  local own = wanted and core.class_of(a) == "array" and dtypes[a.dtype]
+  local widens = own and (wanted.part or wanted) == dtypes.float64 and own.size < 8
+  local copy = widens and not promotion.is_inexact(own) and call.copied(a, "float64") or nil
   return copy or a, copy
 end
 

@@ -74,7 +74,7 @@ end
 
 function filter.public.filter(a, flags, ...)
   ops.inspect("filter", "argument 1", a)
-  local out = call.options("filter", call.OUT, 0, ...)
+  local out = call.named("filter", call.OUT, 0, ...).out
   local mask, _ <close> = call.mask("filter", flags, a)
   return filter.compact("filter", a, mask, out, 0)
 end

@@ -35,30 +35,35 @@ local function find_limits(input)
 end
 
 local function histogram(a, bins, ...)
-  local type = call.numeric("histogram", "argument 1", a)
-  local out, _, low, high = call.options("histogram", call.OUT, 2, ...)
+  local own = call.numeric("histogram", "argument 1", a)
+  local options = call.named("histogram", { "low", "high", "out" }, 2, ...)
+  local low, high = options.low, options.high
+  local out = core.class_of(options.out) == "array" and options.out or nil -- only for the counts
   bins = ops.integer("histogram", "the number of bins", bins, 1)
-  local has_limits, may_overflow = low ~= nil or high ~= nil, type.kind == "float"
+  local has_limits, may_overflow = low ~= nil or high ~= nil, own.kind == "float"
   if has_limits then
     if call.finite("histogram", "low", low) > call.finite("histogram", "high", high) then
       call.fail("histogram", "low (%s) is above high (%s)", low, high)
     end
-    may_overflow = math.max(-low, high) > (type.name == "float32" and 1e38 or 1e290)
+    may_overflow = math.max(-low, high) > (own.name == "float32" and 1e38 or 1e290)
   end
   local target = ops.clear(call.target("histogram", a, "int64", { bins }, out, a))
   local edges = call.scratch(a, "float64", bins + 1)
   local input, _ <close> = call.packed(a)
   local found <close> = not has_limits and a.size > 0 and find_limits(input) or nil
   local text = "histogram: the range from {f1} to {f2} is not finite; give finite limits"
-  local message, wait = call.deferred_error(a, out, text)
+  local message, wait = call.deferred_error(a, options.out, text)
   -- stylua: ignore
-  kernels_for("histogram", type.name, false).count(blocks_for(a.size + bins), THREADS,
+  kernels_for("histogram", own.name, false).count(blocks_for(a.size + bins), THREADS,
     target, edges, input, a.size, bins, found, (low or 0) + 0.0, (high or 1) + 0.0,
     ops.error_buffer, message)
   if may_overflow then
     wait(target)
   end
-  return call.copy_to_out(target, out), edges
+  if out then
+    return core.with_edges(call.copy_to_out(target, out), edges)
+  end
+  return core.with_edges(call.results("histogram", options.out, target, edges))
 end
 
 local function read_weights(a, value)
@@ -105,4 +110,4 @@ local function bincount(a, ...)
   return call.copy_to_out(target, out)
 end
 
-return { public = { histogram = histogram, bincount = call.scoped(bincount) } }
+return { public = { histogram = call.scoped(histogram), bincount = call.scoped(bincount) } }

@@ -128,7 +128,7 @@ end
 
 local function put(a, list, value, ...)
   ops.inspect("put", "argument 1", a)
-  local _, base = call.options("put", { "base" }, 0, ...)
+  local base = call.base("put", call.named("put", { "base" }, 0, ...))
   local given, _ <close> = index_array("put", list, a)
   local values <close> = value_array(a, value, given.shape)
   local indices, _ <close> = call.packed(given, a)

@@ -45,7 +45,7 @@ end
 
 function public.broadcast_to(a, shape, ...)
   ops.inspect("broadcast_to", "argument 1", a)
-  local out = call.options("broadcast_to", call.OUT, 0, ...)
+  local out = call.named("broadcast_to", call.OUT, 0, ...).out
   return call.results("broadcast_to", out, spread("broadcast_to", a, shape))
 end
 

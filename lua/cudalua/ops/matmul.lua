@@ -131,7 +131,7 @@ end
 function matmul.public.matmul(a, b, ...)
   local a_type = call.scalar("matmul", "argument 1", a)
   local b_type = call.scalar("matmul", "argument 2", b, a)
-  local out = call.options("matmul", call.OUT, 0, ...)
+  local out = call.named("matmul", call.OUT, 0, ...).out
   if a.ndim == 0 or b.ndim == 0 then
     refuse(a, b, "each needs an axis or more")
   end

@@ -21,7 +21,7 @@ local function dot(a, b, ...)
     return require("cudalua.vectors").apply("dot", a, b, ...)
   end
   local left, right = call.scalar("dot", "argument 1", a), call.scalar("dot", "argument 2", b, a)
-  local out = call.options("dot", call.OUT, 0, ...)
+  local out = call.named("dot", call.OUT, 0, ...).out
   if a.ndim ~= 1 or b.ndim ~= 1 or a.size ~= b.size then
     local advice = (a.ndim > 1 or b.ndim > 1) and "; matrices go to matmul" or ""
     local message = "needs two vectors of one length, got shapes %s and %s%s"
@@ -64,8 +64,9 @@ end
 
 local function allclose(a, b, ...)
   local a_kind, b_kind = kind_of("argument 1", a), kind_of("argument 2", b)
-  local out, _, rtol, atol = call.options("allclose", call.OUT, 2, ...)
-  rtol, atol = tolerance("rtol", rtol, 1e-5), tolerance("atol", atol, 1e-8)
+  local options = call.named("allclose", { "rtol", "atol", "out" }, 2, ...)
+  local rtol, atol = tolerance("rtol", options.rtol, 1e-5), tolerance("atol", options.atol, 1e-8)
+  local out = options.out
   local out_dtype = out ~= nil and call.numeric("allclose", "out", out).name or nil
   return ops.reduce("allclose", allclose_program(a_kind, b_kind, out_dtype), out, a, b, rtol, atol)
 end

@@ -43,7 +43,8 @@ local function result_type(type, is_single)
 end
 
 local function find(function_name, a, q, options)
-  local type = call.numeric(function_name, "argument 1", a)
+  call.numeric(function_name, "argument 1", a)
+  a = call.precise_for(a, options.out)
   local fractions, out = read_fractions(a, q), options.out
   local reduced = call.reduced_axes(function_name, options, a.ndim)
   local keepdims = call.flag(function_name, options, "keepdims")
@@ -55,8 +56,14 @@ local function find(function_name, a, q, options)
   if is_single and out ~= nil and call.scalar(function_name, "out", out) and out.size == 1 then
     shape = out.shape -- as in other reductions, any array of one element can take a single result
   end
-  local target =
-    call.target(function_name, a, result_type(type, is_single).name, shape, out, fractions)
+  local target = call.target(
+    function_name,
+    a,
+    result_type(dtypes[a.dtype], is_single).name,
+    shape,
+    out,
+    fractions
+  )
   local message, wait = call.deferred_error(a, out, NO_FRACTION:format "{f1}")
   local rows, length = table.unpack(sorted.shape)
   -- stylua: ignore

@@ -46,7 +46,8 @@ end
 local function floats(name)
   local function_name = "cuda.random." .. name
   return function(shape, ...)
-    local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+    local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+    local dtype, out = options.dtype, options.out
     local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
     if type.part then
       return fill_complex(function_name, name, type, shape, out)
@@ -69,7 +70,8 @@ end
 
 local function integers(low, high, shape, ...)
   local function_name = "cuda.random.integers"
-  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local dtype, out = options.dtype, options.out
   low, high = ops.integer(function_name, "low", low), ops.integer(function_name, "high", high)
   if low > high then
     call.fail(function_name, "the range from %d to %d is empty", low, high)
@@ -84,7 +86,8 @@ end
 -- The order that sorts random keys. With 64 bits each, equal keys are too rare to bias it.
 local function permutation(n, ...)
   local function_name = "cuda.random.permutation"
-  local out, base = call.options(function_name, call.OUT_AND_BASE, 0, ...)
+  local options = call.named(function_name, call.OUT_AND_BASE, 0, ...)
+  local out, base = options.out, call.base(function_name, options)
   local rows = core.class_of(n) == "array" and n or nil
   local count = ops.integer(function_name, "the length", rows and #rows or n, 0)
   local keys = ops.empty(function_name, rows, "int64", count)

@@ -88,7 +88,8 @@ end
 
 function ranges.range(first, last, ...)
   local function_name = "cuda.range"
-  local out, _, step, dtype = call.options(function_name, call.OUT, 2, ...)
+  local options = call.named(function_name, { "step", "dtype", "out" }, 2, ...)
+  local step, dtype, out = options.step, options.dtype, options.out
   if dtype == nil and step ~= nil and type(step) ~= "number" then
     step, dtype = nil, step
   end
@@ -137,7 +138,8 @@ end
 
 function ranges.linspace(first, last, n, ...)
   local function_name = "cuda.linspace"
-  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local dtype, out = options.dtype, options.out
   first, last = read_end(function_name, "first", first), read_end(function_name, "last", last)
   n = ops.integer(function_name, "the number of points", n, 0)
   local type = call.chosen_type(function_name, dtype, out)
@@ -155,7 +157,8 @@ end
 
 function ranges.eye(n, ...)
   local function_name = "cuda.eye"
-  local out, _, dtype = call.options(function_name, call.OUT, 1, ...)
+  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local dtype, out = options.dtype, options.out
   n = ops.integer(function_name, "the size", n, 0)
   local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
   local target = ops.clear(call.target(function_name, nil, type.name, { n, n }, out))

@@ -86,7 +86,7 @@ end)
 
 public.tile = call.scoped(function(a, repetitions, ...)
   ops.inspect("tile", "argument 1", a)
-  local out = call.options("tile", call.OUT, 0, ...)
+  local out = call.named("tile", call.OUT, 0, ...).out
   local counts, shape = call.list("tile", "the list of counts", repetitions), a.shape
   while #shape < #counts do
     table.insert(shape, 1, 1)

@@ -10,7 +10,6 @@ local ops = core.ops
 local search = { public = {} }
 
 local THREADS, CHECKED_BY_THREAD = 256, 16
-local LUA_TYPES = { boolean = "bool", integer = "int64", float = "float64", complex = "complex128" }
 
 local kernels_for = templates.kernels("search", function(sorted, key, result)
   local macros = {
@@ -46,22 +45,6 @@ local function is_array(value)
   return core.class_of(value) == "array"
 end
 
-local function kind_of(value)
-  return math.type(value) or core.class_of(value) or type(value)
-end
-
--- The narrowest of LUA_TYPES that holds a Lua value, or a table of them.
-local function natural_type(value, depth)
-  if type(value) == "table" and depth < 8 then
-    local widest = dtypes.bool
-    for place = 1, rawlen(value) do
-      widest = promotion.common(widest, natural_type(rawget(value, place), depth + 1))
-    end
-    return widest
-  end
-  return dtypes[LUA_TYPES[kind_of(value)] or "float64"]
-end
-
 -- An argument as a packed array. As in comparisons, Lua's numbers are rounded to the precision of
 -- `other` if that is a float type, and are otherwise exact.
 local function operand(function_name, name, value, like, other)
@@ -69,7 +52,11 @@ local function operand(function_name, name, value, like, other)
     call.scalar(function_name, name, value, like)
     return (call.packed(value))
   end
-  local own = natural_type(value, 0)
+  local own = call.natural_type(value)
+  if not own then
+    local message = "%s needs an array, a table or a number, got %s"
+    call.fail(function_name, message, name, core.describe(value))
+  end
   if promotion.is_inexact(other) and own ~= dtypes.bool then
     own = promotion.promote { { dtype = other.name }, { dtype = own.name, scalar = true } }
   elseif other == dtypes.uint64 and own == dtypes.int64 then
@@ -77,18 +64,17 @@ local function operand(function_name, name, value, like, other)
   end
   if type(value) == "table" then
     return core.array(value, { dtype = own.name, device = like.device })
-  elseif not LUA_TYPES[kind_of(value)] then
-    local message = "%s needs an array, a table or a number, got %s"
-    call.fail(function_name, message, name, core.describe(value))
   end
   return core.fill(function_name, call.scratch(like, own.name, {}), value)
 end
 
 -- The first two arguments as packed arrays. One of them, or else `third`, is an array already.
+-- `interp` rounds no number, since its result depends on their differences.
 local function compared(function_name, first, second, third)
   local place = is_array(first) and 1 or is_array(second) and 2 or is_array(third) and 3 or 1
   local like = select(place, first, second, third)
   local type = call.scalar(function_name, "argument " .. place, like)
+  type = function_name == "interp" and dtypes.int64 or type
   first = operand(function_name, "argument 1", first, like, type)
   second = operand(function_name, "argument 2", second, like, type)
   local a, b = dtypes[first.dtype], dtypes[second.dtype]
@@ -184,7 +170,9 @@ search.public.interp = call.scoped(function(x, xp, fp, ...)
   for place, array in ipairs { keys, sorted, heights } do
     list[place] = { dtype = array.dtype, scalar = not is_array((select(place, x, xp, fp))) }
   end
-  local type, out = promotion.promote(list, true), options.out
+  local out = options.out
+  local type =
+    promotion.promote(list, true, out ~= nil and call.scalar("interp", "out", out).name or nil)
   if is_single(x, out) then
     type = promotion.common(type, dtypes.float64) -- as a Lua float is
   end

@@ -38,16 +38,18 @@ local function cov(a, ...)
   if a.ndim == 1 and options.y == nil and options.out == nil then
     return result[1][1]
   end
-  local dtype = promotion.floating(type).name
+  local dtype = options.out == nil and promotion.floating(type).name or result.dtype
   return call.results("cov", options.out, result.dtype == dtype and result or result:astype(dtype))
 end
 
--- What `diff` joins to the array: a number counts as one more element along the axis.
+-- What `diff` joins to the array: one value counts as one more element along the axis.
 local function margin(name, value, a, axis)
+  local shape = axes.splice(a.shape, axis, 1, { 1 })
   if core.class_of(value) == "array" or type(value) == "table" then
-    return (call.uploaded("diff", name, value, a, a.dtype))
+    local given = call.uploaded("diff", name, value, a, a.dtype)
+    return given.ndim == 0 and given:broadcast_to(shape) or given
   end
-  return core.fill("diff", call.scratch(a, a.dtype, axes.splice(a.shape, axis, 1, { 1 })), value)
+  return core.fill("diff", call.scratch(a, a.dtype, shape), value)
 end
 
 local function diff(a, ...)
