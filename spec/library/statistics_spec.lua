@@ -48,6 +48,18 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
     end)
   end)
 
+  it("bincount shares many bins among its blocks", function()
+    for _, bins in ipairs { 6144, 6145, 15000, 50000 } do
+      local a =
+        oracle.eval("np.random.default_rng(1).integers(n, size=28001, dtype='i4')", { n = bins })
+      oracle.check(
+        "np.bincount(a, minlength=n)",
+        { a = a, n = bins },
+        { a:bincount { minlength = bins } }
+      )
+    end
+  end)
+
   it("histogram gives the edges, and takes its range from the values that are not NaN", function()
     oracle.trials(15, function(r)
       local a, bins = with_nan(r, { "float32", "int8" }, oracle.shape(r)), 1 << r(0, 4)
