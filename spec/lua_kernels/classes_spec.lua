@@ -270,6 +270,14 @@ describe("a choice in a kernel", function()
     end, { 0, 1, 2, 3 }, "int64")
   end)
 
+  it("among tables is known to be true", function()
+    local outside = vec(1, 2, 3)
+    agree(function(x)
+      local v = x > 0 and outside or vec(x, 0, 0)
+      return v and v.x or v + 1
+    end, { 0, 1 })
+  end)
+
   it("among numbers of results keeps each count", function()
     local function some(x)
       if x > 1 then

@@ -52,6 +52,9 @@ describe("an element in a local keeps its value when its slot is overwritten:", 
         end
         body.pos = { x = old.x + 1, y = 0 }
         body.vx = body.pos.x - old.x
+        for _, axis in ipairs { "x", "y" } do
+          body.pos[axis] = body.pos[axis] + old[axis]
+        end
         same[i] = { pos = { x = body.vx, y = 7 }, vx = 5, ids = { 8, 9 } }
         held.other.vx = held.other.vx + old_id(i % 2 + 1) + old.y * 10 + body.pos.x * 100
       end

@@ -29,8 +29,8 @@ end
 
 local Cell = cuda.struct { { "n", "int64" }, { "pair", "int64", 2 } }
 
-local function cell(n, first, second)
-  return { n = n, pair = { first, second } }
+local function cell(n, ...)
+  return { n = n, pair = { ... } }
 end
 
 local function new_cells()
@@ -81,7 +81,8 @@ local function compare(seed)
   local passing, expected, failing = {}, {}, nil
   for _ = 1, CASES do
     local case = draw_case(random)
-    local ok, integer, float = pcall(fn, case[1], case[2], case[3], case[4], case[5], case[6], LIST, host_cells())
+    local ok, integer, float =
+      pcall(fn, case[1], case[2], case[3], case[4], case[5], case[6], LIST, host_cells())
     if ok then
       passing[#passing + 1], expected[#expected + 1] = case, show(integer, float)
     else
@@ -104,7 +105,7 @@ local function compare(seed)
     local message = support.fails(function()
       launch(kernel, { failing })
     end)
-    assert(message:find "attempt to perform 'n//0'" or message:find "out of range", message)
+    assert(message:find "attempt to perform 'n[/%%]+0'" or message:find "out of range", message)
   end
 end
 

@@ -8,7 +8,6 @@ local choices = require "cudalua.translate.infer.choices"
 local dtypes = require "cudalua.translate.infer.dtypes"
 local evaluate = require "cudalua.translate.infer.evaluate"
 local scalars = require "cudalua.dtypes"
-local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -48,11 +47,8 @@ end
 function elements.scalar(b, value)
   value = value or values.NIL
   if value.kind == "choice" then
-    local present = choices.narrow(value, function(case)
-      return case.kind ~= "nil"
-    end)
-    b:check(tables.is_present(b, value), "the function returned nothing for an element")
-    value = present
+    b:check(choices.is_present(b, value), "the function returned nothing for an element")
+    value = choices.without_nil(value)
   end
   if value.kind ~= "scalar" then
     values.refuse("the function must return a number or a boolean, not %s", values.describe(value))

@@ -45,16 +45,17 @@ end
 
 ---The `or` of `condition(case)` over the cases, or else of their `when`.
 function choices.any(b, cases, condition)
-  local found = values.FALSE
+  local found, covers_all = values.FALSE, cases.kind == "choice"
   for _, case in ipairs(cases) do
     local holds = condition and condition(case) or case.when
+    covers_all = covers_all and holds == case.when
     if found.value == false or holds.value == true then
       found = holds
     elseif found.value ~= true and holds.value ~= false then
       found = b:op("or", "boolean", found, holds)
     end
   end
-  return found
+  return covers_all and values.TRUE or found
 end
 
 local function kept_cases(choice, keep)
@@ -68,6 +69,19 @@ function choices.narrow(value, keep)
   return value.kind == "choice" and choices.new(kept_cases(value, keep)) or value
 end
 
+function choices.without_nil(value)
+  return choices.narrow(value, function(case)
+    return case.kind ~= "nil"
+  end)
+end
+
+---The condition under which a value is not nil.
+function choices.is_present(b, value)
+  return choices.any(b, choices.cases(value), function(case)
+    return case.value.kind ~= "nil" and case.when or values.FALSE
+  end)
+end
+
 ---The value, on a path where the condition `when` of another choice's case is known to hold.
 function choices.given(value, when)
   for _, case in ipairs(value.kind == "choice" and value or {}) do
@@ -78,7 +92,7 @@ function choices.given(value, when)
   return value
 end
 
-local function is_present(value)
+local function is_usable(value)
   return value.kind ~= "nil" and value.type ~= "boolean"
 end
 
@@ -90,7 +104,7 @@ function choices.take(b, value, action, accepts)
   if value.kind ~= "choice" then
     return value
   end
-  accepts = accepts or is_present
+  accepts = accepts or is_usable
   local kept = kept_cases(value, accepts)
   if #kept < #value then
     local others = choices.narrow(value, function(other)

@@ -6,7 +6,6 @@ local dispatch = require "cudalua.translate.infer.dispatch"
 local indexing = require "cudalua.translate.infer.indexing"
 local loops = require "cudalua.translate.infer.loops"
 local operators = require "cudalua.translate.infer.operators"
-local tables = require "cudalua.translate.infer.tables"
 local unrolling = require "cudalua.translate.infer.unrolling"
 local values = require "cudalua.translate.infer.values"
 
@@ -214,15 +213,11 @@ function STEPS.for_next(b, frame, instruction, operands)
   end)
 end
 
-local function is_present(value)
-  return value.kind ~= "nil"
-end
-
 -- Goes to the loop's body with these values for its variables, unless the one at `tested` is nil.
 local function iterate_unless_nil(b, frame, instruction, results, tested)
-  local goes_on = tables.is_present(b, results[tested] or values.NIL)
+  local goes_on = choices.is_present(b, results[tested] or values.NIL)
   loop_branch(b, frame, instruction, goes_on, function()
-    results[tested] = choices.narrow(results[tested], is_present)
+    results[tested] = choices.without_nil(results[tested])
     frame:set(instruction[3], results[1])
     frame:give(instruction, results)
   end)

@@ -9,7 +9,6 @@ local choices = require "cudalua.translate.infer.choices"
 local dispatch = require "cudalua.translate.infer.dispatch"
 local recursion = require "cudalua.translate.infer.recursion"
 local structure = require "cudalua.translate.infer.structure"
-local tables = require "cudalua.translate.infer.tables"
 local values = require "cudalua.translate.infer.values"
 local views = require "cudalua.translate.infer.views"
 
@@ -95,7 +94,7 @@ local function is_stored_back(b, whole)
   if source.kind ~= "view" or not may_be(source, whole.view) then
     return values.FALSE
   end
-  local is_in_place = arithmetic.negate(b, tables.is_present(b, source.kept or values.NIL))
+  local is_in_place = arithmetic.negate(b, choices.is_present(b, source.kept or values.NIL))
   return arithmetic.both(b, is_in_place, is_at(b, source, whole.view))
 end
 

@@ -113,23 +113,13 @@ function tables.capacity(b, object)
   return list and records.length(b, list) or b.inputs:length(b, object)
 end
 
-function tables.is_present(b, value)
-  if value.kind ~= "choice" then
-    return constant(value.kind ~= "nil")
-  end
-  local present = values.filter(value, function(case)
-    return case.value.kind ~= "nil"
-  end)
-  return #present == #value and values.TRUE or choices.any(b, present)
-end
-
 function tables.length(b, object)
   if object.kind ~= "table" then
     return tables.capacity(b, object)
   end
   local contents, length = b:contents(object), values.ZERO
   for i = 1, contents.length do
-    length = arithmetic.select(b, tables.is_present(b, contents.fields[i]), constant(i), length)
+    length = arithmetic.select(b, choices.is_present(b, contents.fields[i]), constant(i), length)
   end
   return length
 end

@@ -276,9 +276,7 @@ end
 ---As views.fit, for the element of a view.
 function views.fit_element(b, view, value)
   if view.kept then
-    local is_in_place = choices.any(b, choices.cases(view.kept), function(case)
-      return case.value.kind == "nil" and case.when or values.FALSE
-    end)
+    local is_in_place = arithmetic.negate(b, choices.is_present(b, view.kept))
     local message = "'%s' has been replaced since it was put in a variable, and the old element "
       .. "cannot be changed; index the array again"
     b:check(is_in_place, message:format(view.name))

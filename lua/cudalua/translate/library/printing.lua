@@ -114,10 +114,6 @@ function printing.error(b, arguments)
   fail(b, arguments[1], "error")
 end
 
-local function is_true(value)
-  return value.kind ~= "nil"
-end
-
 function printing.assert(b, arguments)
   local first, message = arguments[1] or values.NIL, arguments[2] or constant "assertion failed!"
   local holds = arithmetic.truth(b, first)
@@ -128,7 +124,7 @@ function printing.assert(b, arguments)
       fail(b, message, "assertion failed!")
     end)
   end
-  return choices.narrow(first, is_true), table.unpack(arguments, 2)
+  return choices.without_nil(first), table.unpack(arguments, 2)
 end
 
 return printing
