@@ -185,6 +185,7 @@ describe("completion", function()
   session:define("arrays", { cuda.zeros(1), named = cuda.stream() })
   session:define("cuda", cuda)
   session:define("text", "")
+  session:define("ranks", cuda.world())
   session:define("object", setmetatable({ size = 1 }, { __index = { shrink = print } }))
   session:define("trap", setmetatable({}, { __index = error, __pairs = error }))
 
@@ -197,6 +198,7 @@ describe("completion", function()
     ["arrays[1].sh"] = "shape",
     ["arrays[1]:su"] = "sub sum",
     ["arrays[1]:sh"] = "",
+    ["ranks:all"] = "allgather allreduce alltoall",
     ["arrays.named:"] = "await done free run synchronize wait",
     ["text:up"] = "upper",
     ["io.stdout:wr"] = "write",
