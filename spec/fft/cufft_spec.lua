@@ -53,6 +53,18 @@ describe("cuFFT", function()
     assert.equal("create 0\ntrimmed\ndestroy 0\nend\n", printed)
   end)
 
+  it("refuses an array that a finalizer frees while room is made for its workspace", function()
+    local printed = with_mock [[
+      local a = cuda.zeros(4, "complex64")
+      cuda.fft.fft(a, { out = a })
+      cuda.trim()
+      collectgarbage "stop"
+      setmetatable({ cuda.empty(1 << 20) }, { __gc = function(large) large[1]:free() a:free() end })
+      cuda.configure { memory_limit = 9 << 19 }
+      print(pcall(cuda.fft.fft, a))]]
+    support.contains(printed, "false", "the array has been freed")
+  end)
+
   it("takes its workspace from the pool, and has a row in the profile", function()
     local printed = with_mock [[
       local a = cuda.zeros(4, "complex64")

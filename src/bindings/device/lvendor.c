@@ -145,8 +145,14 @@ static uint64_t read_word(lua_State *L, VendorCall *call, int index, char letter
 enum { FUNCTION = 1, SIGNATURE, LABEL, ON_HOST };
 enum { MOST_OUTPUTS = 4 };
 
-/* Gives the library's status, and then the value of each `o`. */
-static int call_routine(lua_State *L) {
+typedef struct Reply {
+  int result;
+  int output_count; /* -1 if the cache has no handle with the key */
+  int64_t outputs[MOST_OUTPUTS];
+} Reply;
+
+/* It reads the arguments anew, because a collection between two attempts may free an array. */
+static Status read_and_call(lua_State *L, Reply *reply) {
   const char *signature = lua_tostring(L, lua_upvalueindex(SIGNATURE));
   VendorCall call; /* clearing its accesses would take longer than all the rest */
   memset(&call, 0, offsetof(VendorCall, accesses));
@@ -155,12 +161,11 @@ static int call_routine(lua_State *L) {
   call.on_host = lua_toboolean(L, lua_upvalueindex(ON_HOST));
   call.key = *signature == 'k' ? luaL_checkstring(L, 1) : NULL;
   Bytes bytes[VENDOR_MAX_WORDS];
-  int64_t outputs[MOST_OUTPUTS] = {0};
-  int index = 1, words = 0, output_count = 0, result = 0;
-  compute_arrays(L, 1, lua_gettop(L));
+  int index = 1, words = 0;
+  *reply = (Reply){0};
   for (const char *letter = signature; *letter; letter++) {
     if (*letter == 'o')
-      call.words[words] = (uintptr_t)&outputs[output_count++];
+      call.words[words] = (uintptr_t)&reply->outputs[reply->output_count++];
     else if (*letter == 'W')
       call.workspace = (size_t)luaL_checkinteger(L, index++);
     else
@@ -168,11 +173,20 @@ static int call_routine(lua_State *L) {
     words += *letter != 'W' && *letter != 'a';
   }
   luaL_argcheck(L, index == lua_gettop(L) + 1 && call.stream, index, "wrong number of arguments");
-  CHECK_WITH_MEMORY(L, vendor_call(&call, &result));
-  if (!call.handle && call.key) return 0;
-  lua_pushinteger(L, result);
-  for (int i = 0; i < output_count; i++) lua_pushinteger(L, outputs[i]);
-  return 1 + output_count;
+  Status status = vendor_call(&call, &reply->result);
+  if (!call.handle && call.key) reply->output_count = -1;
+  return status;
+}
+
+/* Gives the library's status, and then the value of each `o`. */
+static int call_routine(lua_State *L) {
+  Reply reply;
+  compute_arrays(L, 1, lua_gettop(L));
+  CHECK_WITH_MEMORY(L, read_and_call(L, &reply));
+  if (reply.output_count < 0) return 0;
+  lua_pushinteger(L, reply.result);
+  for (int i = 0; i < reply.output_count; i++) lua_pushinteger(L, reply.outputs[i]);
+  return 1 + reply.output_count;
 }
 
 /* vendor.routine(address, signature, label, on_host) -> function */

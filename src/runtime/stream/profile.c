@@ -51,7 +51,9 @@ Status profile_end(Stream *stream) {
   Profiler *profiler = stream->context->runtime->profiler;
   if (!profiler || !profiler->open) return OK;
   profiler->open = false;
-  TRY(event_record(&profiler->timings[profiler->ended % RING_SIZE].end, stream));
+  /* Never ERR_DEVICE_MEMORY, after which the caller would queue the work a second time. */
+  if (event_record(&profiler->timings[profiler->ended % RING_SIZE].end, stream) != OK)
+    return ERR_DRIVER;
   profiler->ended++;
   return OK;
 }
