@@ -69,6 +69,8 @@ end
 cuda.scan(cuda.add, cuda.ones({ 2, 2 }, "float3"), 2)
 cuda.scan(math.max, a, 1)
 cuda.ones({ 5, 2 }, "complex64"):cumprod(1)
+cuda.ones(5, "bfloat16"):cumprod()
+cuda.ones({ 2, 2 }):prod(1):argmin(1, { skipnan = true })
 
 -- Fused kernels: elementwise, then reductions of everything, of columns, and of rows that are
 -- short, that a warp or a block holds, and that are long.

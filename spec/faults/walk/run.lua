@@ -44,16 +44,21 @@ end
 
 -- After `delay` more collections, so at some point inside a call, a finalizer misbehaves and
 -- brings an array back to life.
+-- Nothing is allocated while the garbage is still held: it would grow old, and the frequent minor
+-- collections would pass it by.
+local Garbage = {}
+
 local function leave_garbage(delay)
-  setmetatable({ delay == 0 and select(2, pcall(cuda.empty, 4)) }, {
-    __gc = function(garbage)
-      if delay > 0 then
-        return leave_garbage(delay - 1)
-      end
-      values.keep(garbage[1])
-      values.misbehave()
-    end,
-  })
+  local array = delay == 0 and select(2, pcall(cuda.empty, 4))
+  setmetatable({ array, delay }, Garbage)
+end
+
+function Garbage:__gc()
+  if self[2] > 0 then
+    return leave_garbage(self[2] - 1)
+  end
+  values.keep(self[1])
+  values.misbehave()
 end
 
 local function attempt(name, fn, ...)
