@@ -8,6 +8,7 @@
 #define THREADS FUSED_THREADS
 #include "kernels/axes.cuh"
 #include "kernels/dtypes.cuh"
+#include "kernels/extended.cuh" // here, or reducers.cuh would put it in one reducer's namespace
 #include "kernels/lanes.cuh"
 
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < count; i++)
