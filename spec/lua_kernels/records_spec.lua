@@ -85,6 +85,28 @@ describe("a captured list of records", function()
     assert.same(recorded, out:totable())
   end)
 
+  it("is refused if a finalizer frees the kernel and its stream during the upload", function()
+    scene = support.list(300, ball)
+    local stream = cuda.stream()
+    local doomed = kernel:with { stream = stream }
+    doomed(out, x)
+    scene[1].id = 2
+    cuda.trim()
+    collectgarbage "stop"
+    setmetatable({ cuda.empty(1 << 16) }, {
+      __gc = function(large)
+        large[1]:free()
+        doomed:free()
+        stream:free()
+      end,
+    })
+    cuda.configure { memory_limit = cuda.memory().used }
+    local _, message = pcall(doomed, out, x)
+    cuda.configure { memory_limit = false }
+    collectgarbage "restart"
+    support.contains(message, "the kernel has been freed")
+  end)
+
   it("works in cuda.map", function()
     scene = support.list(6, ball)
     assert.same(expected(), cuda.map(shade, x):totable())

@@ -180,7 +180,7 @@ __attribute__((noinline)) HOT static bool specialize(lua_State *L, Call *call, i
   }
   call->compiled = &call->specialization->compiled;
   if (UNLIKELY(call->specialization->has_records) && !call->self->object.closed)
-    upload_records(L, call->specialization, &stack, stream_of(L, call->self));
+    upload_records(L, call->specialization, &stack, stream_of(L, call->self)->context);
   if (call->self->object.closed) check_object(L, 1, &kernel_class); /* by a finalizer */
   return true;
 }

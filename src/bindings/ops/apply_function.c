@@ -35,7 +35,8 @@ static int run(lua_State *L, Runner *runner, const void *how) {
   if (is_plan && (lua_getfield(L, MAP_OUT, "product"), !lua_rawequal(L, -1, -2)))
     raise_error(L, "%s: a value that the function reads has changed its type", layout->title);
   Program *program = is_plan ? NULL : check_program(L, -1);
-  if (found->has_records) upload_records(L, found, &stack, operands_stream(L, state, &stack));
+  if (found->has_records)
+    upload_records(L, found, &stack, operands_stream(L, state, &stack)->context);
   compute_arrays(L, MAP_OUT, lua_gettop(L));
   ApplyCall call = {.function_name = layout->title,
                     .program = program,

@@ -132,8 +132,8 @@ Specialization *find_specialization(lua_State *L, const CallStack *stack, unsign
 }
 
 void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,
-                    Stream *stream) {
+                    Context *context) {
   for (const Input *input = self->inputs; input < self->inputs + self->input_count; input++)
     if (input->records)
-      records_upload(L, self->object.state, stream, input->records, input->at, stack->base + 1);
+      records_upload(L, self->object.state, context, input->records, input->at, stack->base + 1);
 }

@@ -136,17 +136,19 @@ void records_pack(lua_State *L, const Records *records, int list, int constants)
   lua_settop(L, packer.kept);
 }
 
-void records_upload(lua_State *L, State *state, Stream *stream, const Records *records, int at,
+void records_upload(lua_State *L, State *state, Context *context, const Records *records, int at,
                     int constants) {
   int kept = lua_gettop(L) + 1;
   lua_rawgetp(L, constants, &records->columns);
   lua_rawgeti(L, kept, LAST_ROWS);
   lua_rawgeti(L, kept, LAST_ARRAY);
   const Array *last = test_array(L, -1);
-  if (!last || array_is_freed(last) || last->buffer->context != stream->context ||
+  if (!last || array_is_freed(last) || last->buffer->context != context ||
       !lua_rawequal(L, at, kept + 1)) {
+    /* Not the kernel's own stream, which a finalizer could free with the kernel. */
+    Stream *stream = current_stream(L, state, context);
     /* A graph cannot record an upload. It keeps this array, as it keeps a number's value. */
-    if (stream->recording) stream = stream->context->stream;
+    if (stream->recording) stream = context->stream;
     int64_t shape[] = {(int64_t)lua_rawlen(L, at) / records->row_size, records->row_size};
     Array *array = push_array(L, state, stream, dtype_scalar(DTYPE_UINT8), 2, shape);
     keep_array(array);

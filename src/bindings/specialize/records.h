@@ -54,7 +54,7 @@ typedef struct Records {
 void records_pack(lua_State *L, const Records *records, int list, int constants);
 
 /* Replaces that string, at `at`, with an array of bytes that has two axes. */
-void records_upload(lua_State *L, State *state, Stream *stream, const Records *records, int at,
+void records_upload(lua_State *L, State *state, Context *context, const Records *records, int at,
                     int constants);
 
 #endif

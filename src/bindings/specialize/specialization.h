@@ -115,7 +115,7 @@ Specialization *cached_specialization(lua_State *L, const CallStack *stack, unsi
 
 /* For a specialization that `has_records`: puts their arrays in their places on the stack. */
 void upload_records(lua_State *L, const Specialization *self, const CallStack *stack,
-                    Stream *stream);
+                    Context *context);
 
 extern const Class specialization_class;
 
