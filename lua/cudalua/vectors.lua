@@ -122,7 +122,7 @@ function WHOLE.cross(vector_type, a, b)
 end
 
 local function by_component(name, vector_type, x, y, z)
-  local results, compute = {}, operations[name == "unm" and "neg" or name].fold
+  local results, compute = {}, assert(operations[name == "unm" and "neg" or name].fold)
   for i = 1, vector_type.lanes do
     if (name == "idiv" or name == "mod") and math.type(y[i]) == "integer" and y[i] == 0 then
       fail(name, "attempt to divide an integer by zero")

@@ -49,7 +49,7 @@ objects.STATEMENTS = {
   "held = cells[K]", "pair = cells[K].pair", "cells[K] = held", "cells[K].n = I",
   "cells[K] = { n = I, pair = { I, I } }", "cells[K] = cells[K]", "cells[K].pair[2] = I",
   "shader = shaders[K]", "shader = adder(I)", "grown[I % #grown + 1] = I", "$i = I", "$f = F",
-  "grown = {} for k = 1, 3 do if k == 1 or B then grown[#grown + 1] = I end end",
+  "do local t = {} for k = 1, 3 do if k == 1 or B then t[#t + 1] = I end end grown = t end",
 }
 
 -- stylua: ignore

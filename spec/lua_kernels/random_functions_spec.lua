@@ -66,7 +66,8 @@ local function show(integer, float)
   return ("%d %s"):format(integer, float ~= float and "nan" or ("%a"):format(float))
 end
 
--- A write to a table that may be another one is the only thing that may be refused.
+-- All that may be refused is a write to a table that may be another one, and a choice among tables
+-- that grows without end.
 local refused = 0
 
 local function compare(seed)
@@ -92,7 +93,9 @@ local function compare(seed)
   local ok, integers, floats = pcall(launch, kernel, passing)
   if not ok then
     refused = refused + 1
-    return assert(tostring(integers):find "may or may not be", ("%s\n%s"):format(integers, source))
+    local message = tostring(integers)
+    local is_known = message:find "may or may not be" or message:find "widen a choice"
+    return assert(is_known, message .. "\n" .. source)
   end
   for i, case in ipairs(passing) do
     assert.equal(

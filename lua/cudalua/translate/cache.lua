@@ -58,7 +58,7 @@ end
 ---Adds a specialization to a function cache, and gives it.
 ---@param specializations cudalua.translate.FunctionCache
 ---@param unit cudalua.translate.Unit
----@param product userdata the compiled kernel or program
+---@param product userdata|table the compiled kernel or program, or a plan for several
 ---@param arguments integer how many the call has
 ---@param traits table? for a kernel
 ---@return userdata

@@ -108,7 +108,7 @@ end
 
 ---Evaluates an operator on two elements of `dtype`. It takes what it gives, so where its result is
 ---wider, it is evaluated again for that dtype.
----@param job { fn: function, index: integer, precision: string? }
+---@param job table with the `fn`, `index` and `precision` of an ElementJob; this adds the rest
 ---@param keeps fun(value: table, dtype: string): boolean whether a result is sure to be of `dtype`
 ---@return cudalua.translate.Builder
 function elements.operator(inputs, job, dtype, keeps)

@@ -48,16 +48,17 @@ local function is_array(value)
   return core.class_of(value) == "array"
 end
 
+---@return integer[]
 local function common_shape(name, arrays)
   local shape = {}
   for _, array in ipairs(arrays) do
-    shape = call.broadcast(shape, array.shape)
-      or call.fail(
-        name,
-        "shapes %s and %s do not broadcast",
-        call.shape_text(shape),
-        call.shape_text(array.shape)
-      )
+    local wider = call.broadcast(shape, array.shape)
+    if wider then
+      shape = wider
+    else
+      local message = "shapes %s and %s do not broadcast"
+      call.fail(name, message, call.shape_text(shape), call.shape_text(array.shape))
+    end
   end
   return shape
 end
@@ -71,8 +72,8 @@ return function(name, plan, precision, outs, fn, ...)
   local arrays = values.filter({ ... }, is_array)
   local shape = common_shape(name, values.append({ table.unpack(arrays) }, outs))
   local targets, arguments, subscripts, like = {}, {}, "", nil
-  for i, dtype in ipairs(plan.dtypes) do
-    dtype = outs[i] and outs[i].dtype or dtype
+  for i, planned in ipairs(plan.dtypes) do
+    local dtype = outs[i] and outs[i].dtype or planned
     targets[i] = call.target(name, arrays[1], dtype, shape, outs[i], table.unpack(arrays))
     arguments[i] = targets[i]:reshape(targets[i].size)
   end

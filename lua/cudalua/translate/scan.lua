@@ -77,7 +77,7 @@ end
 
 -- The product is a scanner, or else says to which dtype the array must be converted first.
 function Scans:translate(_, op, _, a)
-  local input = dtypes[a.dtype]
+  local input = dtypes[a.dtype] ---@type table? a struct gets one with only its names and size
   local combine = evaluate.until_decided(function(inputs)
     inputs:operand(1, a)
     return input and elements.operator(inputs, { fn = op, index = 0 }, a.dtype, keeps)

@@ -205,7 +205,7 @@ end
 -- Writes a node by its operation's `c`.
 local function fill_in(unit, node)
   local operation, dtype = operations[node.op], node.dtype or {}
-  local form = node.type == "integer" and operation.integer or operation.c
+  local form = assert(node.type == "integer" and operation.integer or operation.c)
   local fields = { type = node.type and c_type(node), dtype = dtype.c, detail = node.detail }
   fields.word = dtype.size == 8 and "unsigned long long" or dtype.c
   local text = form:gsub("()%$([a-z0-9]+)()", function(first, name, after)

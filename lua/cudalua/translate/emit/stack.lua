@@ -35,13 +35,13 @@ local TOO_DEEP = "%d nested calls need more stack than a thread has; use a small
 ---Gives each `save` its array, and adds the stack's declarations to `code`.
 ---@param order cudalua.translate.Block[]
 return function(unit, order, code)
-  local arrays, used, size = nil, {}, 0
+  local arrays, used, size, has_depth = {}, {}, 0, false
   for _, node in ipairs(blocks.nodes(order)) do
     if node.op == "lost" then
       refuse(unit, node, LOST)
     elseif node.op == "push" then
-      code[#code + 1] = not arrays and { text = "int lua_depth = 0;" } or nil
-      arrays, used = arrays or {}, {}
+      code[#code + 1] = not has_depth and { text = "int lua_depth = 0;" } or nil
+      used, has_depth = {}, true
     elseif node.op == "save" then
       local type_name = syntax.c_type(node[2])
       used[type_name] = (used[type_name] or 0) + 1

@@ -48,7 +48,9 @@ local values = require "cudalua.translate.infer.values"
 ---@field returned_at table? the place of the last `return`
 ---@field lead cudalua.translate.Input? a kernel's first array argument
 ---@field arguments table[]? the operands of the function given to cuda.map
----@field result string? the dtype that such a function gives
+---@field result any the dtype that such a function gives, or a list of them
+---@field needs_kernel boolean? map.lua cannot give it to the array library
+---@field widest string? the widest dtype that the operator of a scan gives
 local Builder = {}
 Builder.__index = Builder
 

@@ -56,6 +56,9 @@ end
 
 ---The value put through `change(value, when)`, which is run for every case, whichever one holds. So
 ---it must have no effect. If it gives nil for a case, so does this.
+---@generic T
+---@param change fun(value: cudalua.translate.Value, when: table): T
+---@return T
 function dispatch.map(b, value, change)
   if value.kind ~= "choice" then
     return change(value, values.TRUE)
@@ -64,7 +67,7 @@ function dispatch.map(b, value, change)
   for i, case in ipairs(value) do
     cases[i] = { when = case.when, value = change(case.value, case.when) }
     if not cases[i].value then
-      return nil
+      return cases[i].value
     end
   end
   return dispatch.pick(b, cases)

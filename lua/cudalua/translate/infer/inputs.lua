@@ -194,7 +194,7 @@ end
 function Inputs:upvalue(b, upvalue)
   local position = upvalue.position
   local input =
-    { source = "upvalue", index = position, name = upvalue.name or "upvalue" .. position }
+    { source = "upvalue", index = position, name = upvalue.name or ("upvalue" .. position) }
   return self:read_from(b, upvalue.owner, "^" .. position, input)
 end
 

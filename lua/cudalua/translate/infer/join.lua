@@ -62,7 +62,7 @@ local function merge_scalars(m, a, b)
   if is_plain or not is_own(m, a) and (a == b or m.hint and b.site ~= m.site) then
     return merge_nodes(m, a, b)
   end
-  ours = ours or { when = FALSE, value = blank_scalar(theirs.value) }
+  ours = ours or { when = FALSE, value = blank_scalar(assert(theirs).value) }
   theirs = theirs or { when = FALSE, value = blank_scalar(ours.value) }
   local whole = { when = merge_nodes(m, ours.when, theirs.when) }
   whole.value = merge_nodes(m, ours.value, theirs.value)

@@ -17,7 +17,8 @@ local values = require "cudalua.translate.infer.values"
 ---@field pointer table the parameter for the array
 ---@field extent table the parameter for its rows, of which the last is a spare one
 ---@field columns cudalua.translate.Column[] each after its parent
----@field members table[] those in use; emit/records.lua adds them
+---@field members table[] those in use; emit/records.lua adds them, and sets the next
+---@field row_size integer?
 
 ---@class cudalua.translate.Column
 ---@field list cudalua.translate.Records
@@ -42,9 +43,10 @@ local records = {}
 
 ---Restarts the translation with the list's tables read one by one, as any others are.
 ---@param list cudalua.translate.Records
+---@return any # it never returns, but may end an `or`
 function records.unpack(b, list)
   b.inputs:decide(list.host.input, "unpacked")
-  values.refuse("'%s' is no array from now on", list.host.name)
+  return values.refuse("'%s' is no array from now on", list.host.name)
 end
 
 local function sort_of(sample)

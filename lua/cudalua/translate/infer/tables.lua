@@ -125,6 +125,7 @@ function tables.length(b, object)
 end
 
 -- The least and the greatest key that a variable may choose.
+---@return integer, integer
 local function key_range(b, object)
   if object.kind == "record" then
     local longest = records.longest(b, object)
@@ -194,19 +195,19 @@ function tables.get(b, object, key, when, may_miss)
   return dispatch.pick(b, cases)
 end
 
--- The greatest value of an integer that is made of constants by sums and selections.
+-- The greatest value of an integer that is made of constants by sums and selections; else infinity.
+---@return number
 local function greatest(node)
-  if node.greatest == nil then
-    local is_open = node.op == "phi" and (node.site.hint or #node < 2)
-    local follows = node.op == "add" or node.op == "select" or node.op == "phi" and not is_open
-    local most = values.is_constant(node) and node.value
-    node.greatest = false
-    for i = node.op == "select" and 2 or 1, follows and #node or 0 do
-      local bound = greatest(node[i])
-      if not bound then
-        return false
-      end
-      most = not most and bound or node.op == "add" and most + bound or math.max(most, bound)
+  local op = node.op
+  if op == "constant" then
+    return node.value
+  elseif op ~= "add" and op ~= "select" and (op ~= "phi" or node.site.hint or #node < 2) then
+    return math.huge
+  elseif not node.greatest then
+    node.greatest = math.huge -- for a phi that leads back to itself
+    local most = greatest(node[#node])
+    for i = op == "select" and 2 or 1, #node - 1 do
+      most = op == "add" and most + greatest(node[i]) or math.max(most, greatest(node[i]))
     end
     node.greatest = most
   end

@@ -24,7 +24,7 @@ local function format_of(text)
 end
 
 ---Splits a format into plain strings and conversions, each `{ flags, letter }`.
----@return (string|string[])[]
+---@return any[]
 function texts.split(format)
   local pieces, at = {}, 1
   while at <= #format do

@@ -101,8 +101,11 @@ local function apply(b, name, arguments)
     return numeric.elementwise(b, name, arguments)
   end
   local common, problem = vectors.common_type(name, types, has_float, b.options.precision)
+  if not common then
+    return refuse("%s %s", name, problem)
+  end
   local lists = values.map(arguments, function(value)
-    return read(b, value, common or refuse("%s %s", name, problem))
+    return read(b, value, common)
   end)
   if WHOLE[name] then
     return WHOLE[name](b, common, table.unpack(lists))
