@@ -115,7 +115,7 @@ static void push_rows(lua_State *L, int kept, const char *rows, size_t size) {
   size_t last_size = 0;
   lua_rawgeti(L, kept, LAST_ROWS);
   const char *last = lua_tolstring(L, -1, &last_size);
-  if (last_size != size || memcmp(last, rows, size) != 0) lua_pushlstring(L, rows, size);
+  if (!last || last_size != size || memcmp(last, rows, size) != 0) lua_pushlstring(L, rows, size);
 }
 
 void records_pack(lua_State *L, const Records *records, int list, int constants) {
