@@ -72,19 +72,6 @@ local function multiply_complex(batch, kind, a, out)
   end)
 end
 
----@param dtype cudalua.Dtype
----@return string[]
-local function fields_of(dtype)
-  local names = {}
-  for i, field in ipairs(type(dtype) ~= "string" and dtype.fields or {}) do
-    names[i] = field.name
-  end
-  for i = 1, type(dtype) == "string" and tonumber(dtype:sub(-1)) or 0 do
-    names[i] = ("xyzw"):sub(i, i)
-  end
-  return names
-end
-
 ---@param batch cudalua.distributed.Batch
 ---@param name string
 ---@param kind "allreduce"|"reducescatter"
@@ -97,7 +84,7 @@ function reducing.add(batch, name, kind, a, out, operation)
   if a.size == 0 then
     return
   elseif not scalar then
-    for _, field in ipairs(fields_of(dtype)) do
+    for _, field in ipairs(call.field_names(dtype)) do
       local from, to = a:field(field), out:field(field)
       if reducing.result_type(name, from.dtype, operation) ~= to.dtype then
         call.fail(name, "the field %s, of %s, cannot hold its %s", field, to.dtype, operation)

@@ -1,5 +1,6 @@
 -- Compares a candidate's results with the right ones, on the device.
 local core = require "cudalua.core"
+local call = require "cudalua.ops.arguments"
 local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
 
@@ -30,15 +31,11 @@ local function parts_of(array, suffix, list)
     list[#list + 1] = { array = pairs, suffix = suffix }
   elseif scalar then
     list[#list + 1] = { array = array, suffix = suffix }
-  elseif type(dtype) == "string" then
-    for lane in ("xyzw"):sub(1, tonumber(dtype:sub(-1))):gmatch "." do
-      parts_of(array:field(lane), suffix .. "." .. lane, list)
-    end
-  elseif not dtype.fields[1] then
+  elseif #call.field_names(dtype) == 0 then
     parts_of(array:expand_dims(array.ndim + 1):reinterpret "uint8", suffix, list)
   else
-    for _, field in ipairs(dtype.fields) do
-      parts_of(array:field(field.name), suffix .. "." .. field.name, list)
+    for _, name in ipairs(call.field_names(dtype)) do
+      parts_of(array:field(name), suffix .. "." .. name, list)
     end
   end
   return list
