@@ -75,7 +75,7 @@ function Batch:add(kind, from, to, detail)
   elseif self.world.size > 1 then
     local last = #words
     words[last + 1], words[last + 2], words[last + 3], words[last + 4] = kind, from, to, detail
-  elseif not rawequal(from, to) then
+  elseif from and to and not rawequal(from, to) then
     core.ops.copy(to, from:reshape(to.shape))
   end
 end

@@ -67,7 +67,8 @@ local function multiply_complex(batch, kind, a, out)
   batch:add("allgather", batch:source(a), all, 0)
   batch:after(function()
     local first = kind == "allreduce" and 0 or world.rank * out.size
-    local product = batch:temporary(all:slice({}, { first + 1, first + out.size }):prod(1))
+    local factors = all:slice({}, { first + 1, first + out.size })
+    local product <close> = factors:prod(1) --[[@as cudalua.Array]]
     core.ops.copy(out, product:reshape(out.shape))
   end)
 end

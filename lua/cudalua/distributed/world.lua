@@ -17,7 +17,7 @@ local INTEGER, FLOAT, COMPLEX = 1, 2, 3
 ---@field rank integer
 ---@field size integer
 ---@field device integer
----@field handle? userdata none for one rank
+---@field handle? { free: function } none for one rank
 ---@field calls? cudalua.distributed.Call[] of the group that is open
 ---@field is_freed? boolean
 
@@ -186,6 +186,7 @@ local function gather_numbers(world, name, text, number)
   local all <close> = call.scratch(own, "uint8", { world.size * #bytes })
   start(world, name, {
     {
+      kind = name,
       array = own,
       describe = function()
         return text

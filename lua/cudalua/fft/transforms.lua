@@ -156,8 +156,12 @@ end
 
 for name in ("fft ifft rfft irfft fftn ifftn rfftn irfftn"):gmatch "%S+" do
   ---@type cudalua.fft.Kind
-  local kind = { name = name, inverse = name:find "^i" ~= nil, real = name:find "r" ~= nil }
-  kind.many = name:find "n$" ~= nil
+  local kind = {
+    name = name,
+    inverse = name:find "^i" ~= nil,
+    real = name:find "r" ~= nil,
+    many = name:find "n$" ~= nil,
+  }
   transforms[name] = core.vendor.shortcut(function(...)
     return run(kind, ...)
   end)

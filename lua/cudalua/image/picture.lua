@@ -115,7 +115,7 @@ function Picture:sum_types(mean_of)
   local given = out ~= nil and ops.inspect(self.name, "out", out) and lane_type(out.dtype)
   result = given and given.kind == "float" and given or result
   local is_wide = result.size == 8 or own.size == 8 or own.size == 4 and own.kind ~= "float"
-  is_wide = is_wide or mean_of and mean_of > LONGEST_NARROW_MEAN
+  is_wide = is_wide or (mean_of or 0) > LONGEST_NARROW_MEAN
   return result, is_wide and dtypes.float64 or dtypes.float32
 end
 

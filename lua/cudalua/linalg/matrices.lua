@@ -93,9 +93,8 @@ function matrices.read_sides(m, b)
     call.fail(m.function_name, "shapes %s do not fit: %s", shapes, reason)
   end
   m.type, m.real, sides.type, sides.real = type, type.part or type, type, type.part or type
-  return sides,
-    batch, --[[@as integer[] ]]
-    b.ndim == 1
+  ---@cast batch -nil
+  return sides, batch, b.ndim == 1
 end
 
 ---A view with the last two axes exchanged.

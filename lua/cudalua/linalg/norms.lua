@@ -11,7 +11,8 @@ local function floating(function_name, a)
   return a.dtype == dtype and a or a:astype(dtype)
 end
 
--- Any other order is scaled by the largest term, so that no power overflows or vanishes.
+---Any other order is scaled by the largest term, so that no power overflows or vanishes.
+---@return cudalua.Array
 local function norm(a, order, axes)
   local along = { axes = axes, keepdims = true }
   if order == 2 then
@@ -28,7 +29,7 @@ local function norm(a, order, axes)
     return extreme
   end
   local scaled = ((sizes / extreme) ^ order):sum(along) ^ (1 / order) * extreme
-  return cuda.where(extreme:eq(0) | extreme:isinf(), extreme, scaled)
+  return cuda.where(extreme:eq(0) | extreme:isinf(), extreme, scaled) --[[@as cudalua.Array]]
 end
 
 norms.vector_norm = matrices.define("vector_norm", 1, "ord axis axes keepdims", function(a, options)
@@ -61,7 +62,8 @@ local matrix_orders = {
 
 norms.matrix_norm = matrices.define("matrix_norm", 1, "ord keepdims", function(a, options)
   local m, order = matrices.read("matrix_norm", a), options.ord
-  local keeps, how, result = call.flag("matrix_norm", options, "keepdims"), matrix_orders[order]
+  local keeps, how = call.flag("matrix_norm", options, "keepdims"), matrix_orders[order]
+  local result
   if order == nil or order == "fro" then
     result = norm(floating("matrix_norm", a), 2, { -2, -1 })
   elseif not how then

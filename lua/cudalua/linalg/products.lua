@@ -30,7 +30,8 @@ end)
 
 products.trace = matrices.define("trace", 1, "offset? dtype", function(a, options)
   local terms, type = diagonal("trace", a, options), call.chosen_type("trace", options.dtype)
-  return type and terms:astype(type.name):sum(-1):astype(type.name) or terms:sum(-1)
+  local sums = (type and terms:astype(type.name) or terms):sum(-1) --[[@as cudalua.Array]]
+  return type and sums:astype(type.name) or sums
 end)
 
 -- Gives the dtype of their product.
@@ -71,6 +72,7 @@ local function read_vectors(function_name, a, b, options)
   end
   local batch = call.broadcast(x_batch, y_batch)
     or refuse(function_name, a, b, "the other axes do not broadcast")
+  ---@cast batch -nil
   return x, y, batch, axis
 end
 

@@ -740,6 +740,7 @@ Array.matmul = cuda.matmul
 ---@param options? cudalua.OutOptions
 ---@return cudalua.Array
 ---@overload fun(first: number, last: number, dtype: string, options?: cudalua.OutOptions): cudalua.Array
+---@overload fun(first: number, last: number, options: cudalua.OutOptions): cudalua.Array
 function cuda.range(first, last, step, dtype, options) end
 
 ---Gives `n` evenly spaced numbers from `first` to `last`, both included.

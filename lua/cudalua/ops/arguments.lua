@@ -416,8 +416,9 @@ function call.precise_for(a, out)
   out = type(out) == "table" and rawget(out, 1) or out
   local wanted = core.class_of(out) == "array" and dtypes[out.dtype]
   local own = wanted and core.class_of(a) == "array" and dtypes[a.dtype]
-  local widens = own and (wanted.part or wanted) == dtypes.float64 and own.size < 8
-  local copy = widens and not promotion.is_inexact(own) and call.copied(a, "float64") or nil
+  local widens = wanted and (wanted.part or wanted) == dtypes.float64
+  local rounds = own and own.size < 8 and not promotion.is_inexact(own)
+  local copy = widens and rounds and call.copied(a, "float64") or nil
   return copy or a, copy
 end
 

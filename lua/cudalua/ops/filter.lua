@@ -60,7 +60,7 @@ function filter.compact(function_name, a, given, out, base, runs)
     scan.rows(ends, ends, tiles)
   end
   shape[1] = out == nil and ends[tiles]
-    or ops.inspect(function_name, "out", out, mask) and out.shape[1]
+    or out and ops.inspect(function_name, "out", out, mask) and out.shape[1]
     or 0
   local target = call.target(function_name, mask, dtype, shape, out, given, a)
   local text = a and ": out has length {1}, but the mask keeps {2}"

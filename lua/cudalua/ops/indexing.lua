@@ -67,6 +67,7 @@ local function matched_shapes(a, indices, axis)
       .. "along axis %d; expand_dims or keepdims adds an axis"
     call.fail("take_along_axis", message, call.shape_text(given), call.shape_text(own), axis)
   end
+  ---@cast others integer[]
   return axes.splice(others, axis, 0, { own[axis] }), axes.splice(others, axis, 0, { given[axis] })
 end
 

@@ -39,6 +39,7 @@ end
 
 local function compile(scanner, mode)
   local vector, rounds = shares(scanner)
+  ---@type table<string, any>
   local macros = {
     NAME = mode == "one_row" and scanner.name or scanner.name .. "_" .. mode,
     OPERATOR = scanner.operator,

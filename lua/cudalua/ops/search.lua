@@ -56,8 +56,7 @@ local function operand(function_name, name, value, like, other)
   if not own then
     local message = "%s needs an array, a table or a number, got %s"
     call.fail(function_name, message, name, core.describe(value))
-  end
-  if promotion.is_inexact(other) and own ~= dtypes.bool then
+  elseif promotion.is_inexact(other) and own ~= dtypes.bool then
     own = promotion.promote { { dtype = other.name }, { dtype = own.name, scalar = true } }
   elseif other == dtypes.uint64 and own == dtypes.int64 then
     own = other

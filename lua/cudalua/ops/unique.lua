@@ -27,6 +27,7 @@ local function unique(a, ...)
   if not (has_index or has_inverse or has_counts) then
     return call.results("unique", options.out, compact("unique", sorted, sorted, nil, 0, true))
   end
+  ---@cast order cudalua.Array
   local starts = compact("unique", nil, sorted, nil, 1, true)
   local results = { pick(sorted, starts) }
   if has_index then

@@ -13,31 +13,37 @@ local TIMING_SECONDS = 0.001
 ---Gives a function from a file and a line to its text, and the name of the kernel's own file.
 ---@param source function|table[] from `core.trial.source`
 ---@return fun(file: string, line: integer): string
----@return string?
+---@return string
 local function source_reader(source)
-  local files, is_lua = {}, type(source) == "function"
+  local files = {}
   local function add(name, text, first)
     files[name] = {}
     for line in (text .. "\n"):gmatch "(.-)\r?\n" do
       files[name][first], first = line, first + 1
     end
   end
-  local chunk = is_lua and debug.getinfo(source, "S") or nil
-  if chunk and not chunk.source:find "^[@=]" then
-    add(chunk.short_src:gsub('"', "'"), chunk.source, 1)
+  local own
+  if type(source) == "function" then
+    local chunk = debug.getinfo(source, "S")
+    own = chunk.source:match "^[@=](.*)"
+    if not own then
+      own = chunk.short_src:gsub('"', "'")
+      add(own, chunk.source, 1)
+    end
+  else
+    for _, file in ipairs(source) do
+      own = own or file.name
+      add(file.name, file.text, file.line)
+    end
   end
-  for _, file in ipairs(is_lua and {} or source) do
-    add(file.name, file.text, file.line)
-  end
-  return function(name, line)
+  local function text_of(name, line)
     if not files[name] then
       local file <close> = io.open(name)
       add(name, file and file:read "a" or "", 1)
     end
     return files[name][line] or ""
-  end,
-    chunk and chunk.source:match "^[@=](.*)"
-      or next(files) and (is_lua and next(files) or source[1].name)
+  end
+  return text_of, own or "?"
 end
 
 ---The bytes that must cross the memory bus: an array goes each way at most once.

@@ -164,7 +164,7 @@ end
 ---@param settings cudalua.LaunchSettings
 ---@return fun(): cudalua.Kernel
 function Candidates:start(choice, settings)
-  local made, name = self.kernel, nil
+  local made, name = self.kernel, nil ---@type any, string?
   if self.options.make then
     made = self.options.make(choice)
   elseif next(self.defines) then

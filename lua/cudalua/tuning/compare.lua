@@ -20,7 +20,7 @@ local SPREAD = 100
 ---@param array cudalua.Array
 ---@param suffix string
 ---@param list table[]
----@return { array: cudalua.Array, suffix: string }[]
+---@return table list
 local function parts_of(array, suffix, list)
   local dtype = array.dtype
   local scalar = dtypes[dtype]

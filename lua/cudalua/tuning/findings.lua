@@ -284,7 +284,7 @@ end
 
 function rules.precision(groups, facts, say)
   local cost, most = sum(groups.float64, "cost")
-  local has_narrow = false
+  local has_narrow
   for _, memory in ipairs(facts.launch.memory) do
     local dtype = memory.array and types_in(memory.array.dtype) or ""
     if dtype:find "float64" or dtype:find "double" or dtype:find "complex128" then

@@ -40,8 +40,8 @@ end
 ---@return string
 local function stride_advice(stride, group, facts)
   local array, advice = group.array, "let neighbouring lanes take neighbouring elements"
-  local step = array and array.strides[array.ndim]
-  if facts.is_lua and step and math.abs(step) == stride and stride > array.nbytes // array.size then
+  local step = math.abs(array and array.strides[array.ndim] or 0)
+  if facts.is_lua and array and step == stride and stride > array.nbytes // array.size then
     return "it is a view with gaps along its last axis, so pass a `:copy()` of it"
   elseif stride < WARP * WORD then
     return advice .. ", with an array for each field if these are records"

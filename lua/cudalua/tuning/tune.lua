@@ -97,9 +97,10 @@ local function cache_key(candidates, arguments, rows)
 end
 
 ---The kernel itself wins only if it is clearly the fastest.
----@param rows cudalua.tuning.Row[]
----@param own cudalua.tuning.Row
----@return cudalua.tuning.Row
+---@generic Row: cudalua.TuneResult
+---@param rows Row[]
+---@param own Row
+---@return Row
 local function winner(rows, own)
   local best = own
   for _, row in ipairs(rows) do
@@ -206,10 +207,10 @@ local function make_report(rows, own, notes)
     return score(a) < score(b) or score(a) == score(b) and order[a] < order[b]
   end)
   report.note = notes[1] and table.concat(notes, " ")
-  own = { seconds = own.seconds, cost = own.cost }
+  local baseline = { seconds = own.seconds, cost = own.cost }
   return setmetatable(report, {
     __tostring = function()
-      return report_text(report, own)
+      return report_text(report, baseline)
     end,
   })
 end
@@ -244,6 +245,7 @@ local function tune(kernel, options, arguments)
   if not rows[1] then
     core.raise "k:tune: launch returned nil for every choice, so there is nothing to try"
   end
+  ---@type string, string?, boolean
   local key, outcome, is_weak = cache_key(candidates, arguments, rows), "cached", false
   if not recall(key, candidates, arguments, rows, own) then
     outcome, is_weak = require "cudalua.tuning.search"(candidates, arguments, rows, own)

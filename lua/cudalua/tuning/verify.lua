@@ -143,10 +143,9 @@ function Reference:learn(kernel, restore, saved)
 end
 
 ---Checks a candidate, and if it is right gives what `measure` does. Any fault is an error.
----@generic T
 ---@param candidate cudalua.Kernel
----@param measure fun(reset: function): T
----@return T
+---@param measure function it gets one that resets the data
+---@return any
 function Reference:try(candidate, measure)
   return self:preserving(candidate, function(restore, saved)
     local function check(settings)
