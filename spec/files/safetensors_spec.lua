@@ -80,6 +80,7 @@ describe("cuda.safetensors.load", function()
     refuses({ a, a }, "", 'the key "a" occurs twice')
     refuses({ (a:gsub("{", '{"shape":[],')) }, "", 'the key "shape" occurs twice')
     refuses({ ('"a":{'):rep(300000) }, "", "nested too deeply")
+    refuses({ entry("\\ud800", "U8", "[0]", 0, 0) }, "", "half of a surrogate pair")
     refuses({ '"__metadata__":{"step":1}' }, "", "only UTF-8 strings")
     for shape in ('[-1] [1.5] ["1"] [null] [[1]] {"a":1} 1 [1e30]'):gmatch "%S+" do
       refuses({ entry("a", "U8", shape, 0, 1) }, "1", "damaged")

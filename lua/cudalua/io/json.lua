@@ -45,6 +45,8 @@ local Object, List = {}, {}
 function Object:__newindex(key, value)
   if type(key) ~= "string" then
     error("a value has no key", 0)
+  elseif not utf8.len(key) or type(value) == "string" and not utf8.len(value) then
+    error("a string holds half of a surrogate pair", 0)
   elseif contents_of(self)[key] ~= nil then
     error(("the key %s occurs twice"):format(files.quoted(key)), 0)
   end
