@@ -23,6 +23,7 @@ pages.selection = {
     title = "Kernels",
     { "Lua kernel: heat, bounds on", "In Lua: a five-point stencil, 16384²" },
     { "Lua kernel: matmul, bounds on", "In Lua: a tiled matrix product, 2048²" },
+    { "Lua kernel: path tracer, 1080p", "In Lua: a recursive path tracer with classes, 1080p" },
     {
       "Lua kernel: first call of a later kernel, cache cold",
       "Compiling and running one more Lua kernel, 2^16",
@@ -63,6 +64,10 @@ pages.selection = {
   },
   {
     title = "The library",
+    { "fft, 1024 complex64", "`fft`, 1024 `complex64`" },
+    { "fftn, 4096² complex64", "`fftn`, 4096² `complex64`" },
+    { "solve, 4096²", "`solve`, 4096²" },
+    { "svd, 2048²", "`svd`, 2048²" },
     { "`median`, 2^26" },
     { "`unique`, 2^26" },
     { "gaussian with sigma 3, 8192²", "A Gaussian blur with sigma 3, 8192²" },
