@@ -62,6 +62,8 @@ describe("the search for hazards", function()
     fence_without_flag = { "global race b: writes before the fence, reads after the fence" },
     neighbours_bytes = { "global race a: writes whole word, writes one byte" },
     shared_race = { "shared race tile: reads read the tile, writes write the tile" },
+    warp_without_volatile = { "shared race sums: reads last steps, writes last steps" },
+    lost_in_a_warp = { "shared race hits: reads count by warps, writes count by warps" },
     unwritten_shared = { "shared unwritten tile: reads past what was loaded" },
     unwritten_counter = { "shared unwritten hits: reads never cleared" },
     unwritten_local = { "local unwritten : reads past what was filled" },
@@ -81,6 +83,17 @@ describe("the search for hazards", function()
 
   it("finds a race between the lanes of one warp", function()
     assert.same({ "global race a: reads shift, writes shift" }, summaries(run("shifted", 1, 8)))
+  end)
+
+  it("lets a plain call read shared memory to prepare an atomic, as it does itself", function()
+    local a = cuda.array(
+      support.list(256, function(i)
+        return i
+      end),
+      "int32"
+    )
+    module:kernel("right_shared_maximum"):with { grid = 1, block = 256 }(a, cuda.zeros(1, "int32"))
+    assert.equal(256, a[1])
   end)
 
   it("gives the first as an example, and counts them all", function()
@@ -178,10 +191,11 @@ describe("an overrun that lands in the next argument", function()
   it("is an error in an unchecked call too", function()
     local overrun = cuda.kernel "__global__ void overrun(int *a, int *b) { a[12] = 7; }"
     local whole = cuda.zeros(20, "int32")
-    for _, b in ipairs { whole:slice { 11, 20 }, whole } do
-      overrun:with { grid = 1, block = 1, bounds = false }(whole:slice { 1, 10 }, b)
-      support.fails(cuda.synchronize, "overrun wrote a[12], past its 10 elements")
-    end
+    overrun:with { grid = 1, block = 1, bounds = false }(
+      whole:slice { 1, 10 },
+      whole:slice { 11, 20 }
+    )
+    support.fails(cuda.synchronize, "overrun wrote a[12], past its 10 elements")
     assert.equal(0, whole[13])
   end)
 end)

@@ -76,15 +76,14 @@ INLINE void store_element(const Warp *warp, Operand from, Mask mask, const Place
 
 bool store_each(Warp *warp, const Op *op, Mask mask, const Places *places, const void *bytes,
                 size_t stride) {
-  if (!warp->machine->history && places->shared == mask)
-    return race_store(warp, op, places, bytes, stride);
-  EACH_LANE(lane, warp->machine->history ? mask : mask & ~places->shared) {
+  bool searches = warp->machine->history;
+  EACH_LANE(lane, searches ? mask : mask & ~places->shared) {
     Touch touch = {WRITES, host_pointer(places->host[lane]), op->size,
                    (char *)bytes + lane * stride};
-    if (warp->machine->history && !history_add(warp, op, lane, touch)) return false;
-    if (!(places->shared & lane_bit(lane))) memcpy(touch.host, touch.bytes, op->size);
+    if (searches && !history_add(warp, op, lane, touch)) return false;
+    memcpy(touch.host, touch.bytes, op->size);
   }
-  return race_store(warp, op, places, bytes, stride);
+  return searches || race_store(warp, op, places, bytes, stride);
 }
 
 static bool store_operands(Warp *warp, const Op *op, Mask mask, const Places *places) {

@@ -53,8 +53,7 @@ static inline void order_accesses(Warp *warp, const Op *op) {
 /* These show an access to the searches for races and unwritten memory, and give false after a
    fault. */
 INLINE bool note_reads(Warp *warp, const Op *op, Mask mask, const Places *places) {
-  if (UNLIKELY(warp->machine->history) && !history_add_lanes(warp, op, mask, places, READS))
-    return false;
+  if (UNLIKELY(warp->machine->history)) return history_add_lanes(warp, op, mask, places, READS);
   return !places->shared || race_check_reads(warp, op, places);
 }
 

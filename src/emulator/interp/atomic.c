@@ -56,7 +56,7 @@ static const Op *run_atomic(Warp *warp, const Op *op, Mask mask) {
     } while (!shared && !replace(place, old[lane], new, size));
     changes |= new ^ old[lane];
     if (!shared) continue;
-    if (!race_check_write(warp, op, lane, place, &new)) return NULL;
+    if (!warp->machine->history && !race_check_write(warp, op, lane, place, &new)) return NULL;
     store_bytes(place, new, size);
   }
   order_accesses(warp, op);

@@ -1,4 +1,4 @@
-/* Finds reads of memory that nothing wrote, and races in global memory.
+/* Finds reads of memory that nothing wrote, and races in global and shared memory.
 
    Two accesses to the same bytes race if one writes, they are not both volatile or atomic, and
    nothing orders them. Within a warp, a collective orders them. Within a block, a new epoch does,
@@ -9,6 +9,7 @@
 #include "emulator/interp/history.h"
 
 #include "base/intern.h"
+#include "emulator/interp/race.h"
 #include "ptx/flow.h"
 
 enum { WORD = 4, PAGE = 4096, RECENT = 64 };
@@ -78,7 +79,8 @@ void history_free(History *history) {
   mem_free(history);
 }
 
-void history_report(Warp *warp, const char *host, Accessor access, Accessor other) {
+/* Lists a race; or, if `other` has no op, a read of what nothing wrote. */
+static void history_report(Warp *warp, const char *host, Accessor access, Accessor other) {
   size_t hash = ((uintptr_t)access.op + 7 * (uintptr_t)other.op) / sizeof(Op);
   Report *report = &warp->machine->history->reports[hash % RECENT];
   if (report->op != access.op || report->other != other.op)
@@ -158,26 +160,11 @@ static bool precedes(const Warp *warp, const Stamp *earlier, const Stamp *now) {
          (earlier->time < warp->met || is_strong(earlier->op) || is_strong(now->op));
 }
 
-/* Whether the load only guesses what a later atomic of its function will find, as at the start of a
-   loop around atomicCAS, or in `if (x > *most) atomicMax(most, x)`. */
-static bool is_guess(const PtxModule *ptx, const PtxInstruction *load,
-                     const PtxInstruction *other) {
-  static const char *const atomics[] = {"atom", "red", NULL};
-  if (!ptx_is_any(other, atomics) || ptx_has(other, "add") || ptx_has(other, "inc")) return false;
-  const PtxFunction *const *owner = ptx->functions;
-  while ((uintptr_t)load - (uintptr_t)(*owner)->instructions >=
-         (*owner)->instruction_count * sizeof *load)
-    owner++;
-  while (++load < (*owner)->instructions + (*owner)->instruction_count)
-    if (!strcmp(load->opcode, other->opcode)) return true;
-  return false;
-}
-
 /* Whether a plain access is meant to meet another thread's volatile or atomic one. */
 static bool is_deliberate(const Machine *machine, const Stamp *plain, bool writes,
                           const Op *strong) {
   if (writes) return plain->time >= machine->history->releases[plain->block].since;
-  return is_guess(machine->module->ptx, plain->op->source, strong->source);
+  return race_is_guess(machine, plain->op, strong);
 }
 
 static bool races(const Warp *warp, const Stamp *earlier, bool wrote, const Stamp *now,
@@ -211,7 +198,7 @@ static void acquire(Warp *warp, const char *host, uint32_t time) {
     history->grid_phase = machine->grid_workspace[1] >> 31;
     time = history->grid_passed;
   }
-  if (time > warp->block->acquired) warp->block->acquired = time;
+  if (time > warp->block->acquired && !is_shared(warp, host)) warp->block->acquired = time;
 }
 
 /* `raced` keeps an access of several cells from counting more than once. */
@@ -298,7 +285,7 @@ static Status add_touch(Warp *warp, const Stamp *now, const Touch *touch) {
   TRY(find_page(warp->machine->history, touch->host, &page));
   uint32_t unwritten = update_words(page, touch);
   if (touch->use == READS || touch->use == UPDATES) check_written(warp, now, touch, unwritten);
-  if (now->op->space == PTX_LOCAL || is_shared(warp, touch->host)) return OK;
+  if (now->op->space == PTX_LOCAL) return OK;
   uint32_t grain = touch->size % WORD == 0 ? WORD : touch->size % 2 == 0 ? 2 : 1;
   if (grain < page->cell) TRY(split_cells(page, grain));
   bool raced = false;

@@ -37,9 +37,6 @@ void history_forget(Machine *machine, const char *host, size_t size);
 bool history_add(Warp *warp, const Op *op, int lane, Touch touch);
 bool history_add_lanes(Warp *warp, const Op *op, Mask mask, const Places *places, Use use);
 
-/* Lists a race; or, if `other` has no op, a read of what nothing wrote. */
-void history_report(Warp *warp, const char *host, Accessor access, Accessor other);
-
 /* hazard_list.c */
 
 /* The array or variable that holds a byte, with host addresses. It may have no name. Its

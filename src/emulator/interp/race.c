@@ -16,20 +16,13 @@ static Phrase element_phrase(const Warp *warp, const Op *op, size_t offset) {
   return phrase;
 }
 
-/* True if the launch goes on. */
+/* Gives false. */
 static bool report_race(Warp *warp, const Op *op, int lane, bool writes, const Shadow *shadow,
                         bool after_write) {
   const Machine *machine = warp->machine;
   size_t offset = (size_t)(shadow - warp->block->shadow) << machine->shadow_shift;
   uint32_t other = after_write ? shadow->writer : shadow->reader;
   const Op *other_op = after_write ? shadow->write : shadow->read;
-  if (machine->history) {
-    uint32_t block = warp->block->number;
-    history_report(warp, warp->block->shared + offset,
-                   (Accessor){op, block, thread_of(warp, lane), writes},
-                   (Accessor){other_op, block, other, after_write});
-    return true;
-  }
   report_other(warp, op, lane,
                "has a race on shared memory: %s %s %s, which %s %s at %s, with no "
                "__syncthreads()%s between them",
@@ -37,6 +30,19 @@ static bool report_race(Warp *warp, const Op *op, int lane, bool writes, const S
                element_phrase(warp, op, offset).text, thread_phrase(machine, other).text,
                after_write ? "wrote" : "read", place_phrase(machine, other_op).text,
                other / LANES == warp->index ? " or __syncwarp()" : "");
+  return false;
+}
+
+COLD bool race_is_guess(const Machine *machine, const Op *read, const Op *write) {
+  const PtxInstruction *load = read->source, *other = write->source;
+  static const char *const atomics[] = {"atom", "red", NULL};
+  if (!ptx_is_any(other, atomics) || ptx_has(other, "add") || ptx_has(other, "inc")) return false;
+  const PtxFunction *const *owner = machine->module->ptx->functions;
+  while ((uintptr_t)load - (uintptr_t)(*owner)->instructions >=
+         (*owner)->instruction_count * sizeof *load)
+    owner++;
+  while (++load < (*owner)->instructions + (*owner)->instruction_count)
+    if (!strcmp(load->opcode, other->opcode)) return true;
   return false;
 }
 
@@ -51,7 +57,8 @@ static inline bool races_with_write(const Warp *warp, const Op *op, int lane,
 
 static inline bool races_with_read(const Warp *warp, const Op *op, const Shadow *shadow) {
   return shadow->read_epoch == warp->block->epoch && shadow->reader / LANES != warp->index &&
-         !(op->flags & shadow->read->flags & FLAG_STRONG);
+         !(op->flags & shadow->read->flags & FLAG_STRONG) &&
+         !race_is_guess(warp->machine, shadow->read, op);
 }
 
 void race_new_epoch(Block *block) {
@@ -61,10 +68,8 @@ void race_new_epoch(Block *block) {
   block->epoch = 1;
 }
 
-/* `shift` and `size` are constants in the commonest case: a word. Only the search for hazards goes
-   on after a race, and the loops are quicker without that, so `goes_on` is a constant too. */
-INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shift, uint32_t size,
-                        bool goes_on) {
+/* `shift` and `size` are constants in the commonest case: a word. */
+INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shift, uint32_t size) {
   const Block *block = warp->block;
   uint32_t epoch = block->epoch, first_thread = thread_of(warp, 0);
   uint64_t base = (uintptr_t)block->shared;
@@ -74,8 +79,8 @@ INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shif
     for (uint32_t cell = 0; cell < size >> shift; cell++, shadow++) {
       if (shadow->write_epoch == epoch && !shadow->agreed &&
           races_with_write(warp, op, lane, shadow) &&
-          !(report_race(warp, op, lane, false, shadow, true) && goes_on))
-        return false;
+          !race_is_guess(warp->machine, op, shadow->write))
+        return report_race(warp, op, lane, false, shadow, true);
       if (shadow->read_epoch == epoch) continue;
       shadow->read_epoch = epoch;
       shadow->reader = first_thread + lane;
@@ -85,16 +90,10 @@ INLINE bool check_reads(Warp *warp, const Op *op, const Places *places, int shif
   return true;
 }
 
-COLD __attribute__((noinline)) static bool list_read_races(Warp *warp, const Op *op,
-                                                           const Places *places) {
-  return check_reads(warp, op, places, warp->machine->shadow_shift, op->size, true);
-}
-
 bool race_check_reads(Warp *warp, const Op *op, const Places *places) {
   int shift = warp->machine->shadow_shift;
-  if (warp->machine->history) return list_read_races(warp, op, places);
-  if (shift == 2 && op->size == 4) return check_reads(warp, op, places, 2, 4, false);
-  return check_reads(warp, op, places, shift, op->size, false);
+  if (shift == 2 && op->size == 4) return check_reads(warp, op, places, 2, 4);
+  return check_reads(warp, op, places, shift, op->size);
 }
 
 INLINE bool same_cell(const char *a, const char *b, int shift) {
@@ -102,7 +101,7 @@ INLINE bool same_cell(const char *a, const char *b, int shift) {
 }
 
 INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, const char *bytes,
-                        int shift, uint32_t size, bool goes_on) {
+                        int shift, uint32_t size) {
   const Block *block = warp->block;
   uint32_t thread = thread_of(warp, lane);
   Shadow *shadow = &block->shadow[(host - block->shared) >> shift];
@@ -112,9 +111,8 @@ INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, co
       continue;
     }
     bool after_write = races_with_write(warp, op, lane, shadow);
-    if ((after_write || races_with_read(warp, op, shadow)) &&
-        !(report_race(warp, op, lane, true, shadow, after_write) && goes_on))
-      return false;
+    if (after_write || races_with_read(warp, op, shadow))
+      return report_race(warp, op, lane, true, shadow, after_write);
     shadow->write_epoch = block->epoch;
     shadow->writer = thread;
     shadow->writer_syncs = warp->syncs;
@@ -126,17 +124,16 @@ INLINE bool check_write(Warp *warp, const Op *op, int lane, const char *host, co
 
 bool race_check_write(Warp *warp, const Op *op, int lane, const char *host, const void *bytes) {
   int shift = warp->machine->shadow_shift;
-  if (shift == 2 && op->size == 4) return check_write(warp, op, lane, host, bytes, 2, 4, true);
-  return check_write(warp, op, lane, host, bytes, shift, op->size, true);
+  if (shift == 2 && op->size == 4) return check_write(warp, op, lane, host, bytes, 2, 4);
+  return check_write(warp, op, lane, host, bytes, shift, op->size);
 }
 
 /* Lane by lane, because each is compared with what the one before it stored. */
 INLINE bool store(Warp *warp, const Op *op, const Places *places, const char *bytes, size_t stride,
-                  int shift, uint32_t size, bool goes_on) {
+                  int shift, uint32_t size) {
   EACH_LANE(lane, places->shared) {
     char *host = host_pointer(places->host[lane]);
-    if (!check_write(warp, op, lane, host, bytes + lane * stride, shift, size, goes_on))
-      return false;
+    if (!check_write(warp, op, lane, host, bytes + lane * stride, shift, size)) return false;
     memcpy(host, bytes + lane * stride, size);
   }
   return true;
@@ -144,8 +141,7 @@ INLINE bool store(Warp *warp, const Op *op, const Places *places, const char *by
 
 bool race_store(Warp *warp, const Op *op, const Places *places, const void *bytes, size_t stride) {
   int shift = warp->machine->shadow_shift;
-  if (warp->machine->history) return store(warp, op, places, bytes, stride, shift, op->size, true);
-  if (shift == 2 && op->size == 4) return store(warp, op, places, bytes, stride, 2, 4, false);
-  if (shift == 2 && op->size == 8) return store(warp, op, places, bytes, stride, 2, 8, false);
-  return store(warp, op, places, bytes, stride, shift, op->size, false);
+  if (shift == 2 && op->size == 4) return store(warp, op, places, bytes, stride, 2, 4);
+  if (shift == 2 && op->size == 8) return store(warp, op, places, bytes, stride, 2, 8);
+  return store(warp, op, places, bytes, stride, shift, op->size);
 }

@@ -4,7 +4,8 @@
    A barrier starts a new epoch. So does anything else that can order threads (a fence, a lock),
    whichever threads it involves. That can hide a race, but never reports a false one. The lanes of
    a warp run in lockstep, so a race between them needs a plain store with no __syncwarp or other
-   collective after it. */
+   collective after it. The search for hazards (history.h) is slower and finds more, and runs in
+   place of this. */
 #ifndef CUDALUA_EMULATOR_INTERP_RACE_H
 #define CUDALUA_EMULATOR_INTERP_RACE_H
 
@@ -36,6 +37,10 @@ static inline void race_warp_met(Warp *warp) {
   warp->met = ++warp->machine->clock;
   if (++warp->syncs == 0) race_new_epoch(warp->block);
 }
+
+/* Whether the load only guesses what a later atomic of its function will find, as at the start of a
+   loop around atomicCAS, or in `if (x > *most) atomicMax(most, x)`. */
+bool race_is_guess(const Machine *machine, const Op *read, const Op *write);
 
 /* These give false after a fault. */
 bool race_check_reads(Warp *warp, const Op *op, const Places *places);
