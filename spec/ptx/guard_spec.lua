@@ -23,6 +23,7 @@ describe("rewritten PTX", function()
     "count fuzz/corpus/ptx/accesses.ptx",
     "count fuzz/corpus/ptx/calls.ptx",
     "count spec/tuning/fixtures/cases.cu",
+    "count spec/tuning/fixtures/tiles.ptx",
   } do
     it("is accepted by NVIDIA's assembler: " .. case, function()
       local command, path = case:match "(%S+) (.*)"

@@ -106,14 +106,11 @@ describe("k:analyze", function()
           { requests = requests, sectors = sum(sectors), ideal = (sum(bytes) + 31) // 32 },
           line.global_load
         )
-        assert.same(
-          {
-            requests = requests,
-            wavefronts = sum(deepest),
-            ideal = math.min(sum(deepest), (lanes * unit + 127) // 128),
-          },
-          line.shared_store
-        )
+        assert.same({
+          requests = requests,
+          wavefronts = sum(deepest),
+          ideal = math.min(sum(deepest), (lanes * unit + 127) // 128),
+        }, line.shared_store)
       end
     end)
   end
@@ -193,14 +190,34 @@ describe("k:analyze", function()
 
   it("counts prebuilt PTX, and code compiled for debugging", function()
     local source = 'extern "C" __global__ void one(float *x) { x[2 * threadIdx.x] = 1; }'
-    local ptx = cuda.compile(source).ptx:gsub("\t%.loc\t[^\n]*", "")
+    local ptx = cuda.compile(source).ptx:gsub("\t%.loc\t[^\n]*", ""):gsub("\t%.file\t[^\n]*", "")
     local bare =
       cuda.load(support.write(support.folder() .. "/one.ptx", ptx)):kernel("one", "float *x")
     for _, kernel in ipairs { bare, cuda.kernel(source, { flags = "-G" }) } do
       local report = kernel:with({ grid = 1, block = 32 }):analyze(cuda.zeros(64))
       assert.same({ requests = 1, sectors = 8, ideal = 4 }, report.totals.global_store)
       support.contains(tostring(report), "8/4")
+      assert.equal(
+        1,
+        line_with(report, kernel == bare and "st.global" or "x[2").global_store.requests
+      )
     end
+  end)
+
+  it("says which lines have accesses that it does not count", function()
+    local line = debug.getinfo(1).currentline + 5
+    local special = cuda
+      .kernel([=[
+      __constant__ float weights[32];
+      __global__ void special(float *x, cudaTextureObject_t t) {
+        float weight = weights[threadIdx.x];
+        float texel = tex1D<float>(t, threadIdx.x);
+        x[threadIdx.x] = weight * texel;
+      }]=])
+      :with { grid = 1, block = 32 }
+    local report = tostring(special:analyze(cuda.zeros(32), cuda.texture(cuda.ones(32))))
+    support.contains(report, "left out", ("of line %d, line %d\n"):format(line, line + 1))
+    assert.is_nil(tostring(scale:analyze(cuda.ones(64), { 2 }, 64)):find "left out")
   end)
 
   on_gpu("times a launch, and says what bounds it", function()
@@ -233,6 +250,11 @@ describe("k:analyze", function()
     support.contains(report.hazards[1], "`tile[", "in a race", "put a barrier between them")
     support.contains(report.hazards[2], "which nothing has written")
     support.contains(tostring(report), "hazard: " .. report.hazards[1])
+  end)
+
+  on_emulator("gives the threads of a hazard as many axes as the launch has", function()
+    local shift = module:kernel("shift"):with { grid = 1, block = { 4, 2 }, bounds = false }
+    support.contains(shift:analyze(cuda.ones(99), 99).hazards[1], "thread (0, 0) of block 0")
   end)
 
   on_emulator("reports a read of what nothing wrote, every time", function()

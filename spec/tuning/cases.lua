@@ -53,7 +53,7 @@ local cases = {
   { "local_array", SHORT, "uses local memory" },
   { "double_constant", LINE, "write `0.5f` for `0.5`" },
   { "generic", LINE, "with a stride of 8 bytes" },
-  { "ldmatrix", { grid = 4, block = 128 }, "pad each row from 4 to 5 elements of 16 bytes" },
+  { "ldmatrix", { grid = 4, block = 128 }, "pad each row from 64 to 80 bytes" },
 }
 
 local module = cuda.load "spec/tuning/fixtures/cases.cu"

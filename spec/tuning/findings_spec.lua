@@ -109,6 +109,36 @@ describe("the findings of analyze", function()
     end
   end)
 
+  it("give advice that fits the kernel, at the line to change", function()
+    local bad = cuda.compile [=[
+    #define I (blockIdx.x * blockDim.x + threadIdx.x)
+    __global__ void rows(float *out, const float *in) { out[I] = in[I * 40 + I * I % 31]; }
+    __global__ void pieces(float *out, const float *in) { out[I] = in[I / 4 * 64 + I % 4]; }
+    __global__ void bins(float *out, const float *in) {
+      __shared__ int bin;
+      if (threadIdx.x == 0) bin = 0;
+      __syncthreads();
+      out[I] = atomicAdd(&bin, (int)in[I]);
+    }
+    __global__ void parity(float *out, const float *in) {
+      float x = in[I] * I;
+      if (threadIdx.x % 2)
+        x = sinf(x) * expf(x);
+      else
+        x = logf(x) + cosf(x);
+      out[I] = x;
+    }]=]
+    for name, advice in pairs {
+      rows = "give each row to a warp",
+      pieces = "let neighbouring lanes take 32 neighbouring bytes",
+      bins = "in each thread or with the warp's shuffles",
+      parity = ("line %d diverges"):format(debug.getinfo(1).currentline - 10),
+    } do
+      local report = bad:kernel(name):with({ grid = 4, block = 256 }):analyze(out, input)
+      support.contains(findings_of(report)[1], advice)
+    end
+  end)
+
   it("name what limits a low occupancy", function()
     local report = analyze("hoard", { grid = 512, block = 64, shared = 40000 }, out, input)
     support.contains(report.findings[1], "low occupancy", "40000 bytes of shared memory")
@@ -147,6 +177,7 @@ describe("the findings of analyze", function()
       "`cuda.index()`"
     )
     support.contains(turn:analyze(a:transpose(), b:transpose():copy()).findings[1], "line " .. line)
+    support.contains(turn:analyze(a, a).findings[1], "reads `from`")
     local double = cuda.kernel(function(x)
       local i = cuda.index()
       x[i] = 2 * x[i]

@@ -12,9 +12,10 @@ local TIMING_SECONDS = 0.001
 
 ---Gives a function from a file and a line to its text, and the name of the kernel's own file.
 ---@param source function|table[] from `core.trial.source`
+---@param ptx string? for code that has no source lines
 ---@return fun(file: string, line: integer): string
 ---@return string
-local function source_reader(source)
+local function source_reader(source, ptx)
   local files = {}
   local function add(name, text, first)
     files[name] = {}
@@ -37,7 +38,9 @@ local function source_reader(source)
     end
   end
   local function text_of(name, line)
-    if not files[name] then
+    if not files[name] and name == "PTX" then
+      add(name, ptx or "", 1)
+    elseif not files[name] then
       local file <close> = io.open(name)
       add(name, file and file:read "a" or "", 1)
     end
@@ -63,6 +66,20 @@ local function bytes_moved(launch)
     total = total + bytes
   end
   return total
+end
+
+---@param sites cudalua.tuning.Site[]
+---@param file string
+---@return string[] the places whose accesses have no rule
+local function left_out(sites, file)
+  local places, seen = {}, {}
+  for _, site in ipairs(sites) do
+    local place = site.kind == "left_out" and words.place(site, file)
+    if place and not seen[place] then
+      places[#places + 1], seen[place] = place, true
+    end
+  end
+  return places
 end
 
 ---The driver takes a millisecond to tell a clock rate.
@@ -138,7 +155,7 @@ local function analyze(kernel, arguments)
     return measure(kernel, arguments, restore)
   end)
   local launch, source = run.launch, core.trial.source(kernel)
-  local is_lua, text_of, file = type(source) == "function", source_reader(source)
+  local is_lua, text_of, file = type(source) == "function", source_reader(source, kernel.ptx)
   for _, site in ipairs(is_lua and launch.sites or {}) do
     if site.file == "<source>" then -- a helper of the translation, which the user has never seen
       site.file, site.line = file, debug.getinfo(source, "S").linedefined
@@ -153,7 +170,7 @@ local function analyze(kernel, arguments)
   if run.seconds then
     compare_with_peaks(report, launch)
   end
-  report.hazards = word_hazards(run.hazards or {}, kernel.name, file, is_lua)
+  report.hazards = word_hazards(run.hazards or {}, kernel.name, file, is_lua, launch)
   report.findings = find {
     launch = launch,
     totals = report.totals,
@@ -173,9 +190,10 @@ local function analyze(kernel, arguments)
     words.sizes(launch.block),
     words.percent(report.occupancy)
   )
+  local omitted = left_out(launch.sites, file)
   return setmetatable(words.printable(report), {
     __tostring = function()
-      return listing(report, heading, text_of)
+      return listing(report, heading, text_of, omitted)
     end,
   })
 end

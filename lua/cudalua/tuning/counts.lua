@@ -3,6 +3,7 @@
 ---Instructions of one kind at one place; see src/ptx/counters/counters.h.
 ---@class cudalua.tuning.Site
 ---@field kind string
+---@field instruction string the name of the first, such as "ld" or "wmma"
 ---@field file string
 ---@field line integer
 ---@field amount integer for each lane: bytes, instructions or operations

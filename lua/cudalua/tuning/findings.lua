@@ -24,6 +24,7 @@ local words = require "cudalua.tuning.words"
 ---@field array cudalua.Array?
 ---@field total integer of `amount` over all lanes
 ---@field cost number
+---@field splits number? of a branch: how often it diverges, weighed by how full the warp was
 ---@field samples table<integer, integer>[] the worst of each site
 
 local WARP, SECTOR = 32, 32
@@ -63,6 +64,7 @@ local function group_sites(launch, sites)
         array = memory.array,
         file = site.file,
         line = site.line,
+        instruction = site.instruction,
         worst = -1,
         samples = {},
       }
@@ -164,11 +166,11 @@ function rules.sectors(groups, facts, say)
   end
 end
 
-function rules.banks(groups, _, say)
+function rules.banks(groups, facts, say)
   for kind, verb in pairs { shared_load = "reads", shared_store = "writes" } do
     for _, group in ipairs(groups[kind]) do
       if group.sample and 2 * group.excess >= group.ideal and patterns.has_conflict(group) then
-        local how, advice = patterns.shared(group)
+        local how, advice = patterns.shared(group, facts)
         say(
           group.excess,
           group,
@@ -195,7 +197,10 @@ function rules.divergence(groups, facts, say)
   end
   local idle = 1
     - sum(groups.instructions, "total") * counts.cycles.instructions / (cycles * threads / warps)
-  local _, branch = sum(groups.branch, "excess")
+  for _, group in ipairs(groups.branch) do -- so an `if` is blamed before the branches within it
+    group.splits = group.excess * (group.lanes / group.requests) ^ 2
+  end
+  local _, branch = sum(groups.branch, "splits")
   if
     branch
     and idle >= 0.2
@@ -240,9 +245,11 @@ end
 
 -- Atomics wait for each other within a warp, and in global memory also across warps.
 function rules.atomics(groups, _, say)
-  local advice =
-    "combine the values first, in the warp or in shared memory, and send one atomic for each block"
-  for _, kind in ipairs { "global_atomic", "shared_atomic" } do
+  for kind, advice in pairs {
+    global_atomic = "combine the values first, in the warp or in shared memory, and send one "
+      .. "atomic for each block",
+    shared_atomic = "combine the values first, in each thread or with the warp's shuffles",
+  } do
     for _, group in ipairs(groups[kind]) do
       local size = kind == "global_atomic" and group.array and group.array.size or math.huge
       if group.lanes >= 4 * group.ideal then

@@ -4,7 +4,7 @@ local words = require "cudalua.tuning.words"
 local FIXES = {
   race = {
     global = "use atomics, write to another array, or leave one of the two to a later launch",
-    shared = "put a barrier between them",
+    shared = "put a barrier between them, or use atomics",
   },
   unwritten = {
     global = "make the array with `cuda.zeros`, or write all that is read",
@@ -20,26 +20,31 @@ local function verb(access)
 end
 
 ---@param access table
+---@param launch cudalua.tuning.Trial
 ---@return string
-local function thread(access)
-  local function place(at)
-    local text = table.concat(at, ", "):gsub(", 0, 0$", "")
-    return text:find "," and "(" .. text .. ")" or text
+local function thread(access, launch)
+  local function place(at, sizes)
+    local axes = sizes[3] > 1 and 3 or sizes[2] > 1 and 2 or 1
+    return axes > 1 and "(" .. table.concat(at, ", ", 1, axes) .. ")" or at[1]
   end
-  return ("thread %s of block %s"):format(place(access.thread), place(access.block))
+  return ("thread %s of block %s"):format(
+    place(access.thread, launch.block),
+    place(access.block, launch.grid)
+  )
 end
 
 ---@param hazard table
 ---@param file string
+---@param launch cudalua.tuning.Trial
 ---@return string
-local function sentence(hazard, file)
+local function sentence(hazard, file, launch)
   local access, other = hazard.access, hazard.other
   local name = hazard.name == "" and hazard.space .. " memory"
     or ("`%s%s`"):format(hazard.name, hazard.index and "[" .. hazard.index .. "]" or "")
   local fault = other
       and ("in a race with %s, where %s %s it"):format(
         words.place(other, file),
-        thread(other),
+        thread(other, launch),
         verb(other)
       )
     or "which nothing has written"
@@ -47,7 +52,7 @@ local function sentence(hazard, file)
     words.place(access, file),
     verb(access),
     name,
-    thread(access),
+    thread(access, launch),
     fault,
     words.counted(hazard.count, "time"),
     FIXES[hazard.kind][hazard.space]
@@ -58,8 +63,9 @@ end
 ---@param kernel string its name; the library's own kernels copy its views
 ---@param file string
 ---@param is_lua boolean its indices are not offsets, so an offset would mislead
+---@param launch cudalua.tuning.Trial
 ---@return string[] races first, and then the most frequent
-return function(hazards, kernel, file, is_lua)
+return function(hazards, kernel, file, is_lua, launch)
   local own, sentences = {}, {}
   for i, hazard in ipairs(hazards) do
     hazard.order, hazard.index = i, not is_lua and hazard.index
@@ -72,7 +78,7 @@ return function(hazards, kernel, file, is_lua)
     return a.count > b.count or a.count == b.count and a.order < b.order
   end)
   for i, hazard in ipairs(own) do
-    sentences[i] = sentence(hazard, file)
+    sentences[i] = sentence(hazard, file, launch)
   end
   return sentences
 end

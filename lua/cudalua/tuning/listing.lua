@@ -102,6 +102,9 @@ end
 local LEGEND =
   "\n(32/4: a request takes 32 sectors, or wavefronts in shared memory, where 4 would do)"
 
+local LEFT_OUT = "left out of the counts and the bandwidth: the constant memory, textures or other "
+  .. "special accesses of %s"
+
 ---@param totals cudalua.Counts
 ---@return boolean
 local function has_requests(totals)
@@ -118,8 +121,9 @@ local BOUNDS = {
 ---@param report cudalua.Analysis
 ---@param heading string
 ---@param text_of fun(file: string, line: integer): string
+---@param omitted string[] places
 ---@return string
-return function(report, heading, text_of)
+return function(report, heading, text_of, omitted)
   local parts = { heading }
   if report.seconds then
     parts[2] = ("%s: %s GB/s (%s of peak bandwidth), %s GFLOP/s (%s of peak); %s"):format(
@@ -128,12 +132,15 @@ return function(report, heading, text_of)
       words.percent(report.bandwidth_share),
       words.number(report.seconds > 0 and all_flops(report.totals) / report.seconds / 1e9 or 0),
       words.percent(report.flops_share),
-      BOUNDS[report.bound]
+      BOUNDS[report.bound] .. (report.totals.flops.tensor > 0 and ", tensor cores aside" or "")
     )
   end
   if report.lines[1] then
     local text = source_table(report, text_of)
     parts[#parts + 1] = "\n" .. text .. (has_requests(report.totals) and LEGEND or "") .. "\n"
+  end
+  if omitted[1] then
+    parts[#parts + 1] = LEFT_OUT:format(table.concat(omitted, ", "))
   end
   for _, hazard in ipairs(report.hazards) do
     parts[#parts + 1] = "hazard: " .. hazard

@@ -116,16 +116,21 @@ static void push_memory(lua_State *L, const BoundLaunch *bound, const Temporarie
   if (launch_reaches_any_array(launch)) add_reachable(L, bound->state, launch);
 }
 
-/* The position in the memory list of the array that a word of the parameters points to, or 0. */
+/* The position in the memory list of the array that a word of the parameters points to, or 0.
+   Views that start at one address are told apart by their order. */
 static int access_of_word(const Launch *launch, int32_t word) {
   uint64_t address = 0;
-  int found = 0;
+  int found = 0, earlier = 0;
   if (word < 0 || (word + 1) * sizeof address > launch->kernel->info->param_bytes) return 0;
   memcpy(&address, (const char *)launch->params + word * sizeof address, sizeof address);
+  for (int32_t i = 0; i < word; i++)
+    earlier += !memcmp(&address, (const char *)launch->params + i * sizeof address, sizeof address);
   for (int i = 0; i < launch->access_count; i++) {
     const Access *access = &launch->accesses[i];
     if (access_word(access) == (uint32_t)word) return i + 1;
-    if (!found && address - access->address < access->size) found = i + 1;
+    if ((access->address == address && earlier-- == 0) ||
+        (!found && address - access->address < access->size))
+      found = i + 1;
   }
   return found;
 }
@@ -150,7 +155,10 @@ static void set_position(lua_State *L, const PtxModule *module, PtxInstruction i
   for (int depth = 0; is_lua && depth < PTX_MAX_NESTING; depth++)
     if (instruction.location && instruction.location->inlined_at)
       instruction.location = instruction.location->inlined_at;
-  ptx_source(module, &instruction, &file, &line);
+  if (!ptx_source(module, &instruction, &file, &line) && !module->file_count) {
+    file = "PTX";
+    line = ptx_line(module, instruction.span.start);
+  }
   set_string(L, "file", file);
   set_integer(L, "line", line);
 }
@@ -172,6 +180,7 @@ static void push_sites(lua_State *L, const Launch *launch, const Counting *count
     set_integer(L, "ideal", (lua_Integer)tally.ideal);
     set_integer(L, "excess", (lua_Integer)tally.excess);
     set_integer(L, "memory", access_of_word(launch, site->word));
+    set_string(L, "instruction", site->instruction->mnemonic);
     set_position(L, counting->module, *site->instruction, is_lua);
     set_sample(L, &counting->samples[site->tally]);
     char name[REGION_NAME_SIZE];

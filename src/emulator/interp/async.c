@@ -5,7 +5,7 @@
 enum { MAX_COPY = 16 };
 
 /* in[0] is the target, in[1] + in[2] the source, and in[3] how many bytes come from there. The rest
-   are zeros. */
+   are zeros. If in[3] is a predicate, it tells whether all are. */
 static const Op *run_copy(Warp *warp, const Op *op, Mask mask) {
   uint64_t sources[LANES], offsets[LANES], lengths[LANES];
   read_lanes(warp, op->in[1], sources);
@@ -15,6 +15,7 @@ static const Op *run_copy(Warp *warp, const Op *op, Mask mask) {
   EACH_LANE(lane, mask) {
     uint64_t source = sources[lane] + offsets[lane];
     uint32_t length = lengths[lane] < op->size ? (uint32_t)lengths[lane] : op->size;
+    if (op->in[3].width == PREDICATE) length = length ? 0 : op->size;
     if (length && source & (op->size - 1)) {
       report_misaligned(warp, op, lane, &(Access){PTX_GLOBAL, source, op->size, false});
       return NULL;
@@ -48,7 +49,10 @@ static void decode_copy(Decoder *decoder) {
   op.in[1] = source.in[0];
   op.parameter = source.parameter;
   op.in[2] = decode_constant(decoder, source.offset, PTX_U64);
-  op.in[3] = decode_input(decoder, &operands[count - 1], PTX_U32);
+  const PtxOperand *last = &operands[count - 1];
+  bool is_flag = last->kind == PTX_REGISTER &&
+                 decoder->function->source->registers[last->reg].type == PTX_PRED;
+  op.in[3] = decode_input(decoder, last, is_flag ? PTX_PRED : PTX_U32);
   emit(decoder, op);
 }
 

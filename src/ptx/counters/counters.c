@@ -62,12 +62,28 @@ static void emit_address(Counter *counter, const PtxOperand *address, PtxSpace s
   emit(counter, "add.s64 __count_pointer, __count_pointer, %" PRId64 ";\n", address->offset);
 }
 
+/* A copy that is told to fill with zeros, by a predicate or a size of 0, reads nothing. */
+static void emit_skips_source(Counter *counter, const PtxInstruction *copy) {
+  if (copy->operand_count - ptx_has(copy, "L2::cache_hint") < 4) return;
+  const PtxOperand *read = &copy->operands[3];
+  if (read->kind == PTX_REGISTER) {
+    const PtxRegister *reg = &counter->function->registers[read->reg];
+    emit(counter,
+         reg->type == PTX_PRED ? "mov.pred __count_p, %s;" : "setp.eq.b32 __count_p, %s, 0;",
+         reg->name);
+    emit(counter, "@__count_p mov.u64 __count_live, 0;\n");
+  } else if (!read->bits) {
+    emit(counter, "mov.u64 __count_live, 0;\n");
+  }
+}
+
 /* A generic address is counted in each space that it may turn out to be in. */
 static Status count_in_space(Counter *counter, CountSite site, PtxSpace space, bool is_generic,
                              bool writes) {
   const PtxInstruction *instruction = site.instruction;
   const char *name = space == PTX_GLOBAL ? "global" : space == PTX_SHARED ? "shared" : "local";
   emit_executes(counter, instruction, "__count_live");
+  if (!writes && ptx_is(instruction, "cp")) emit_skips_source(counter, instruction);
   if (ptx_accessing_lanes(instruction) < PTX_WARP)
     emit(counter,
          "mov.u32 __count_lane, %%laneid; setp.ge.u32 __count_p, __count_lane, %u;\n"
@@ -97,6 +113,54 @@ static Status count_in_space(Counter *counter, CountSite site, PtxSpace space, b
   return add_site(counter, site);
 }
 
+static Status count_request(Counter *counter, CountSite site, PtxSpace space, bool writes) {
+  for (PtxSpace each = PTX_GLOBAL; each <= PTX_LOCAL; each++)
+    if (space == each || space == PTX_GENERIC)
+      TRY(count_in_space(counter, site, each, space == PTX_GENERIC, writes));
+  return OK;
+}
+
+/* Sets __count_pitch to the bytes from one line of the tile to the next. */
+static void emit_pitch(Counter *counter, const PtxInstruction *instruction, PtxTile tile) {
+  const PtxOperand *stride = instruction->operand_count > 2 ? &instruction->operands[2] : NULL;
+  if (stride && stride->kind == PTX_REGISTER)
+    emit(counter, "mov.b32 __count_pitch, %s;\n", counter->function->registers[stride->reg].name);
+  else
+    emit(counter, "mov.b32 __count_pitch, %u;\n", stride ? (uint32_t)stride->bits : tile.length);
+  emit(counter, "mul.lo.u32 __count_pitch, __count_pitch, %u;\n", tile.element_size);
+}
+
+/* The requests that the assembler makes of a wmma load or store, from sm_80 on. Each is for 8 lines
+   of the fragment, and the 4 lanes of a line hold a `run` of elements each. Where those lines cross
+   the lines in memory, a lane moves one element at a time, unless they have 16 bits: those are
+   turned in registers. */
+static Status count_tile(Counter *counter, CountSite site, PtxTile tile, bool writes) {
+  const PtxInstruction *instruction = site.instruction;
+  bool is_a = ptx_has(instruction, "a"), is_b = ptx_has(instruction, "b");
+  bool by_rows = is_a || (!is_b && !ptx_has(instruction, "m8n32k16"));
+  uint32_t size = tile.element_size, run = !is_a && !is_b ? 2 : size < 4 ? 4 / size : 1;
+  bool crosses = size != 2 && by_rows != ptx_has(instruction, "row");
+  site.amount = crosses ? size : run * size;
+  emit_pitch(counter, instruction, tile);
+  emit(counter,
+       "mov.u32 __count_lane, %%laneid; and.b32 __count_part, __count_lane, 3;\n"
+       "mul.lo.u32 __count_part, __count_part, %u; shr.u32 __count_lane, __count_lane, 2;\n"
+       "mad.wide.u32 __count_pointer, __count_%s, __count_pitch, __count_pointer;\n"
+       "mad.wide.u32 __count_first, __count_%s, %u, __count_pointer;\n",
+       run, crosses ? "part" : "lane", crosses ? "lane" : "part", size);
+  for (uint32_t line = 0; line < tile.lines; line++) {
+    if (crosses ? line % (4 * run) >= run : line % 8 != 0) continue;
+    for (uint32_t place = 0; place < tile.length; place += crosses ? 8 : 4 * run) {
+      emit(counter,
+           "mad.wide.u32 __count_pointer, __count_pitch, %u, __count_first;\n"
+           "add.u64 __count_pointer, __count_pointer, %u;\n",
+           line, place * size);
+      TRY(count_request(counter, site, instruction->space, writes));
+    }
+  }
+  return OK;
+}
+
 static Status count_operand(Counter *counter, CountSite site, uint32_t operand) {
   const PtxInstruction *instruction = site.instruction;
   const PtxOperand *address = &instruction->operands[operand], *base = address->items;
@@ -110,10 +174,18 @@ static Status count_operand(Counter *counter, CountSite site, uint32_t operand) 
   site.variable = counter->origins.variables[origin];
   site.word = site.variable ? -1 : (int32_t)origin - 1;
   emit_address(counter, address, space);
-  for (PtxSpace each = PTX_GLOBAL; each <= PTX_LOCAL; each++)
-    if (space == each || space == PTX_GENERIC)
-      TRY(count_in_space(counter, site, each, space == PTX_GENERIC, operand == 0));
-  return OK;
+  PtxTile tile;
+  return ptx_tile(instruction, &tile) ? count_tile(counter, site, tile, operand == 0)
+                                      : count_request(counter, site, space, operand == 0);
+}
+
+/* Whether it moves data in a way that has no rule, given that it has no size. */
+static bool is_left_out(const PtxInstruction *instruction) {
+  static const char *const images[] = {"tex", "tld4", "suld", "sust", "sured", NULL};
+  static const char *const moves[] = {"ld", "st", "atom", "red", "cp", "wmma", NULL};
+  return ptx_is_any(instruction, images) || ptx_has(instruction, "mma_async") ||
+         (ptx_is_any(instruction, moves) && flow_address(instruction) &&
+          !ptx_has(instruction, "arrive"));
 }
 
 static bool is_branch(const PtxInstruction *instruction) {
@@ -147,13 +219,15 @@ static uint32_t flops_of(const PtxInstruction *instruction, CountKind *kind) {
   return type == PTX_F16X2 || type == PTX_BF16X2 ? 2 * each : each;
 }
 
-/* Neighbouring instructions of one kind, block and source position are one site. */
+/* Neighbouring instructions of one kind, block and source position are one site. Without a
+   position, their figures stand beside their own lines of PTX. */
 static Status count_work(Counter *counter, CountSite site) {
   Counted *counted = counter->counted;
   for (size_t i = counted->site_count; i-- > 0 && i + 4 > counted->site_count;) {
     CountSite *other = &counted->sites[i];
     if (other->tally != site.tally || other->kind != site.kind ||
-        other->instruction->location != site.instruction->location)
+        other->instruction->location != site.instruction->location ||
+        (site.kind != COUNT_instructions && !site.instruction->location))
       continue;
     other->amount += site.amount;
     return OK;
@@ -161,11 +235,23 @@ static Status count_work(Counter *counter, CountSite site) {
   return site.amount ? add_site(counter, site) : OK;
 }
 
+static Status count_accesses(Counter *counter, CountSite site) {
+  const PtxInstruction *instruction = site.instruction;
+  PtxTile tile;
+  site.amount = ptx_tile(instruction, &tile) ? tile.element_size : ptx_access_size(instruction);
+  if (site.amount ? instruction->space == PTX_CONST : is_left_out(instruction))
+    return count_work(counter, (CountSite){instruction, COUNT_left_out, 1, site.tally, NULL, -1});
+  for (uint32_t at = 0; site.amount && at < instruction->operand_count; at++)
+    TRY(count_operand(counter, site, at));
+  return OK;
+}
+
 static Status count_function(Counter *counter) {
   const PtxFunction *function = counter->function;
   rewrite_at(&counter->rewriter, function->body.start, function->body.start);
   emit(counter,
-       "\n.reg .pred __count_p; .reg .b32 __count_lane;\n"
+       "\n.reg .pred __count_p; .reg .b32 __count_lane, __count_part, __count_pitch;\n"
+       ".reg .b64 __count_first;\n"
        ".reg .b64 __count_pointer, __count_address, __count_live, __count_tally, __count_tallies;\n"
        "mov.u64 __count_address, 0;\n");
   add_tally_base(&counter->rewriter.text);
@@ -182,9 +268,7 @@ static Status count_function(Counter *counter) {
     site.amount = flops_of(instruction, &site.kind);
     TRY(count_work(counter, site));
     if (is_branch(instruction) && instruction->predicated) TRY(count_branch(counter, instruction));
-    site.amount = ptx_access_size(instruction);
-    for (uint32_t at = 0; site.amount && at < instruction->operand_count; at++)
-      TRY(count_operand(counter, site, at));
+    TRY(count_accesses(counter, site));
   }
   return OK;
 }

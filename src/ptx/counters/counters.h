@@ -1,5 +1,5 @@
-/* Rewrites a kernel to count what each of its warps does. docs/tuning.md has the rules. The same code
-   runs on a GPU and on the emulator, so the two give the same counts. */
+/* Rewrites a kernel to count what each of its warps does. docs/tuning.md has the rules. The same
+   code runs on a GPU and on the emulator, so the two give the same counts. */
 #ifndef CUDALUA_PTX_COUNTERS_COUNTERS_H
 #define CUDALUA_PTX_COUNTERS_COUNTERS_H
 
@@ -9,9 +9,11 @@
 /* The variable that holds the address of a zeroed CountTable. */
 #define COUNT_TABLE "__cudalua_counts"
 
-#define COUNT_KINDS(X) \
-  X(global_load) X(global_store) X(shared_load) X(shared_store) X(global_atomic) X(shared_atomic) \
-  X(local) X(branch) X(instructions) X(float16) X(bfloat16) X(float32) X(float64) X(tensor)
+#define COUNT_KINDS(X)                                                                             \
+  X(global_load)                                                                                   \
+  X(global_store)                                                                                  \
+  X(shared_load) X(shared_store) X(global_atomic) X(shared_atomic) X(local) X(branch)              \
+      X(instructions) X(float16) X(bfloat16) X(float32) X(float64) X(tensor) X(left_out)
 
 #define AS_CONSTANT(name) COUNT_##name,
 typedef enum CountKind { COUNT_KINDS(AS_CONSTANT) } CountKind;

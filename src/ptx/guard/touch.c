@@ -7,7 +7,8 @@ enum { BARRIER_SIZE = 8 };
 
 /* How many bytes the instruction touches at each address; 0 if that is not known. */
 static uint32_t touch_size(const PtxInstruction *instruction) {
-  if (ptx_is(instruction, "mbarrier") && !ptx_has(instruction, "shared::cluster")) return BARRIER_SIZE;
+  if (ptx_is(instruction, "mbarrier") && !ptx_has(instruction, "shared::cluster"))
+    return BARRIER_SIZE;
   if (ptx_is(instruction, "wmma")) return MATRIX_ROW;
   return ptx_accessing_lanes(instruction) == PTX_WARP ? ptx_access_size(instruction) : 0;
 }
@@ -47,27 +48,11 @@ static bool trace(const Writer *writer, Touch *touch) {
          (site->strict && variable && variable->owner == writer->function);
 }
 
-/* A tile of wmma, as `lines` rows or columns of `length` elements. */
-typedef struct Tile {
-  uint32_t lines, length, element_size;
-} Tile;
-
-/* False for elements of less than a byte. */
-static bool read_tile(const PtxInstruction *instruction, Tile *tile) {
-  uint32_t mnk[3];
-  if (!ptx_matrix_shape(instruction, mnk)) return false;
-  uint32_t rows = mnk[ptx_has(instruction, "b") ? 2 : 0];
-  uint32_t columns = mnk[ptx_has(instruction, "a") ? 2 : 1];
-  uint32_t size = ptx_has(instruction, "tf32") ? sizeof(float) : ptx_type_size(instruction->type);
-  *tile = ptx_has(instruction, "row") ? (Tile){rows, columns, size} : (Tile){columns, rows, size};
-  return size != 0;
-}
-
 /* A tile is tested at its first and last bytes. Its number of lines is even, so if both ends are
    aligned, all lines are. */
 static uint32_t add_far_end(const PtxInstruction *instruction, Touch *touches) {
-  Tile tile;
-  if (!read_tile(instruction, &tile)) return 1;
+  PtxTile tile;
+  if (!ptx_tile(instruction, &tile)) return 1;
   uint32_t line = tile.length * tile.element_size;
   if (line < MATRIX_ROW) touches[0].site.size = tile.element_size;
   Touch *far = &touches[1];

@@ -37,3 +37,16 @@ bool ptx_matrix_shape(const PtxInstruction *instruction, uint32_t mnk[3]) {
     if (read_shape(instruction->modifiers[i], mnk)) return true;
   return false;
 }
+
+bool ptx_tile(const PtxInstruction *instruction, PtxTile *tile) {
+  uint32_t mnk[3];
+  if (!ptx_is(instruction, "wmma") || ptx_has(instruction, "mma") ||
+      !ptx_matrix_shape(instruction, mnk))
+    return false;
+  uint32_t rows = mnk[ptx_has(instruction, "b") ? 2 : 0];
+  uint32_t columns = mnk[ptx_has(instruction, "a") ? 2 : 1];
+  uint32_t size = ptx_has(instruction, "tf32") ? sizeof(float) : ptx_type_size(instruction->type);
+  *tile =
+      ptx_has(instruction, "row") ? (PtxTile){rows, columns, size} : (PtxTile){columns, rows, size};
+  return size != 0;
+}

@@ -16,4 +16,12 @@ uint32_t ptx_accessing_lanes(const PtxInstruction *instruction);
 /* Reads a modifier such as m16n16k8. */
 bool ptx_matrix_shape(const PtxInstruction *instruction, uint32_t mnk[3]);
 
+/* What wmma loads or stores: `lines` rows or columns of `length` elements. */
+typedef struct PtxTile {
+  uint32_t lines, length, element_size;
+} PtxTile;
+
+/* False for other instructions, and for elements of less than a byte. */
+bool ptx_tile(const PtxInstruction *instruction, PtxTile *tile);
+
 #endif
