@@ -9,11 +9,12 @@
 /* The variable that holds the address of a zeroed CountTable. */
 #define COUNT_TABLE "__cudalua_counts"
 
-#define COUNT_KINDS(X)                                                                             \
-  X(global_load)                                                                                   \
-  X(global_store)                                                                                  \
-  X(shared_load) X(shared_store) X(global_atomic) X(shared_atomic) X(local) X(branch)              \
-      X(instructions) X(float16) X(bfloat16) X(float32) X(float64) X(tensor) X(left_out)
+/* clang-format off */
+#define COUNT_KINDS(X) \
+  X(global_load) X(global_store) X(shared_load) X(shared_store) X(global_atomic) X(shared_atomic) \
+  X(local) X(branch) X(instructions) X(float16) X(bfloat16) X(float32) X(float64) X(tensor) \
+  X(left_out)
+/* clang-format on */
 
 #define AS_CONSTANT(name) COUNT_##name,
 typedef enum CountKind { COUNT_KINDS(AS_CONSTANT) } CountKind;
