@@ -82,7 +82,7 @@ local scale = kernel [[
 #define STEP 1
 #endif
 __global__ void scale(float *a, int n) {
-  if (threadIdx.x < 2 && n == 2) a[threadIdx.x] *= 2 * STEP;
+  if (a && n == 2 && blockIdx.x + threadIdx.x == 0) *a *= 2 * STEP;
 }]]
 
 -- The budget is part of the key in the cache, so each state searches once and then recalls.

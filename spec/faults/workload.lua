@@ -363,9 +363,9 @@ function steps.lua_kernels()
   end
   same({ { 4, 16, 36 }, 56 }, { cuda.map(square, a):totable(), cuda.mapreduce(square, "sum", a) })
   local rows = { { 0, 0 }, { 0, 0 } }
-  cuda.kernel(function(m, row)
-    m[1][1], row[2] = 1, 0.5
-  end)(rows, rows[2])
+  cuda.kernel(function(m)
+    m[1][1], m[2][2] = 1, 0.5
+  end)(rows)
   same({ { 1, 0 }, { 0, 0.5 } }, rows)
 end
 
