@@ -2,6 +2,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local find_place = require "cudalua.distributed.launchers"
+local option = require "cudalua.ops.option"
 local wrap = require("cudalua.distributed.world").wrap
 
 local USUAL_TIMEOUT = 300
@@ -32,7 +33,7 @@ local world, communicator
 
 function distributed.world(...)
   local name = "cuda.world"
-  local timeout = read_timeout(name, call.named(name, { "timeout" }, 0, ...))
+  local timeout = read_timeout(name, option.named(name, { "timeout" }, 0, ...))
   if world and not world.is_freed then
     core.device(world.device):use()
     if timeout and world.handle then
@@ -51,7 +52,7 @@ end
 
 function distributed.communicator(...)
   local name = "cuda.communicator"
-  local options = call.named(name, { "id", "rank", "size", "timeout" }, 0, ...)
+  local options = option.named(name, { "id", "rank", "size", "timeout" }, 0, ...)
   local size = core.ops.integer(name, "size", options.size, 1, 1 << 30)
   local rank, id = core.ops.integer(name, "rank", options.rank, 0, size - 1), options.id
   if (size > 1 or id ~= nil) and not (type(id) == "string" and #id == ID_BYTES) then
@@ -70,7 +71,7 @@ end
 
 -- Without NCCL there can still be a communicator of one rank.
 function distributed.communicator_id(...)
-  call.named("cuda.communicator_id", {}, 0, ...)
+  option.named("cuda.communicator_id", {}, 0, ...)
   return core.nccl.id(true) or ("\0"):rep(ID_BYTES)
 end
 

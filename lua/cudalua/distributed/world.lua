@@ -4,6 +4,7 @@ local Batch = require "cudalua.distributed.batch"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
+local option = require "cudalua.ops.option"
 local reducing = require "cudalua.distributed.reducing"
 
 local ops = core.ops
@@ -205,8 +206,8 @@ local function gather_numbers(world, name, text, number)
 end
 
 local function reduce(name, self, a, ...)
-  local world, options = check_self(name, self), call.named(name, REDUCING_KEYS, 1, ...)
-  local operation = call.choice(name, options, "op", OPERATIONS)
+  local world, options = check_self(name, self), option.named(name, REDUCING_KEYS, 1, ...)
+  local operation = option.choice(name, options, "op", OPERATIONS)
   if is_number(a) and name == "allreduce" and options.out == nil then
     reducing.result_type(name, type(a) == "number" and "float64" or "complex128", operation)
     return reducing.fold(
@@ -245,7 +246,7 @@ end
 ---@param add fun(batch: cudalua.distributed.Batch, from: cudalua.Array, to: cudalua.Array)
 local function moving(name, shape_of, add)
   methods[name] = function(self, a, ...)
-    local world, options = check_self(name, self), call.named(name, call.OUT, 0, ...)
+    local world, options = check_self(name, self), option.named(name, option.OUT, 0, ...)
     ops.inspect(name, "the argument", a)
     local out = result(world, name, a, a.dtype, shape_of(world, a), options.out)
     submit(world, {

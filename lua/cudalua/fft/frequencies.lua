@@ -3,6 +3,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 
 local ops = core.ops
 local frequencies = {}
@@ -11,8 +12,8 @@ local FREQUENCY_KEYS, SHIFT_KEYS = { "d", "dtype", "out" }, { "axes", "out" }
 
 local function list_frequencies(function_name, is_real, n, ...)
   n = ops.integer(function_name, "the number of points", n, 1)
-  local options = call.named(function_name, FREQUENCY_KEYS, 2, ...)
-  local spacing = options.d == nil and 1 or call.finite(function_name, "d", options.d)
+  local options = option.named(function_name, FREQUENCY_KEYS, 2, ...)
+  local spacing = options.d == nil and 1 or option.finite(function_name, "d", options.d)
   local type = call.chosen_type(function_name, options.dtype, options.out) or dtypes.float32
   if spacing == 0 then
     call.fail(function_name, "d, the distance between samples, is zero")
@@ -37,8 +38,8 @@ end
 
 local function shift(function_name, sign, a, ...)
   ops.inspect(function_name, "argument 1", a)
-  local options = call.named(function_name, SHIFT_KEYS, 1, ...)
-  local axes, steps = call.axes(function_name, options.axes, a.ndim), {}
+  local options = option.named(function_name, SHIFT_KEYS, 1, ...)
+  local axes, steps = option.axes(function_name, options.axes, a.ndim), {}
   for i, axis in ipairs(axes) do
     steps[i] = sign * (a.shape[axis] // 2)
   end

@@ -3,6 +3,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local make_passes = require "cudalua.fft.passes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -27,7 +28,7 @@ local function read_axes(kind, options, shape)
     end
     axes = axes == nil and last or axes
   end
-  axes = call.axes(name, axes, #shape)
+  axes = option.axes(name, axes, #shape)
   if kind.many and given and #given ~= #axes then
     call.fail(name, "s needs a length for each of the %d axes, got %d", #axes, #given)
   elseif kind.real and #axes == 0 then
@@ -103,7 +104,7 @@ local function make_job(kind, dtype, options, shape)
     local message = "needs real numbers, got %s; take its :real(), or use %s"
     call.fail(kind.name, message, dtype, kind.many and "fftn" or "fft")
   end
-  local norm = call.choice(kind.name, options, "norm", NORMS)
+  local norm = option.choice(kind.name, options, "norm", NORMS)
   local axes, length_of = read_axes(kind, options, shape)
   local on_gpu = core.backend() == transforms.cufft_backend
   local backend = require(on_gpu and "cudalua.vendor.cufft" or "cudalua.fft.portable")
@@ -138,7 +139,7 @@ end, 64)
 
 local function run(kind, a, ...)
   local dtype = call.scalar(kind.name, "argument 1", a).name
-  local options = call.named(kind.name, kind.many and MANY_AXES or ONE_AXIS, 0, ...)
+  local options = option.named(kind.name, kind.many and MANY_AXES or ONE_AXIS, 0, ...)
   local out = options.out
   options.out = nil
   local wider <close> = out and select(2, call.precise_for(a, out))

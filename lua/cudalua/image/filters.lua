@@ -2,6 +2,7 @@
 local Picture = require "cudalua.image.picture"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local option = require "cudalua.ops.option"
 local window_pass = require "cudalua.image.window"
 
 local ops = core.ops
@@ -84,7 +85,7 @@ function filters.gaussian(a, sigma, ...)
   local picture = Picture.new("cuda.image.gaussian", a, KEYS, ...)
   local most = LONGEST_SIDE // (2 * TRUNCATE) - 1
   local down, across = picture:per_axis("sigma", sigma, function(value)
-    if call.finite(picture.name, "sigma", value) < 0 or value > most then
+    if option.finite(picture.name, "sigma", value) < 0 or value > most then
       picture:fail("sigma needs a number from 0 to %d, got %s", most, value)
     end
     return value

@@ -3,6 +3,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -54,7 +55,7 @@ function Picture.new(name, a, keys, ...)
     local message = "a picture is height x width (x channels), got shape %s"
     call.fail(name, message, call.shape_text(a.shape))
   end
-  local options, shape, axes = call.named(name, keys, 0, ...), a.shape, math.min(a.ndim, 2)
+  local options, shape, axes = option.named(name, keys, 0, ...), a.shape, math.min(a.ndim, 2)
   local edge = options.edge == nil and "reflect" or options.edge
   if dtype == "bool" and (edge == true or edge == false) then
     edge = edge and 1 or 0

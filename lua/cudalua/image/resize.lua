@@ -2,6 +2,7 @@
 local Picture = require "cudalua.image.picture"
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local ops = require("cudalua.core").ops
 local templates = require "cudalua.ops.templates"
 
@@ -34,7 +35,7 @@ local function resize(a, shape, ...)
   local options, sides = picture.options, new_sides(picture, shape)
   local is_linear = options.order == nil
     or ops.integer(picture.name, "order", options.order, 0, 1) == 1
-  local antialias = call.flag(picture.name, options, "antialias", is_linear)
+  local antialias = option.flag(picture.name, options, "antialias", is_linear)
   if antialias and not is_linear then
     picture:fail "order 0 takes the nearest pixel, and cannot antialias"
   end

@@ -4,13 +4,14 @@ local core = require "cudalua.core"
 local cuda = require "cudalua"
 local matrices = require "cudalua.linalg.matrices"
 local new_faults = require "cudalua.linalg.faults"
+local option = require "cudalua.ops.option"
 local triangular = require "cudalua.linalg.triangular"
 
 local factors = {}
 
 -- The upper factor of a matrix is the transposed lower factor of its transpose.
 factors.cholesky = matrices.define("cholesky", 1, "upper", function(a, options)
-  local m, is_upper = matrices.read_square("cholesky", a), call.flag("cholesky", options, "upper")
+  local m, is_upper = matrices.read_square("cholesky", a), option.flag("cholesky", options, "upper")
   m.array = is_upper and matrices.transposed(a) or a
   local faults = new_faults(m)
   local work = faults:screen(m, matrices.working_copy(m))
@@ -24,7 +25,7 @@ end)
 
 factors.qr = matrices.define("qr", 1, "mode?", function(a, options)
   local m = matrices.read("qr", a)
-  local is_complete = call.choice("qr", options, "mode", { "reduced", "complete" }) == "complete"
+  local is_complete = option.choice("qr", options, "mode", { "reduced", "complete" }) == "complete"
   local shorter = math.min(m.rows, m.columns)
   local width = is_complete and m.rows or shorter
   if a.size == 0 then

@@ -3,6 +3,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -240,7 +241,7 @@ function matrices.define(function_name, count, keys, fn)
   end
   return function(...)
     local a, b = ...
-    return core.scope(run, a, b, call.named(function_name, list, most, select(count + 1, ...)))
+    return core.scope(run, a, b, option.named(function_name, list, most, select(count + 1, ...)))
   end
 end
 

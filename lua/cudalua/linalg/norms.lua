@@ -3,6 +3,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
 local matrices = require "cudalua.linalg.matrices"
+local option = require "cudalua.ops.option"
 
 local norms = {}
 
@@ -39,8 +40,8 @@ norms.vector_norm = matrices.define("vector_norm", 1, "ord axis axes keepdims", 
     call.fail("vector_norm", "ord needs a number, got %s", core.describe(order))
   end
   local axes, is_reduced =
-    call.axes("vector_norm", call.reduced_axes("vector_norm", options, a.ndim), a.ndim)
-  local keeps, shape = call.flag("vector_norm", options, "keepdims"), {}
+    option.axes("vector_norm", option.reduced_axes("vector_norm", options, a.ndim), a.ndim)
+  local keeps, shape = option.flag("vector_norm", options, "keepdims"), {}
   for axis, extent in ipairs(a.shape) do
     shape[#shape + 1] = not is_reduced[axis] and extent or keeps and 1 or nil
   end
@@ -62,7 +63,7 @@ local matrix_orders = {
 
 norms.matrix_norm = matrices.define("matrix_norm", 1, "ord keepdims", function(a, options)
   local m, order = matrices.read("matrix_norm", a), options.ord
-  local keeps, how = call.flag("matrix_norm", options, "keepdims"), matrix_orders[order]
+  local keeps, how = option.flag("matrix_norm", options, "keepdims"), matrix_orders[order]
   local result
   if order == nil or order == "fro" then
     result = norm(floating("matrix_norm", a), 2, { -2, -1 })

@@ -4,6 +4,7 @@ local core = require "cudalua.core"
 local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
 local matrices = require "cudalua.linalg.matrices"
+local option = require "cudalua.ops.option"
 local pairwise = require "cudalua.ops.pairwise"
 local promotion = require "cudalua.ops.promotion"
 
@@ -120,7 +121,7 @@ end
 
 -- A matrix with a column for each term of the sum; the extents of the summed axes; the others.
 local function flattened(a, given)
-  local summed, is_summed = call.axes("tensordot", given, a.ndim)
+  local summed, is_summed = option.axes("tensordot", given, a.ndim)
   local shape, order, terms, others = a.shape, {}, {}, {}
   for axis, extent in ipairs(shape) do
     if not is_summed[axis] then

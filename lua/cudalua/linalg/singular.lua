@@ -4,6 +4,7 @@ local cuda = require "cudalua"
 local dtypes = require "cudalua.dtypes"
 local matrices = require "cudalua.linalg.matrices"
 local new_faults = require "cudalua.linalg.faults"
+local option = require "cudalua.ops.option"
 
 local singular = {}
 
@@ -42,7 +43,7 @@ function singular.decompose(m, vectors)
 end
 
 singular.svd = matrices.define("svd", 1, "full_matrices", function(a, options)
-  local is_full = call.flag("svd", options, "full_matrices", true)
+  local is_full = option.flag("svd", options, "full_matrices", true)
   local values, u, vh = singular.decompose(matrices.read("svd", a), is_full and "full" or "reduced")
   return u, values, vh
 end)
@@ -54,7 +55,7 @@ end)
 -- A singular value below this share of the largest counts as zero.
 local function read_tolerance(m, options, key)
   local given = options[key]
-  if given ~= nil and call.finite(m.function_name, key, given) < 0 then
+  if given ~= nil and option.finite(m.function_name, key, given) < 0 then
     call.fail(m.function_name, "%s needs a number of 0 or more, got %s", key, given)
   end
   return given or math.max(m.rows, m.columns) * 2.0 ^ (1 - m.real.precision)

@@ -1,5 +1,6 @@
 -- Views that add, drop, move, reverse or cut axes.
 local call = require "cudalua.ops.arguments"
+local option = require "cudalua.ops.option"
 local ops = require("cudalua.core").ops
 
 local axes = { public = {} }
@@ -64,10 +65,10 @@ end
 
 function axes.public.moveaxis(a, ...)
   ops.inspect("moveaxis", "argument 1", a)
-  local options = call.named("moveaxis", { "source", "destination" }, 2, ...)
-  local from = call.axes("moveaxis", call.list("moveaxis", "source", options.source), a.ndim)
+  local options = option.named("moveaxis", { "source", "destination" }, 2, ...)
+  local from = option.axes("moveaxis", call.list("moveaxis", "source", options.source), a.ndim)
   local to =
-    call.axes("moveaxis", call.list("moveaxis", "destination", options.destination), a.ndim)
+    option.axes("moveaxis", call.list("moveaxis", "destination", options.destination), a.ndim)
   if #from ~= #to then
     call.fail("moveaxis", "source has %d axes, but destination has %d", #from, #to)
   end
@@ -76,8 +77,8 @@ end
 
 function axes.public.squeeze(a, ...)
   ops.inspect("squeeze", "argument 1", a)
-  local given = call.named("squeeze", AXIS, 1, ...).axis
-  local shape, _, chosen = {}, call.axes("squeeze", given, a.ndim)
+  local given = option.named("squeeze", AXIS, 1, ...).axis
+  local shape, _, chosen = {}, option.axes("squeeze", given, a.ndim)
   for axis, extent in ipairs(a.shape) do
     if given and chosen[axis] and extent ~= 1 then
       call.fail("squeeze", "axis %d has length %d, and only one of 1 can be dropped", axis, extent)
@@ -89,10 +90,10 @@ end
 
 function axes.public.expand_dims(a, ...)
   ops.inspect("expand_dims", "argument 1", a)
-  local given = call.named("expand_dims", AXIS, 1, ...).axis
+  local given = option.named("expand_dims", AXIS, 1, ...).axis
   local list, shape = call.list("expand_dims", "the axes", given == nil and 1 or given), a.shape
   local ndim = a.ndim + #list
-  local _, added = call.axes("expand_dims", list, ndim)
+  local _, added = option.axes("expand_dims", list, ndim)
   for axis = 1, ndim do
     if added[axis] then
       table.insert(shape, axis, 1)
@@ -103,7 +104,8 @@ end
 
 function axes.public.flip(a, ...)
   ops.inspect("flip", "argument 1", a)
-  local ranges, _, flipped = {}, call.axes("flip", call.named("flip", AXIS, 1, ...).axis, a.ndim)
+  local ranges, _, flipped =
+    {}, option.axes("flip", option.named("flip", AXIS, 1, ...).axis, a.ndim)
   for axis, extent in ipairs(a.shape) do
     ranges[axis] = flipped[axis] and extent > 1 and { extent, 1, -1 } or {}
   end
@@ -112,7 +114,7 @@ end
 
 function axes.public.unstack(a, ...)
   ops.inspect("unstack", "argument 1", a)
-  local axis = axes.one("unstack", call.named("unstack", AXIS, 1, ...).axis, a.ndim, 1)
+  local axis = axes.one("unstack", option.named("unstack", AXIS, 1, ...).axis, a.ndim, 1)
   local list, shape = {}, axes.splice(a.shape, axis, 1, {})
   for place = 1, a.shape[axis] do
     local part <close> = axes.part(a, axis, place, place)

@@ -3,6 +3,7 @@ local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -86,14 +87,14 @@ function concat.public.concat(list, ...)
     core.warn("cuda.concat", message)
     arrays[#arrays] = nil
   end
-  local options = call.named("cuda.concat", OPTIONS, 1, ...)
+  local options = option.named("cuda.concat", OPTIONS, 1, ...)
   local axis = axes.one("cuda.concat", options.axis, arrays[1].ndim, 1)
   return concat.join("cuda.concat", arrays, axis, options.out)
 end
 
 concat.public.stack = call.scoped(function(list, ...)
   local arrays = read_list("cuda.stack", list)
-  local options, shape = call.named("cuda.stack", OPTIONS, 1, ...), arrays[1].shape
+  local options, shape = option.named("cuda.stack", OPTIONS, 1, ...), arrays[1].shape
   local axis = axes.one("cuda.stack", options.axis, #shape + 1, 1)
   local expanded = ops.shape("cuda.stack", axes.splice(shape, axis, 0, { 1 }))
   for place, array in ipairs(arrays) do

@@ -1,6 +1,7 @@
 -- Keeps the elements, or rows, where a mask is true: count in each tile, scan the counts, gather.
 local call = require "cudalua.ops.arguments"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local ops = require("cudalua.core").ops
 local scan = require "cudalua.ops.scan"
 local templates = require "cudalua.ops.templates"
@@ -74,15 +75,15 @@ end
 
 function filter.public.filter(a, flags, ...)
   ops.inspect("filter", "argument 1", a)
-  local out = call.named("filter", call.OUT, 0, ...).out
+  local out = option.named("filter", option.OUT, 0, ...).out
   local mask, _ <close> = call.mask("filter", flags, a)
   return filter.compact("filter", a, mask, out, 0)
 end
 
 filter.public.nonzero = call.scoped(function(a, ...)
   call.scalar("nonzero", "argument 1", a)
-  local options = call.named("nonzero", call.OUT_AND_BASE, 0, ...)
-  local base, out, shape = call.base("nonzero", options), options.out, a.shape
+  local options = option.named("nonzero", option.OUT_AND_BASE, 0, ...)
+  local base, out, shape = option.base("nonzero", options), options.out, a.shape
   local first = out ~= nil and call.list("nonzero", "out", out)[1] or nil
   if #shape == 0 then
     call.fail("nonzero", "the array has no axes, and so no indices; use :reshape(1)")
@@ -101,9 +102,9 @@ end)
 
 function filter.public.count_nonzero(a, ...)
   call.scalar("count_nonzero", "argument 1", a)
-  local options = call.named("count_nonzero", { "axis", "axes", "keepdims", "out" }, 1, ...)
-  local axes = call.reduced_axes("count_nonzero", options, a.ndim)
-  local keepdims = call.flag("count_nonzero", options, "keepdims")
+  local options = option.named("count_nonzero", { "axis", "axes", "keepdims", "out" }, 1, ...)
+  local axes = option.reduced_axes("count_nonzero", options, a.ndim)
+  local keepdims = option.flag("count_nonzero", options, "keepdims")
   return (a.dtype == "bool" and a or a:ne(0)):sum {
     axes = axes,
     keepdims = keepdims,

@@ -2,6 +2,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
@@ -36,13 +37,13 @@ end
 
 local function histogram(a, bins, ...)
   local own = call.numeric("histogram", "argument 1", a)
-  local options = call.named("histogram", { "low", "high", "out" }, 2, ...)
+  local options = option.named("histogram", { "low", "high", "out" }, 2, ...)
   local low, high = options.low, options.high
   local out = core.class_of(options.out) == "array" and options.out or nil -- only for the counts
   bins = ops.integer("histogram", "the number of bins", bins, 1)
   local has_limits, may_overflow = low ~= nil or high ~= nil, own.kind == "float"
   if has_limits then
-    if call.finite("histogram", "low", low) > call.finite("histogram", "high", high) then
+    if option.finite("histogram", "low", low) > option.finite("histogram", "high", high) then
       call.fail("histogram", "low (%s) is above high (%s)", low, high)
     end
     may_overflow = math.max(-low, high) > (own.name == "float32" and 1e38 or 1e290)
@@ -91,11 +92,11 @@ end
 
 local function bincount(a, ...)
   local type = call.numeric("bincount", "argument 1", a)
-  local options = call.named("bincount", { "weights", "minlength", "base", "out" }, 2, ...)
+  local options = option.named("bincount", { "weights", "minlength", "base", "out" }, 2, ...)
   if type.kind == "float" then
     call.fail("bincount", "needs integers, got %s; histogram counts floats", type.name)
   end
-  local out, base = options.out, call.base("bincount", options, 0)
+  local out, base = options.out, option.base("bincount", options, 0)
   local weights = options.weights ~= nil and read_weights(a, options.weights) or nil
   local input = call.packed(a)
   local bins, dtype = count_bins(input, base, options), weights and "float64" or "int64"

@@ -3,6 +3,7 @@ local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 local templates = require "cudalua.ops.templates"
 
@@ -43,8 +44,8 @@ end
 
 local function take(a, list, ...)
   ops.inspect("take", "argument 1", a)
-  local options = call.named("take", AXIS_OUT_AND_BASE, 1, ...)
-  local out, base = options.out, call.base("take", options)
+  local options = option.named("take", AXIS_OUT_AND_BASE, 1, ...)
+  local out, base = options.out, option.base("take", options)
   local given, _ <close> = index_array("take", list, a)
   local shape, axis = call.along("take", a, options.axis)
   local target =
@@ -78,8 +79,8 @@ end
 local function take_along_axis(a, list, ...)
   local function_name = "take_along_axis"
   ops.inspect(function_name, "argument 1", a)
-  local options = call.named(function_name, AXIS_OUT_AND_BASE, 1, ...)
-  local out, base = options.out, call.base(function_name, options)
+  local options = option.named(function_name, AXIS_OUT_AND_BASE, 1, ...)
+  local out, base = options.out, option.base(function_name, options)
   local given = index_array(function_name, list, a)
   local axis = axes.one(function_name, options.axis, a.ndim, -1)
   local shape, taken = matched_shapes(a, given, axis)
@@ -129,7 +130,7 @@ end
 
 local function put(a, list, value, ...)
   ops.inspect("put", "argument 1", a)
-  local base = call.base("put", call.named("put", { "base" }, 0, ...))
+  local base = option.base("put", option.named("put", { "base" }, 0, ...))
   local given, _ <close> = index_array("put", list, a)
   local values <close> = value_array(a, value, given.shape)
   local indices, _ <close> = call.packed(given, a)

@@ -2,6 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local option = require "cudalua.ops.option"
 local counting = require("cudalua.ops.ranges").counting
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
@@ -12,7 +13,7 @@ local public = {}
 
 local function placed_like(function_name, a, ...)
   ops.inspect(function_name, "argument 1", a)
-  local options = call.named(function_name, { "dtype", "device", "memory", "pitched" }, 1, ...)
+  local options = option.named(function_name, { "dtype", "device", "memory", "pitched" }, 1, ...)
   for key, value in pairs { dtype = a.dtype, device = a.device } do
     options[key] = options[key] == nil and value or options[key]
   end
@@ -45,7 +46,7 @@ end
 
 function public.broadcast_to(a, shape, ...)
   ops.inspect("broadcast_to", "argument 1", a)
-  local out = call.named("broadcast_to", call.OUT, 0, ...).out
+  local out = option.named("broadcast_to", option.OUT, 0, ...).out
   return call.results("broadcast_to", out, spread("broadcast_to", a, shape))
 end
 
@@ -59,8 +60,8 @@ function public.meshgrid(...)
       call.fail("meshgrid", "argument %d needs a vector, got shape %s", count, shape)
     end
   until core.class_of(vectors[count + 1]) ~= "array"
-  local options = call.named("meshgrid", { "indexing", "out" }, 0, select(count + 1, ...))
-  local swaps = call.choice("meshgrid", options, "indexing", { "xy", "ij" }) == "xy" and count > 1
+  local options = option.named("meshgrid", { "indexing", "out" }, 0, select(count + 1, ...))
+  local swaps = option.choice("meshgrid", options, "indexing", { "xy", "ij" }) == "xy" and count > 1
   local shape, axis_of, grids = {}, swaps and { 2, 1 } or {}, {}
   for place = 1, count do
     axis_of[place] = axis_of[place] or place
@@ -80,7 +81,7 @@ end
 
 local function read_diagonal(function_name, a, ...)
   call.scalar(function_name, "argument 1", a)
-  local options = call.named(function_name, { "k", "out" }, 1, ...)
+  local options = option.named(function_name, { "k", "out" }, 1, ...)
   return options.k == nil and 0 or ops.integer(function_name, "k", options.k), options.out
 end
 

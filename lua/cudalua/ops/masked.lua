@@ -3,6 +3,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local library = require "cudalua.ops"
+local option = require "cudalua.ops.option"
 
 local ops = core.ops
 
@@ -39,8 +40,8 @@ end
 -- `assign` once ignored any table. One with no mask in it is only warned of, but a misspelt `where`
 -- must not overwrite every element.
 local function is_about_masks(options)
-  for key, option in next, options do
-    local is_mask = type(option) == "table" or core.class_of(option) == "array"
+  for key, value in next, options do
+    local is_mask = type(value) == "table" or core.class_of(value) == "array"
     if key == "where" or is_mask then
       return true
     end
@@ -57,7 +58,7 @@ return function(a, value, ...)
     core.warn("assign", message:format(core.describe((...))))
     return a:assign(value)
   end
-  local where = call.named("assign", { "where" }, 0, ...).where
+  local where = option.named("assign", { "where" }, 0, ...).where
   if where == nil then
     core.warn("assign", "assign: the option where is nil, so every element is written")
     return a:assign(value)

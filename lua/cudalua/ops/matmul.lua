@@ -3,6 +3,7 @@ local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cublas = require "cudalua.vendor.cublas"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local pairwise = require "cudalua.ops.pairwise"
 local promotion = require "cudalua.ops.promotion"
 local templates = require "cudalua.ops.templates"
@@ -131,7 +132,7 @@ end
 function matmul.public.matmul(a, b, ...)
   local a_type = call.scalar("matmul", "argument 1", a)
   local b_type = call.scalar("matmul", "argument 2", b, a)
-  local out = call.named("matmul", call.OUT, 0, ...).out
+  local out = option.named("matmul", option.OUT, 0, ...).out
   if a.ndim == 0 or b.ndim == 0 then
     refuse(a, b, "each needs an axis or more")
   end

@@ -2,6 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local option = require "cudalua.ops.option"
 
 local ops = core.ops
 
@@ -58,8 +59,8 @@ end
 
 local function pad(a, width, ...)
   ops.inspect("pad", "argument 1", a)
-  local options = call.named("pad", { "mode", "constant_values", "out" }, 1, ...)
-  local mode = call.choice("pad", options, "mode", MODES)
+  local options = option.named("pad", { "mode", "constant_values", "out" }, 1, ...)
+  local mode = option.choice("pad", options, "mode", MODES)
   local constant = read_constant(a, mode, options.constant_values)
   local widths, shape, ranges = read_widths(width, a.ndim), {}, {}
   for axis, length in ipairs(a.shape) do

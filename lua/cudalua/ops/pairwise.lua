@@ -2,6 +2,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local ops = require("cudalua.core").ops
 local promotion = require "cudalua.ops.promotion"
 local reduce = require "cudalua.ops.reduce"
@@ -21,7 +22,7 @@ local function dot(a, b, ...)
     return require("cudalua.vectors").apply("dot", a, b, ...)
   end
   local left, right = call.scalar("dot", "argument 1", a), call.scalar("dot", "argument 2", b, a)
-  local out = call.named("dot", call.OUT, 0, ...).out
+  local out = option.named("dot", option.OUT, 0, ...).out
   if a.ndim ~= 1 or b.ndim ~= 1 or a.size ~= b.size then
     local advice = (a.ndim > 1 or b.ndim > 1) and "; matrices go to matmul" or ""
     local message = "needs two vectors of one length, got shapes %s and %s%s"
@@ -56,7 +57,7 @@ local function kind_of(name, value)
 end
 
 local function tolerance(name, value, usual)
-  if value ~= nil and call.finite("allclose", name, value) < 0 then
+  if value ~= nil and option.finite("allclose", name, value) < 0 then
     call.fail("allclose", "%s needs a number of 0 or more, got %s", name, value)
   end
   return value or usual
@@ -64,7 +65,7 @@ end
 
 local function allclose(a, b, ...)
   local a_kind, b_kind = kind_of("argument 1", a), kind_of("argument 2", b)
-  local options = call.named("allclose", { "rtol", "atol", "out" }, 2, ...)
+  local options = option.named("allclose", { "rtol", "atol", "out" }, 2, ...)
   local rtol, atol = tolerance("rtol", options.rtol, 1e-5), tolerance("atol", options.atol, 1e-8)
   local out = options.out
   local out_dtype = out ~= nil and call.numeric("allclose", "out", out).name or nil

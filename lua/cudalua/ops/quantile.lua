@@ -3,6 +3,7 @@ local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 local search = require "cudalua.ops.search"
 
@@ -17,7 +18,7 @@ local function sorted_rows(a, reduced, keepdims)
   for place, axis in ipairs(reduced) do
     last[place], length = a.ndim - #reduced + place, length * a.shape[axis]
   end
-  local _, is_reduced = call.axes("quantile", reduced, a.ndim)
+  local _, is_reduced = option.axes("quantile", reduced, a.ndim)
   for axis, extent in ipairs(a.shape) do
     shape[#shape + 1] = not is_reduced[axis] and extent or keepdims and 1 or nil
   end
@@ -46,12 +47,12 @@ local function find(function_name, a, q, options)
   call.numeric(function_name, "argument 1", a)
   a = call.precise_for(a, options.out)
   local fractions, out = read_fractions(a, q), options.out
-  local reduced = call.reduced_axes(function_name, options, a.ndim)
-  local keepdims = call.flag(function_name, options, "keepdims")
-  local skipnan = call.flag(function_name, options, "skipnan") and 1 or 0
-  local _, method = call.choice(function_name, options, "method", METHODS)
+  local reduced = option.reduced_axes(function_name, options, a.ndim)
+  local keepdims = option.flag(function_name, options, "keepdims")
+  local skipnan = option.flag(function_name, options, "skipnan") and 1 or 0
+  local _, method = option.choice(function_name, options, "method", METHODS)
   local is_single = not (reduced or keepdims or fractions)
-  local sorted, shape = sorted_rows(a, reduced or call.axes(function_name, nil, a.ndim), keepdims)
+  local sorted, shape = sorted_rows(a, reduced or option.axes(function_name, nil, a.ndim), keepdims)
   shape = fractions and axes.splice(shape, 1, 0, fractions.shape) or shape
   if is_single and out ~= nil and call.scalar(function_name, "out", out) and out.size == 1 then
     shape = out.shape -- as in other reductions, any array of one element can take a single result
@@ -77,12 +78,12 @@ end
 
 local function median(a, ...)
   local keys = { "axis", "axes", "keepdims", "skipnan", "out" }
-  return find("median", a, 0.5, call.named("median", keys, 1, ...))
+  return find("median", a, 0.5, option.named("median", keys, 1, ...))
 end
 
 local function quantile(a, q, ...)
   local keys = { "axis", "axes", "keepdims", "skipnan", "method", "out" }
-  return find("quantile", a, q, call.named("quantile", keys, 1, ...))
+  return find("quantile", a, q, option.named("quantile", keys, 1, ...))
 end
 
 return { public = { median = call.scoped(median), quantile = call.scoped(quantile) } }

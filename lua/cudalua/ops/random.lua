@@ -3,6 +3,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
@@ -46,7 +47,7 @@ end
 local function floats(name)
   local function_name = "cuda.random." .. name
   return function(shape, ...)
-    local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+    local options = option.named(function_name, option.DTYPE_AND_OUT, 1, ...)
     local dtype, out = options.dtype, options.out
     local type = call.chosen_type(function_name, dtype, out) or dtypes.float32
     if type.part then
@@ -70,7 +71,7 @@ end
 
 local function integers(low, high, shape, ...)
   local function_name = "cuda.random.integers"
-  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local options = option.named(function_name, option.DTYPE_AND_OUT, 1, ...)
   local dtype, out = options.dtype, options.out
   low, high = ops.integer(function_name, "low", low), ops.integer(function_name, "high", high)
   if low > high then
@@ -86,8 +87,8 @@ end
 -- The order that sorts random keys. With 64 bits each, equal keys are too rare to bias it.
 local function permutation(n, ...)
   local function_name = "cuda.random.permutation"
-  local options = call.named(function_name, call.OUT_AND_BASE, 0, ...)
-  local out, base = options.out, call.base(function_name, options)
+  local options = option.named(function_name, option.OUT_AND_BASE, 0, ...)
+  local out, base = options.out, option.base(function_name, options)
   local rows = core.class_of(n) == "array" and n or nil
   local count = ops.integer(function_name, "the length", rows and #rows or n, 0)
   local keys = ops.empty(function_name, rows, "int64", count)

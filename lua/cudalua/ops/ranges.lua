@@ -4,6 +4,7 @@ local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local elementwise = require "cudalua.ops.elementwise"
 local operands = require "cudalua.ops.operands"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -88,13 +89,14 @@ end
 
 function ranges.range(first, last, ...)
   local function_name = "cuda.range"
-  local options = call.named(function_name, { "step", "dtype", "out" }, 2, ...)
+  local options = option.named(function_name, { "step", "dtype", "out" }, 2, ...)
   local step, dtype, out = options.step, options.dtype, options.out
   if dtype == nil and step ~= nil and type(step) ~= "number" then
     step, dtype = nil, step
   end
-  first, last = call.finite(function_name, "first", first), call.finite(function_name, "last", last)
-  step = step == nil and 1 or call.finite(function_name, "step", step)
+  first, last =
+    option.finite(function_name, "first", first), option.finite(function_name, "last", last)
+  step = step == nil and 1 or option.finite(function_name, "step", step)
   if step == 0 then
     call.fail(function_name, "the step is zero")
   end
@@ -133,12 +135,12 @@ end)
 
 local function read_end(function_name, name, value)
   return core.class_of(value) == "complex" and value
-    or call.finite(function_name, name, value) + 0.0
+    or option.finite(function_name, name, value) + 0.0
 end
 
 function ranges.linspace(first, last, n, ...)
   local function_name = "cuda.linspace"
-  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local options = option.named(function_name, option.DTYPE_AND_OUT, 1, ...)
   local dtype, out = options.dtype, options.out
   first, last = read_end(function_name, "first", first), read_end(function_name, "last", last)
   n = ops.integer(function_name, "the number of points", n, 0)
@@ -157,7 +159,7 @@ end
 
 function ranges.eye(n, ...)
   local function_name = "cuda.eye"
-  local options = call.named(function_name, call.DTYPE_AND_OUT, 1, ...)
+  local options = option.named(function_name, option.DTYPE_AND_OUT, 1, ...)
   local dtype, out = options.dtype, options.out
   n = ops.integer(function_name, "the size", n, 0)
   local type = call.chosen_type(function_name, dtype, out) or dtypes.float32

@@ -2,6 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local option = require "cudalua.ops.option"
 local counting = require("cudalua.ops.ranges").counting
 
 local ops = core.ops
@@ -26,9 +27,9 @@ end
 
 public.roll = call.scoped(function(a, ...)
   ops.inspect("roll", "argument 1", a)
-  local options = call.named("roll", { "shift", "axis", "out" }, 2, ...)
+  local options = option.named("roll", { "shift", "axis", "out" }, 2, ...)
   local given, shifts = call.list("roll", "the shift", options.shift), {}
-  local list = options.axis == nil and { 1 } or call.axes("roll", options.axis, a.ndim)
+  local list = options.axis == nil and { 1 } or option.axes("roll", options.axis, a.ndim)
   if #given ~= #list and #given ~= 1 then
     call.fail("roll", "needs an axis for each of the %d shifts", #given)
   end
@@ -69,7 +70,7 @@ end
 
 public.repeat_ = call.scoped(function(a, count, ...)
   ops.inspect("repeat_", "argument 1", a)
-  local options = call.named("repeat_", AXIS_AND_OUT, 1, ...)
+  local options = option.named("repeat_", AXIS_AND_OUT, 1, ...)
   local shape, axis = call.along("repeat_", a, options.axis)
   if type(count) == "table" or core.class_of(count) == "array" then
     local counts = call.uploaded("repeat_", "the list of counts", count, a, "int64")
@@ -86,7 +87,7 @@ end)
 
 public.tile = call.scoped(function(a, repetitions, ...)
   ops.inspect("tile", "argument 1", a)
-  local out = call.named("tile", call.OUT, 0, ...).out
+  local out = option.named("tile", option.OUT, 0, ...).out
   local counts, shape = call.list("tile", "the list of counts", repetitions), a.shape
   while #shape < #counts do
     table.insert(shape, 1, 1)

@@ -2,6 +2,7 @@
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 local templates = require "cudalua.ops.templates"
 
@@ -172,7 +173,7 @@ local KEYS = { "axis", "out" }
 ---@param a cudalua.Array
 ---@return cudalua.Array
 function scan.run(function_name, scanner_for, a, ...)
-  local options = call.named(function_name, KEYS, 1, ...)
+  local options = option.named(function_name, KEYS, 1, ...)
   local shape, axis = call.along(function_name, a, options.axis)
   local target = call.target(function_name, a, scanner_for(a).out.name, shape, options.out, a)
   if a.size > 0 then

@@ -3,6 +3,7 @@ local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 local templates = require "cudalua.ops.templates"
 
@@ -104,12 +105,12 @@ end
 search.public.searchsorted = call.scoped(function(a, values, ...)
   local function_name = "searchsorted"
   local sorted, keys = compared(function_name, a, values)
-  local options = call.named(function_name, { "side", "sorter", "base", "out" }, 1, ...)
+  local options = option.named(function_name, { "side", "sorter", "base", "out" }, 1, ...)
   call.numeric(function_name, "argument 1", sorted)
   call.numeric(function_name, "argument 2", keys)
   check_vector(function_name, "argument 1", sorted)
-  local _, side = call.choice(function_name, options, "side", { "left", "right" })
-  local out, base, length = options.out, call.base(function_name, options), sorted.size
+  local _, side = option.choice(function_name, options, "side", { "left", "right" })
+  local out, base, length = options.out, option.base(function_name, options), sorted.size
   if options.sorter ~= nil then
     sorted = sorted:take(options.sorter, { base = base })
     if not call.same_shape(sorted.shape, { length }) then
@@ -137,8 +138,8 @@ end
 
 search.public.isin = call.scoped(function(a, values, ...)
   local keys, members = compared("isin", a, values)
-  local options = call.named("isin", { "invert", "out" }, 0, ...)
-  local out, invert = options.out, call.flag("isin", options, "invert") and 1 or 0
+  local options = option.named("isin", { "invert", "out" }, 0, ...)
+  local out, invert = options.out, option.flag("isin", options, "invert") and 1 or 0
   members = members:reshape(members.size)
   if dtypes[keys.dtype].part or dtypes[members.dtype].part then
     keys, members = numbered(keys, members)
@@ -156,7 +157,7 @@ end
 
 search.public.interp = call.scoped(function(x, xp, fp, ...)
   local keys, sorted = compared("interp", x, xp, fp)
-  local options = call.named("interp", { "left", "right", "out" }, 2, ...)
+  local options = option.named("interp", { "left", "right", "out" }, 2, ...)
   call.numeric("interp", "argument 1", keys)
   call.numeric("interp", "argument 2", sorted)
   check_vector("interp", "argument 2", sorted)

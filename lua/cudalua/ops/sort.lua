@@ -3,6 +3,7 @@ local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local templates = require "cudalua.ops.templates"
 
 -- In a radix pass, each thread holds THREAD_BYTES of its tile and looks back LOOK tiles at once.
@@ -112,11 +113,11 @@ local function sorter(function_name, places)
   local keys = { "axis", "descending", "out", places and "base" or nil }
   return function(a, ...)
     local type = call.numeric(function_name, "argument 1", a)
-    local options = call.named(function_name, keys, 1, ...)
+    local options = option.named(function_name, keys, 1, ...)
     local axis = options.axis == nil and a.ndim
       or core.ops.axis(function_name, options.axis, a.ndim)
-    local descending = call.flag(function_name, options, "descending")
-    local out, base = options.out, call.base(function_name, options)
+    local descending = option.flag(function_name, options, "descending")
+    local out, base = options.out, option.base(function_name, options)
     local target = call.target(function_name, a, places and "int64" or type.name, a.shape, out, a)
     if a.size > 0 then
       sort_along(kernels_for(type.name, places, descending), target, a, axis, base)

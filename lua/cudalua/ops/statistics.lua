@@ -4,6 +4,7 @@ local call = require "cudalua.ops.arguments"
 local concat = require "cudalua.ops.concat"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
+local option = require "cudalua.ops.option"
 local promotion = require "cudalua.ops.promotion"
 
 local ops = core.ops
@@ -18,9 +19,9 @@ local function variables(name, a, like, rowvar)
 end
 
 local function cov(a, ...)
-  local options = call.named("cov", { "y", "rowvar", "ddof", "out" }, 1, ...)
-  local rowvar = call.flag("cov", options, "rowvar", true)
-  local ddof = options.ddof == nil and 1 or call.finite("cov", "ddof", options.ddof)
+  local options = option.named("cov", { "y", "rowvar", "ddof", "out" }, 1, ...)
+  local rowvar = option.flag("cov", options, "rowvar", true)
+  local ddof = options.ddof == nil and 1 or option.finite("cov", "ddof", options.ddof)
   local x = variables("argument 1", a, nil, rowvar)
   if options.y ~= nil then
     local y = variables("y", options.y, a, rowvar)
@@ -54,7 +55,7 @@ end
 
 local function diff(a, ...)
   call.scalar("diff", "argument 1", a)
-  local options = call.named("diff", { "n", "axis", "prepend", "append", "out" }, 2, ...)
+  local options = option.named("diff", { "n", "axis", "prepend", "append", "out" }, 2, ...)
   local n = options.n == nil and 1 or ops.integer("diff", "n", options.n, 0)
   local axis, parts = axes.one("diff", options.axis, a.ndim, -1), { a }
   if options.prepend ~= nil then

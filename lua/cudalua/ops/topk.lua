@@ -2,6 +2,7 @@
 local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
+local option = require "cudalua.ops.option"
 local counting = require("cudalua.ops.ranges").counting
 local library = require "cudalua.ops"
 local pick = require("cudalua.ops.indexing").pick
@@ -45,13 +46,13 @@ end
 
 local function topk(a, ...)
   call.numeric("topk", "argument 1", a)
-  local options = call.named("topk", { "k", "axis", "largest", "base", "out" }, 2, ...)
-  local axis, base = axes.one("topk", options.axis, a.ndim, -1), call.base("topk", options)
+  local options = option.named("topk", { "k", "axis", "largest", "base", "out" }, 2, ...)
+  local axis, base = axes.one("topk", options.axis, a.ndim, -1), option.base("topk", options)
   local k = ops.integer("topk", "k", options.k, 0, a.shape[axis])
   local others = axes.splice(a.shape, axis, 1, {})
   local rows =
     call.packed(axes.moved(a, { axis }, { a.ndim })):reshape { call.product(others), a.shape[axis] }
-  local indices = best(rows, k, call.flag("topk", options, "largest", true))
+  local indices = best(rows, k, option.flag("topk", options, "largest", true))
   local function restored(result)
     return call.copied(axes.moved(result:reshape(call.joined(others, k)), { a.ndim }, { axis }))
   end

@@ -1,5 +1,6 @@
 -- The distinct elements of an array: the first of each run of equal ones, once they are sorted.
 local call = require "cudalua.ops.arguments"
+local option = require "cudalua.ops.option"
 local compact = require("cudalua.ops.filter").compact
 local library = require "cudalua.ops"
 local pick = require("cudalua.ops.indexing").pick
@@ -16,11 +17,11 @@ end
 
 local function unique(a, ...)
   local type = call.scalar("unique", "argument 1", a)
-  local options = call.named("unique", KEYS, 0, ...)
-  local has_index = call.flag("unique", options, "return_index")
-  local has_inverse = call.flag("unique", options, "return_inverse")
-  local has_counts = call.flag("unique", options, "return_counts")
-  local shift, flat = call.base("unique", options) - 1, a:reshape(a.size)
+  local options = option.named("unique", KEYS, 0, ...)
+  local has_index = option.flag("unique", options, "return_index")
+  local has_inverse = option.flag("unique", options, "return_inverse")
+  local has_counts = option.flag("unique", options, "return_counts")
+  local shift, flat = option.base("unique", options) - 1, a:reshape(a.size)
   local order = type.part and complex_order(flat)
     or (has_index or has_inverse) and sort.waiting(flat, true)
   local sorted = order and pick(flat, order) or sort.waiting(flat, false)

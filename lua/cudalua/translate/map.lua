@@ -10,6 +10,7 @@ local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
 local elements = require "cudalua.translate.elements"
 local evaluate = require "cudalua.translate.infer.evaluate"
+local option = require "cudalua.ops.option"
 local precision = require "cudalua.translate.precision"
 local types = require "cudalua.ops.promotion"
 local values = require "cudalua.translate.infer.values"
@@ -206,7 +207,7 @@ local function read_options(name, keys, ...)
   if type(last) ~= "table" or rawlen(last) > 0 then
     return NO_OPTIONS, select("#", core.without_edges(...))
   end
-  local options = call.named(name, keys, 0, last)
+  local options = option.named(name, keys, 0, last)
   precision.check(name, options.precision)
   return options, count - 1
 end
@@ -264,7 +265,7 @@ local function reduced_axes(name, options, ...)
   for _, operand in ipairs { ... } do
     ndim = math.max(ndim, core.class_of(operand) == "array" and operand.ndim or 0)
   end
-  for _, axis in ipairs((call.axes(name, options.axis or options.axes or false, ndim))) do
+  for _, axis in ipairs((option.axes(name, options.axis or options.axes or false, ndim))) do
     bits = bits | 1 << axis - 1
   end
   return bits
@@ -285,7 +286,7 @@ function map.mapreduce(fn, op, ...)
     call.fail(name, message, core.describe(op))
   end
   local options, count = read_options(name, REDUCE_KEYS, ...)
-  local axes, keepdims = reduced_axes(name, options, ...), call.flag(name, options, "keepdims")
+  local axes, keepdims = reduced_axes(name, options, ...), option.flag(name, options, "keepdims")
   fn = elements.written_in_lua(fn)
   local along_axes = (axes or keepdims) and true or nil
   local specializations = find(
