@@ -1,6 +1,7 @@
 /* Indexing an array, and assigning to it. */
 #include "bindings/array/array_parts.h"
 #include "bindings/array/element.h"
+#include "bindings/array/replaced.h"
 #include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
 #include "bindings/core/options.h"
@@ -43,6 +44,7 @@ static void select_index(lua_State *L, Array *view, lua_Integer index) {
 static int push_part(lua_State *L, const Array *array, const Array *part) {
   if (part->ndim > 0 || array_is_record(part)) {
     push_array_part(L, array, part);
+    if (part->ndim == 0) watch_element(L, part);
     return 1;
   }
   Stream *stream = array_stream(L, array);
@@ -191,6 +193,7 @@ int array_assign_method(lua_State *L) {
 
 int array_newindex_metamethod(lua_State *L) {
   lua_settop(L, 3);
+  warn_if_replaced(L, 3);
   const Array *array = check_array(L, 1);
   Array part = *array;
   char error_prefix[96];
@@ -214,6 +217,7 @@ int array_newindex_metamethod(lua_State *L) {
   }
   Array *view = push_array_part(L, array, &part);
   assign(L, view, 3, error_prefix);
+  if (array_is_record(&part)) note_replaced(L, &part, 3);
   array_release(view);
   return 0;
 }
