@@ -29,13 +29,14 @@ local n = x[2] error(n .. n .. n .. n .. n)
 print the others before it
 local n = x[2] if n < 0 then print(n) error(n .. n .. n .. n) end x[1] = 7
 
-local t = {} for i = 1, x[2] do t[i] = i end
+local t = { 7 } while 11 * x[2] > #t do table.insert(t, 1) end
 fill it first
-local t = {} for i = 1, 32 do t[i] = 0 end for i = 1, x[2] do t[i] = i end x[1] = t[3] + 4
+local t = {} for i = 1, 40 do t[i] = nil end while 11 * x[2] > #t do table.insert(t, 1) end x[1] =
+  #t - 26
 
-local t = { 7 } while x[2] > #t do table.insert(t, 1) end
-fill it first
-local t, n = { 7, 0, 0 }, 1 while x[2] > n do n = n + 1 t[n] = 1 end x[1] = t[1]
+local t = {} for i = 1, 100 * x[2] do t[i] = i end
+use cuda.local_array
+local t = cuda.local_array(300, 'int32') for i = 1, 100 * x[2] do t[i] = i end x[1] = t[7]
 
 local t = { 1, 2 } table.insert(t, 1, 7)
 move the elements in a loop
@@ -45,9 +46,17 @@ local t = { 1, 7 } table.remove(t, 1)
 move the others in a loop
 local t = { 1, 7 } for i = 2, #t do t[i - 1] = t[i] end table.remove(t) x[1] = t[#t]
 
-for _, v in pairs { a = 3, b = 4 } do x[1] = x[1] + v end
+for _, v in pairs(outside.list[x[2]]) do end
 over a list of the keys
-for _, k in ipairs { 'a', 'b' } do x[1] = x[1] + ({ a = 3, b = 4 })[k] end
+for _, k in ipairs { 'v' } do x[1] = outside.list[x[2]][k] + 4 end
+
+x[1] = next { 7 }
+use pairs
+for _, v in pairs { 7 } do x[1] = v end
+
+for _, v in ipairs(setmetatable({ 3 }, { __index = { 0, 4 } })) do end
+copy its elements
+for _, v in ipairs { 3, 4 } do x[1] = x[1] + v end
 
 for _, v in ipairs(setmetatable({}, { __index = math.max })) do end
 use a numeric `for`

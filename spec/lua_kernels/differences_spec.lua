@@ -125,13 +125,42 @@ describe("a list that reaches a kernel twice", function()
     kernels.fails(
       store,
       { { 0, large }, 0.5 },
-      "would round its large integers",
+      "no room for its large integers",
       "list of their own"
     )
-    kernels.fails(store, { { 0.5 }, large }, "user.lua:2: 'list' holds floats, and would round")
+    kernels.fails(store, { { 0.5 }, large }, "user.lua:2: 'list' holds floats, and has no room")
     local out = cuda.zeros(1, "int64")
     kernels.of("out, list, k", "out[1] = list[k]")(out, { 0.5, large }, 2)
     assert.equal(large, out[1])
+  end)
+end)
+
+describe("a list that is copied to the device", function()
+  it("keeps the kind of each number, on the way there and back", function()
+    local function fn(rows, counts)
+      for i, v in ipairs(rows[1]) do
+        rows[2][i] = v * v % 1000
+        rows[3][i] = -v
+        counts[i] = math.type(v) == "integer" and i or i / 1
+      end
+    end
+    local function run(call)
+      local numbers = { 0, -0.0, 2.0, 0.5, -7, 3037000501, (1 << 51) - 2, math.huge, 2.0 ^ 60 }
+      local rows, shown = { numbers, { table.unpack(numbers) }, { table.unpack(numbers) } }, {}
+      local counts = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 5 }
+      call(rows, counts)
+      for i, list in ipairs { counts, table.unpack(rows) } do
+        shown[i] = table.concat(list, " "):gsub("%-nan", "nan")
+      end
+      return shown
+    end
+    assert.same(run(fn), run(cuda.kernel(fn)))
+  end)
+
+  it("takes atomics on its floats", function()
+    local totals = { 0, 0.5 }
+    kernels.of("t", "cuda.atomic.add(t, 1, t[2])")(totals)
+    assert.same({ 0.5, 0.5 }, totals)
   end)
 end)
 

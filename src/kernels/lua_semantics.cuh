@@ -75,6 +75,28 @@ OPS_INLINE double lua_order(long long i, double x) {
   return x >= 0x1p63 ? -1 : i - (long long)x;
 }
 
+// The words of a list of integers and floats; see bindings/kernel/boxed_lists.h.
+OPS_INLINE long long lua_magnitude(long long word) {
+  return (word & 0x7fffffffffffffffll) - 0x7ff0000000000001ll;
+}
+
+OPS_INLINE bool lua_boxes_integer(long long word) {
+  return (unsigned long long)lua_magnitude(word) < (1ull << 51) - 1;
+}
+
+OPS_INLINE long long lua_unbox_integer(long long word) {
+  return !lua_boxes_integer(word) ? 0 : word < 0 ? -lua_magnitude(word) : lua_magnitude(word);
+}
+
+OPS_INLINE double lua_unbox(long long word) {
+  return lua_boxes_integer(word) ? (double)lua_unbox_integer(word) : __longlong_as_double(word);
+}
+
+OPS_INLINE long long lua_box(double x, bool is_integer, long long n) {
+  if (is_integer) return n < 0 ? 0xfff0000000000001ull - n : 0x7ff0000000000001ull + n;
+  return __double_as_longlong(x) | (long long)(x != x) << 51;
+}
+
 template <typename T> OPS_INLINE bool lua_is_integer(T x) {
   return x == floor(x) && x >= (T)-0x1p63 && x < (T)0x1p63;
 }

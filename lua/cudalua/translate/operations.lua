@@ -62,6 +62,12 @@ local operations = {
   round_to = { c = "ops::round_to<$dtype>($1)" },
   stays_finite = { c = "lua_stays_finite($1, $2)" },
 
+  -- The words of a list of integers and floats
+  box = { c = "lua_box($1, $2, $3)" },
+  unbox = { c = "lua_unbox($1)" },
+  unbox_integer = { c = "lua_unbox_integer($1)" },
+  boxes_integer = { c = "lua_boxes_integer($1)" },
+
   -- Numeric `for`
   continues = {}, advance = {}, turns = {}, count_down = {},
 

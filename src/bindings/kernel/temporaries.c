@@ -2,6 +2,7 @@
 
 #include "bindings/array/table.h"
 #include "bindings/core/gc_pacing.h"
+#include "bindings/kernel/boxed_lists.h"
 #include "bindings/kernel/shared_rows.h"
 
 #include <stdio.h>
@@ -128,6 +129,10 @@ static void upload_string(lua_State *L, const Temporaries *temporaries, Binding 
   binding->counts = false;
 }
 
+static bool is_boxed(const Binding *binding) {
+  return binding->kind == BIND_LIST && binding->element->kind == DTYPE_UINT64;
+}
+
 static void upload_table(lua_State *L, const Temporaries *temporaries, const Binding *binding) {
   const Arguments *arguments = temporaries->arguments;
   const ParamLayout *layout = arguments->layout;
@@ -141,8 +146,11 @@ static void upload_table(lua_State *L, const Temporaries *temporaries, const Bin
              binding->index - 1, binding_param(layout, binding)->declaration);
   else
     snprintf(error_prefix, sizeof error_prefix, "%.100s: '%.100s'", layout->title, binding->name);
-  const Array *array = push_array_from_table(L, temporaries->state, arguments->stream,
-                                             lua_gettop(L), dtype, error_prefix);
+  if (is_boxed(binding)) push_boxed(L, binding->axis);
+  Array *array =
+      push_array_from_table(L, temporaries->state, arguments->stream, lua_gettop(L),
+                            is_boxed(binding) ? dtype_scalar(DTYPE_INT64) : dtype, error_prefix);
+  if (is_boxed(binding)) array->dtype = dtype; /* which tells it from a list of integers */
   if (binding->kind == BIND_LIST && (array->ndim != binding->axis || array->size > binding->high))
     raise_error(L, "%s changed its shape during the call", error_prefix);
   warn_of_bits(L, -2, dtype, binding, arguments);
@@ -231,7 +239,9 @@ void temporaries_finish(lua_State *L, const Temporaries *temporaries, bool launc
     push_given(L, temporaries, i);
     if (temporaries->pointers[i].writes && push_temporary(L, temporaries, i) != LUA_TNIL) {
       const Array *temporary = test_array(L, -1);
-      if (lua_istable(L, given))
+      if (is_boxed(&temporaries->pointers[i]))
+        boxed_write_back(L, given, temporary, temporaries->arguments->stream);
+      else if (lua_istable(L, given))
         table_write_back(L, given, temporary, temporaries->arguments->stream);
       else
         CHECK_WITH_MEMORY(

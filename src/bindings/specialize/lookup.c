@@ -1,11 +1,20 @@
 /* Finds the specialization for a call. */
 #include "bindings/specialize/specialization.h"
 
+static lua_Integer count_strays(lua_State *L, int table) {
+  lua_Integer count = 0;
+  lua_Unsigned length = lua_rawlen(L, table);
+  for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+    count += !lua_isinteger(L, -2) || (lua_Unsigned)lua_tointeger(L, -2) - 1 >= length;
+  return count;
+}
+
 /* Kept out of line, so that the usual inputs take few lines of the cache. */
 __attribute__((noinline)) static void push_other_input(lua_State *L, int constants,
                                                        const Input *input, int i) {
   switch (input->source) {
   case FROM_LENGTH: lua_len(L, input->parent_at); break;
+  case FROM_STRAYS: lua_pushinteger(L, count_strays(L, input->parent_at)); break;
   case FROM_METATABLE:
     if (!lua_getmetatable(L, input->parent_at)) lua_pushnil(L);
     break;

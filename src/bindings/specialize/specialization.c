@@ -98,9 +98,9 @@ static const Records *read_records(lua_State *L) {
 }
 
 static void read_input(lua_State *L, const CallStack *stack, Input *inputs, int i, int *pushed) {
-  static const char *const sources[] = {"function", "argument",  "constant", "upvalue",
-                                        "field",    "raw_field", "length",   "metatable",
-                                        "identity", "sameness",  "records",  NULL};
+  static const char *const sources[] = {
+      "function", "argument",  "constant", "upvalue",  "field",   "raw_field", "length",
+      "strays",   "metatable", "identity", "sameness", "records", NULL};
   static const char *const inspections[] = {"usual", "lists", "elements", NULL};
   Input *input = &inputs[i];
   input->source = (InputSource)get_choice(L, "source", sources);

@@ -24,6 +24,7 @@ typedef enum InputSource {
   FROM_FIELD,
   FROM_RAW_FIELD,
   FROM_LENGTH,
+  FROM_STRAYS, /* how many of the parent's keys are not from 1 to its length */
   FROM_METATABLE,
   FROM_IDENTITY, /* the parent's address, as an integer */
   FROM_SAMENESS, /* whether the parent is the value at the stack index `index` */

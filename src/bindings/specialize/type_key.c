@@ -2,6 +2,7 @@
 
 #include "bindings/array/lcomplex.h"
 #include "bindings/device/ltexture.h"
+#include "bindings/kernel/boxed_lists.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +27,7 @@ static TypeKey key_of_array(const Array *array) {
   return type;
 }
 
-enum { ROUNDS = 1u << VALUE_OTHER << 1 }; /* an integer that a double does not hold */
-
-static bool rounds(lua_Integer integer) {
-  return (double)integer >= 0x1p63 || (lua_Integer)(double)integer != integer;
-}
+enum { LARGE = 1u << VALUE_OTHER << 1 }; /* an integer that cannot be kept among floats */
 
 /* Whether the value on top has this shape. `seen` gains the bit of each element's kind. */
 static bool read_list(lua_State *L, int ndim, const lua_Integer *shape, unsigned *seen) {
@@ -39,7 +36,7 @@ static bool read_list(lua_State *L, int ndim, const lua_Integer *shape, unsigned
     *seen |= 1u << (type == LUA_TBOOLEAN   ? VALUE_BOOLEAN
                     : lua_isinteger(L, -1) ? VALUE_INTEGER
                                            : VALUE_FLOAT);
-    if (lua_isinteger(L, -1) && rounds(lua_tointeger(L, -1))) *seen |= ROUNDS;
+    if (lua_isinteger(L, -1) && !can_box(lua_tointeger(L, -1))) *seen |= LARGE;
     return type == LUA_TNUMBER || type == LUA_TBOOLEAN;
   }
   bool fits = type == LUA_TTABLE && (lua_Integer)lua_rawlen(L, -1) == shape[0];
@@ -65,14 +62,13 @@ static TypeKey key_of_table(lua_State *L, int index) {
   bool is_list = size >= 1 && size <= SMALL_INTEGER && read_list(L, ndim, shape, &seen);
   lua_settop(L, top);
   bool booleans = seen & 1u << VALUE_BOOLEAN;
-  bool is_mixed =
-      booleans ? seen != 1u << VALUE_BOOLEAN : seen & ROUNDS && seen & 1u << VALUE_FLOAT;
+  bool is_mixed = booleans ? seen != 1u << VALUE_BOOLEAN : seen & LARGE && seen & 1u << VALUE_FLOAT;
   if (!is_list || is_mixed) return (TypeKey){.kind = VALUE_TABLE};
   DtypeKind kind = booleans ? DTYPE_BOOL : seen & 1u << VALUE_FLOAT ? DTYPE_FLOAT64 : DTYPE_INT64;
   return (TypeKey){.kind = VALUE_LIST,
                    .ndim = ndim,
                    .dense_axes = most_dense_axes(ndim),
-                   .wide = seen & ROUNDS,
+                   .wide = seen & LARGE,
                    .dtype = dtype_scalar(kind)};
 }
 

@@ -24,7 +24,7 @@ typedef struct TypeKey {
   ValueKind kind;
   int ndim;
   int dense_axes; /* how many of the last two axes have no gaps */
-  bool wide;      /* it needs 64 bits; for a list, a double would round one of its integers */
+  bool wide;      /* it needs 64 bits; for a list, one of its integers cannot be boxed */
   bool in_bytes;  /* some stride is no whole number of elements */
   const Dtype *dtype;
 } TypeKey;

@@ -43,6 +43,7 @@ local values = require "cudalua.translate.infer.values"
 ---@field diverges boolean? no number of passes would be enough
 ---@field refusal table? the first thing that could not be translated
 ---@field steps integer
+---@field moves number roughly, the cost of its stores to tables at variable indices
 ---@field switches cudalua.translate.Input[] the booleans from outside that it branches on
 ---@field defined_at table the place of the function
 ---@field returned_at table? the place of the last `return`
@@ -86,6 +87,7 @@ function Builder.new(inputs, options, memory, call)
     indices = {},
     subscripts = {},
     steps = 0,
+    moves = 0,
     pc = 0,
     top = 1,
     switches = {},
@@ -163,17 +165,13 @@ function Builder.measure(contents)
   return contents
 end
 
-local function is_before(a, b)
-  return type(a) == type(b) and a < b or type(a) == "number" and type(b) == "string"
-end
-
 ---Makes a local table.
 function Builder:new_table(fields, metatable)
   local reference, keys = { kind = "table" }, {}
   for key in pairs(fields) do
     keys[#keys + 1] = key
   end
-  table.sort(keys, is_before)
+  table.sort(keys, values.is_before)
   self.state.heap[reference] =
     Builder.measure { fields = fields, keys = keys, length = 0, metatable = metatable }
   return reference

@@ -39,6 +39,13 @@ end
 dtypes.SCALARS.complex64.part = dtypes.SCALARS.float32
 dtypes.SCALARS.complex128.part = dtypes.SCALARS.float64
 
+---The elements of a list of integers and floats; see src/bindings/kernel/boxed_lists.h. Atomics
+---cannot work on them, so a kernel may decide, under this path, that its lists are plain floats.
+dtypes.BOXED = setmetatable(
+  { name = "float64", path = "lists" },
+  { __index = dtypes.SCALARS.int64 }
+)
+
 ---What a pointer points to where strides are not whole elements.
 dtypes.BYTE = { name = "byte", c = "char", size = 1 }
 

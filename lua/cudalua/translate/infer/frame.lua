@@ -32,8 +32,9 @@ local values = require "cudalua.translate.infer.values"
 ---@field stretch cudalua.translate.Stretch the one that is being translated
 ---@field exit cudalua.translate.Exit
 ---@field pending table[]? the results that the next instruction takes
----@field unrolled table unrolling.lua sets this and the next
+---@field unrolled table unrolling.lua sets this and the next two
 ---@field turns table
+---@field counted table
 ---@field signature string? recursion.lua sets this and the rest
 ---@field is_called_again boolean?
 ---@field start cudalua.translate.Join?
@@ -59,6 +60,7 @@ function Frame.new(b, fn, arguments, site, signature)
     memory = b:site(proto),
     joins = {},
     turns = {},
+    counted = {},
     waiting = 1,
     exit = Exit.new(b.top + 1, not signature and site.wanted or nil),
   }, Frame)
@@ -82,9 +84,10 @@ function Frame:bind(fn, arguments, way_back)
   end
 end
 
+---A stripped function has the place of its caller.
 function Frame:place(instruction)
   local line, last = instruction.line, self.b.place
-  return last.line == line and last.source == self.proto.source and last
+  return (not line or last.line == line and last.source == self.proto.source) and last
     or { source = self.proto.source, line = line }
 end
 
@@ -253,7 +256,7 @@ function Frame:jump(pc)
   end
   join:arrive(self.b)
   if join.grew then
-    unrolling.request(self, stretch)
+    unrolling.request(self, stretch, join.grew)
   end
 end
 

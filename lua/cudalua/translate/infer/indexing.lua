@@ -46,36 +46,44 @@ function indexing.capacity(b, object)
     if not IS_TABLE[each.kind] then
       return each.kind == "view" and views.length(each) or values.cannot("call ipairs with", each)
     end
-    local handler = metatables.event(b, each, "__index")
+    local handler = not metatables.of(b, each).vector and metatables.event(b, each, "__index")
     local is_open = handler and choices.may(handler, is_callable)
     if is_open and not (each.kind == "host" and metatables.event(b, each, "__len")) then
       refuse "ipairs in a kernel cannot follow an __index function; use a numeric `for`"
+    elseif handler and not is_open and handler ~= each then
+      local class = choices.without_nil(handler)
+      if indexing.capacity(b, class).value ~= 0 then
+        refuse "ipairs in a kernel cannot follow __index to another list; copy its elements"
+      end
     end
     return tables.capacity(b, each)
   end)
 end
 
 -- The table's own field, and where that may be nil, its __index.
-local function own_field(b, object, key, when)
-  local handler = not tables.constant_key(key) and event(b, object, "__index")
-  local found = tables.get(b, object, key, when, handler and choices.may(handler, is_callable))
+local function own_field(b, object, key, when, is_tested)
+  local is_variable = not tables.constant_key(key)
+  local handler = is_variable and event(b, object, "__index")
+  local may_miss = handler and choices.may(handler, is_callable)
+    or is_tested and is_variable and tables.has_known_keys(b, object)
+  local found = tables.get(b, object, key, when, may_miss)
   return found, choices.may(found, choices.is_nil) and event(b, object, "__index")
 end
 
 -- `object[key]` if that needs no branch and no call, and otherwise nil.
-local function peek(b, object, key, when)
+local function peek(b, object, key, when, is_tested)
   if object.kind == "choice" or key.kind == "choice" then
     local is_object = object.kind == "choice"
     return dispatch.map(b, is_object and object or key, function(each, holds)
       local both = tables.constant_key(key) and when or arithmetic.both(b, when, holds)
-      return peek(b, is_object and each or object, is_object and key or each, both)
+      return peek(b, is_object and each or object, is_object and key or each, both, is_tested)
     end)
   elseif IS_TABLE[object.kind] and key.kind == "nil" then
     return values.NIL
   elseif not IS_TABLE[object.kind] or key.kind ~= "string" and not values.is_number(key) then
     return nil
   end
-  local found, handler = own_field(b, object, key, when)
+  local found, handler = own_field(b, object, key, when, is_tested)
   local inherited = handler and tables.constant_key(key) and peek(b, handler, key, when)
   if not inherited then
     return not handler and found or nil
@@ -114,14 +122,24 @@ local function is_for_class(object, key)
   return values.is_complex(object) or lanes and not object.dtype.fields[key.value]
 end
 
-local function read(b, object, key)
+-- A list that was copied to the device has nil past its ends, as an array has not.
+local function element_or_nil(b, list, key)
+  local index = arithmetic.integer(b, key, "index {f1} of a table is not an integer")
+  local is_inside = b:op("within", "boolean", index, list.extents[1])
+  return dispatch.branch(b, dispatch.select(b, is_inside, index, values.NIL), function(each)
+    return { each.kind == "nil" and each or views.get(b, list, key) }
+  end)[1]
+end
+
+local function read(b, object, key, is_tested)
   local component = as_component(b, object, key)
   if component ~= key then
     return indexing.get(b, object, component)
   elseif is_for_class(object, key) then
     return metatables.call(b, metatables.event(b, object, "__index"), object, key)
   elseif object.kind == "view" then
-    return views.get(b, object, key)
+    local may_miss = is_tested and values.is_number(key) and (object.pointer.input or {}).upload
+    return (may_miss and element_or_nil or views.get)(b, object, key)
   elseif object.kind == "builtin" and object.get then
     return object.get(b, tables.constant_key(key))
   elseif object.kind == "string" then
@@ -129,18 +147,19 @@ local function read(b, object, key)
   elseif not IS_TABLE[object.kind] then
     values.cannot("index", object)
   end
-  local found, handler = own_field(b, object, key, values.TRUE)
+  local found, handler = own_field(b, object, key, values.TRUE, is_tested)
   return not handler and found
     or dispatch.branch(b, found, function(each)
       return each.kind == "nil" and follow_index(b, handler, object, key) or { each }
     end)[1]
 end
 
-function indexing.get(b, object, key)
+---@param is_tested boolean? an index past the end gives nil, and is no error
+function indexing.get(b, object, key, is_tested)
   object = choices.take(b, object, "index")
-  return peek(b, object, key, values.TRUE)
-    or dispatch.branch_both(b, object, key, function(...)
-      return { (read(b, ...)) }
+  return peek(b, object, key, values.TRUE, is_tested)
+    or dispatch.branch_both(b, object, key, function(each, each_key)
+      return { (read(b, each, each_key, is_tested)) }
     end)[1]
 end
 

@@ -43,7 +43,7 @@ Inputs.__index = Inputs
 
 local parameter = samples.parameter
 
-local MAX_INPUTS = 1000
+local MAX_INPUTS, MAX_UNROLLED = 1000, 256
 
 function Inputs.new(decisions)
   local inputs = { list = {}, decisions = decisions, known = {}, dtypes = {} }
@@ -93,6 +93,18 @@ function Inputs:register(input, sample)
   self.list[input.position] = input
 end
 
+---The keys of a table of the host's that are not from 1 to its length.
+function Inputs.stray_keys(sample)
+  local keys = {}
+  for key in next, sample do
+    local is_listed = math.type(key) == "integer" and key >= 1 and key <= rawlen(sample)
+    if not is_listed then
+      keys[#keys + 1] = key
+    end
+  end
+  return keys
+end
+
 -- Each gives an input's value. `origin` is the function or the table that it is read from, or else
 -- the value itself.
 -- stylua: ignore
@@ -102,6 +114,7 @@ local FETCHERS = {
   raw_field = function(input, origin) return rawget(origin, input.key) end,
   metatable = function(_, origin) return core.translated.metatable(origin) end,
   identity = function(_, origin) return core.translated.identity(origin) end,
+  strays = function(_, origin) return #Inputs.stray_keys(origin) end,
   sameness = function(input, origin) return rawequal(origin, input.other) end,
 }
 
@@ -145,6 +158,7 @@ function Inputs:read(b, input, origin)
     end
     self:register(input, origin)
     input.pinned = input.source == "length"
+      or input.source == "strays"
       or input.source == "sameness"
       or self:decided(input, "pinned")
     input.inspection = self:inspection(input)
@@ -214,7 +228,26 @@ function Inputs:field(b, host, key)
 end
 
 function Inputs:raw_field(b, host, key)
-  return self:read_from(b, host.input, "." .. key, { source = "raw_field", key = key, name = key })
+  local input = { source = "raw_field", key = key, name = tostring(key) }
+  return self:read_from(b, host.input, (".%q"):format(key), input)
+end
+
+---Its stray keys, or nil if one is neither a string nor an integer. Every call checks that the
+---table has as many, and has each of them.
+---@return (string|integer)[]?
+function Inputs:strays(b, host)
+  local keys = Inputs.stray_keys(host.input.sample)
+  for _, key in ipairs(keys) do
+    if type(key) ~= "string" and math.type(key) ~= "integer" then
+      return nil
+    end
+  end
+  self:read_from(b, host.input, ":strays", { source = "strays" })
+  table.sort(keys, values.is_before)
+  for _, key in ipairs(keys) do
+    self:raw_field(b, host, key)
+  end
+  return keys
 end
 
 function Inputs:length(b, host)
@@ -312,18 +345,32 @@ end
 
 ---If the value comes from numbers outside the kernel alone, makes them constants and gives true.
 ---The kernel is then compiled for each value that they take.
-function Inputs:fix(value)
+---@param loop string? the path of the loop that is unrolled for this
+function Inputs:fix(value, loop)
   local sources = {}
   if not self:pin(value, sources) then
     return false
   end
+  for _, input in ipairs(loop and sources or {}) do
+    if input.records and rawlen(input.records.host.input.sample) > MAX_UNROLLED then
+      return false
+    end
+  end
   for _, input in ipairs(sources) do
     self:decide(
       input.records and input.records.host.input or input,
-      input.records and "unpacked" or "pinned"
+      input.records and "unpacked" or "pinned",
+      input.records and loop
     )
   end
   return true
+end
+
+---Makes arrays again of the lists of records that were unpacked only for this loop.
+function Inputs:repack(loop)
+  for _, decisions in pairs(self.decisions) do
+    decisions.unpacked = decisions.unpacked ~= loop and decisions.unpacked or nil
+  end
 end
 
 ---The Lua value of something that must be known when the kernel is compiled.

@@ -96,12 +96,12 @@ local function freeze_sharers(m, a, b, contents)
   m.first_of_a[a], m.first_of_b[b] = m.first_of_a[a] or contents, m.first_of_b[b] or contents
 end
 
-local function all_keys(m, ours, theirs, is_same_table)
+local function all_keys(m, ours, theirs, same_table)
   local keys = ours.keys
   for _, key in ipairs(theirs.keys ~= keys and theirs.keys or {}) do
     if not ours.fields[key] then
       keys = table.move(keys, 1, #keys, 1, { [#keys + 1] = key })
-      m.grew = m.grew or is_same_table and type(key) == "number"
+      m.grew = m.grew or type(key) == "number" and same_table
     end
   end
   return keys
@@ -118,7 +118,7 @@ local function merge_tables(m, a, b)
   local keeps = not m.heap[a] and (is_same or is_own(m, a))
   local merged = keeps and a or { kind = "table", site = m.site, block = m.block }
   local contents = { fields = fields, length = ours.length, frozen = ours.frozen }
-  contents.keys = all_keys(m, ours, theirs, a == b)
+  contents.keys = all_keys(m, ours, theirs, a == b and a)
   m.partners[a][b], m.heap[merged], m.changed = merged, contents, m.changed or not keeps
   m.tables = m.tables + 1
   freeze_sharers(m, a, b, contents)
@@ -207,7 +207,7 @@ end
 ---@field block cudalua.translate.Block
 ---@field state table?
 ---@field entered boolean?
----@field grew boolean? a table has more elements on an edge that came after it was entered
+---@field grew table? a table that has more elements on an edge that came after it was entered
 ---@field turn integer? see unrolling.lua
 local Join = {}
 Join.__index = Join
@@ -244,7 +244,7 @@ function Join:absorb(b, state, is_hint)
   if m.has_new_case and self.entered then
     b.diverges = widens_without_end(self.site, m.tables) or b.diverges
   end
-  self.state, self.grew = { slots = slots, heap = m.heap }, m.grew and self.entered
+  self.state, self.grew = { slots = slots, heap = m.heap }, self.entered and m.grew
   return m.changed
 end
 

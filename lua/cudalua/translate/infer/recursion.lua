@@ -67,7 +67,7 @@ local function jump_to_start(b, frame, fn, arguments, way_back)
   frame:bind(fn, arguments, way_back)
   frame.start:arrive(b)
   if frame.start.grew then
-    values.refuse("%s", tables.GROWING)
+    tables.make_room(b, frame.start.grew)
   end
 end
 

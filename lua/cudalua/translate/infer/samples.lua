@@ -16,9 +16,9 @@ end
 
 samples.parameter = parameter
 
-local function view_of(inputs, input, class)
+local function view_of(input, class, dtype)
   local view = { kind = "view", name = input.name, extents = {}, strides = {} }
-  view.dtype, view.wide, view.in_bytes = inputs:dtype(class.dtype), class.wide, class.in_bytes
+  view.dtype, view.wide, view.in_bytes = dtype, class.wide, class.in_bytes
   view.pointer, view.offset = parameter(input, "memory", "pointer", input.name), values.ZERO
   view.pointer.pointee = class.in_bytes and dtypes.BYTE or view.dtype
   local longest = class.wide and math.maxinteger or values.SMALL
@@ -85,17 +85,20 @@ function samples.value(inputs, input)
   if kind == "integer" or kind == "float" or kind == "boolean" then
     return scalar(input, class)
   elseif kind == "array" then
-    return view_of(inputs, input, class)
+    return view_of(input, class, inputs:dtype(class.dtype))
   elseif kind == "list" then
     local widens = class.dtype.name == "int64" and inputs:decided(input, "holds_floats")
     if widens and class.wide then
-      local message = "'%s' is given a float, which would round its large integers; keep them in a "
-        .. "list of their own"
+      local message = "'%s' is given a float, which leaves no room for its large integers; keep "
+        .. "them in a list of their own"
       values.refuse(message, input.name)
     end
     input.upload, class.wide = widens and "float64" or class.dtype.name, false
-    class.dtype = core.translated.layout(input.upload)
-    return view_of(inputs, input, class)
+    if input.upload == "float64" and not inputs:decided(dtypes.BOXED, "has_atomics") then
+      input.upload = "uint64"
+      return view_of(input, class, dtypes.BOXED)
+    end
+    return view_of(input, class, dtypes.SCALARS[input.upload])
   elseif kind == "table" then
     return { kind = "host", input = input, name = input.name }
   elseif kind == "complex" then

@@ -6,6 +6,7 @@ local dispatch = require "cudalua.translate.infer.dispatch"
 local indexing = require "cudalua.translate.infer.indexing"
 local loops = require "cudalua.translate.infer.loops"
 local operators = require "cudalua.translate.infer.operators"
+local tables = require "cudalua.translate.infer.tables"
 local unrolling = require "cudalua.translate.infer.unrolling"
 local values = require "cudalua.translate.infer.values"
 
@@ -24,8 +25,18 @@ function STEPS.set_upvalue(_, frame, instruction, operands)
   frame:set_upvalue(instruction.position, operands[1])
 end
 
-function STEPS.get(b, frame, instruction, operands)
-  frame:set(instruction.target, indexing.get(b, operands[1], operands[2]))
+-- True for `t[k] or 0`, `if t[k]` and `t[k] == nil`, where a missing element is no mistake.
+local function is_tested(register, following)
+  local other = following[2]
+  local is_nil = following.name == "eq" and type(other) == "table" and other.constant == nil
+  return following.op == "branch"
+    and following[1] == register
+    and (following.name == "truth" or is_nil)
+end
+
+function STEPS.get(b, frame, instruction, operands, pc)
+  local may_miss = is_tested(instruction.target, frame.proto.code[pc + 1])
+  frame:set(instruction.target, indexing.get(b, operands[1], operands[2], may_miss))
 end
 
 function STEPS.set(b, _, _, operands)
@@ -37,7 +48,7 @@ function STEPS.method(b, frame, instruction, operands)
 end
 
 function STEPS.table(b, frame, instruction)
-  frame:set(instruction.target, b:new_table {})
+  frame:set(instruction.target, tables.new(b))
 end
 
 function STEPS.set_list(b, _, instruction, operands)
@@ -175,8 +186,10 @@ function STEPS.branch(b, frame, instruction, operands)
 end
 
 -- If the condition holds, calls `enter` and goes to the loop's body. Otherwise leaves the loop.
-local function loop_branch(b, frame, instruction, condition, enter)
-  unrolling.fix_test(frame, condition)
+local function loop_branch(b, frame, instruction, condition, enter, is_second_test)
+  if not is_second_test then
+    unrolling.fix_test(frame, condition)
+  end
   b:branch(condition, function()
     enter()
     frame:jump(instruction.to)
@@ -216,11 +229,12 @@ end
 -- Goes to the loop's body with these values for its variables, unless the one at `tested` is nil.
 local function iterate_unless_nil(b, frame, instruction, results, tested)
   local goes_on = choices.is_present(b, results[tested] or values.NIL)
-  loop_branch(b, frame, instruction, goes_on, function()
+  local function enter()
     results[tested] = choices.without_nil(results[tested])
     frame:set(instruction[3], results[1])
     frame:give(instruction, results)
-  end)
+  end
+  loop_branch(b, frame, instruction, goes_on, enter, tested == 2)
 end
 
 function STEPS.iterate(b, frame, instruction, operands)

@@ -8,6 +8,7 @@ local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
 local core = require "cudalua.core"
 local dispatch = require "cudalua.translate.infer.dispatch"
+local metatables = require "cudalua.translate.infer.metatables"
 local records = require "cudalua.translate.infer.records"
 local structure = require "cudalua.translate.infer.structure"
 local values = require "cudalua.translate.infer.values"
@@ -16,11 +17,33 @@ local constant, refuse = values.constant, values.refuse
 
 local MAX_CHOICES = 256
 local MAX_CAPTURED_CHOICES = 64
+local ROOM = 32
 
 local tables = {}
 
-tables.GROWING = "a table can grow only in a loop whose length, at most 256, is known before the "
-  .. "kernel runs; fill it first, as with `for i = 1, 32 do t[i] = 0 end`"
+tables.GROWING = "a table that grows needs its room known before the kernel runs; fill it first, "
+  .. "as with `for i = 1, 64 do t[i] = nil end`, or past 256 elements use cuda.local_array"
+
+---The table that a constructor makes.
+function tables.new(b)
+  local origin, fields = { path = ("table %d %d"):format(b.frame.proto.line, b.pc) }, {}
+  local has_room = b.inputs:decided(origin, "room")
+  for key = 1, has_room and ROOM or 0 do
+    fields[key] = values.NIL
+  end
+  local reference = b:new_table(fields)
+  reference.origin, reference.has_room = origin, has_room
+  return reference
+end
+
+---For a table that grows without a known bound: restarts the translation with room kept in it for
+---elements that are nil at first. It then grows no further, and an index past that is an error.
+function tables.make_room(b, reference)
+  if reference.origin and not reference.has_room then
+    b.inputs:decide(reference.origin, "room")
+  end
+  refuse("%s", tables.GROWING)
+end
 
 ---The Lua value of a key that is a string or a constant integer.
 function tables.constant_key(key)
@@ -62,10 +85,10 @@ local function integer_key(b, key)
 end
 
 -- A constant index past the list's present end is expected to give nil.
-local function element(b, list, key, when)
+local function element(b, list, key, when, may_miss)
   local index, length = integer_key(b, key), records.length(b, list)
   local is_inside, sample = within(b, index, 1, length), list.host.input.sample
-  local may_miss = values.is_constant(index) and rawget(sample, index.value) == nil
+  may_miss = may_miss or values.is_constant(index) and rawget(sample, index.value) == nil
   if b.options.bounds and not may_miss then
     local message = "index {1} is out of range for '%s', which has {2} elements"
     check_if(b, when, is_inside, message:format(list.host.name), index, length)
@@ -124,7 +147,17 @@ function tables.length(b, object)
   return length
 end
 
--- The least and the greatest key that a variable may choose.
+local function span(keys, low, high)
+  for _, key in ipairs(keys) do
+    if math.type(key) == "integer" then
+      low, high = math.min(low, key), math.max(high, key)
+    end
+  end
+  return low, high
+end
+
+-- The least and the greatest key that a variable may choose. Those of a table from outside include
+-- keys such as 0, unless they lie far from its list.
 ---@return integer, integer
 local function key_range(b, object)
   if object.kind == "record" then
@@ -132,15 +165,14 @@ local function key_range(b, object)
     return 1, longest <= MAX_CHOICES and longest or records.unpack(b, object.class.column.list)
   elseif object.kind == "host" then
     tables.upload(b, object, MAX_CAPTURED_CHOICES)
-    return 1, b.inputs:length(b, object).value
-  end
-  local low, high = 1, 0
-  for _, key in ipairs(b:contents(object).keys) do
-    if type(key) == "number" then
-      low, high = math.min(low, key), math.max(high, key)
+    local length = b.inputs:length(b, object).value
+    local low, high = span(b.inputs.stray_keys(object.input.sample), 1, length)
+    if high * 1.0 - low < MAX_CHOICES then
+      return low, high
     end
+    return 1, length
   end
-  return low, high
+  return span(b:contents(object).keys, 1, 0)
 end
 
 -- A case for each key from `low` to `high`, whose value is that key.
@@ -171,13 +203,26 @@ local function may_be_row(b, host, fixed)
   return not fixed or is_packed and type(fixed) == "number" and fixed > 0
 end
 
+---True if the kernel knows every integer key that gives a value, so that any other gives nil.
+function tables.has_known_keys(b, object)
+  if object.kind ~= "host" then
+    return object.kind == "table"
+  end
+  local keys = not metatables.event(b, object, "__index") and b.inputs:strays(b, object)
+  if not keys or type(keys[1]) ~= "number" then
+    return keys and true
+  end
+  local low, high = span(keys, 1, rawlen(object.input.sample))
+  return high * 1.0 - low < MAX_CHOICES and not list_of(b, object)
+end
+
 ---`rawget(object, key)`, where `when` holds. A variable index that is out of range is an error,
 ---unless `may_miss` is true.
 function tables.get(b, object, key, when, may_miss)
   local fixed = tables.constant_key(key)
   local list = object.kind == "host" and may_be_row(b, object, fixed) and list_of(b, object)
   if list then
-    return element(b, list, key, when)
+    return element(b, list, key, when, may_miss)
   elseif fixed then
     return field(b, object, fixed)
   end
@@ -223,10 +268,12 @@ local function set_one_of(b, object, cases, value)
   if not holds_table(b, value) then
     for _, case in ipairs(cases) do
       local old = field(b, object, case.value)
+      b.moves = b.moves + math.max(1, #choices.cases(old) - 1) ^ 2
       b:write_field(object, case.value, dispatch.select(b, case.when, value, old))
     end
     return
   end
+  b.moves = b.moves + 16 * #cases
   value = dispatch.branch(b, value, function(each)
     return { each }
   end)[1]
@@ -264,9 +311,9 @@ function tables.set(b, object, key, value)
     return b:write_field(object, tables.constant_key(key), value)
   end
   local index, low, high = integer_key(b, key), key_range(b, object)
-  high = greatest(index) == high + 1 and high + 1 or high
+  high = not object.has_room and greatest(index) == high + 1 and high + 1 or high
   if high < low then
-    refuse("%s", tables.GROWING)
+    tables.make_room(b, object)
   end
   index.reaches = math.min(high, index.reaches or high)
   check_index(b, values.TRUE, index, low, high, "; " .. tables.GROWING)

@@ -186,6 +186,11 @@ function values.operands_key(node)
   return table.concat(keys, ",")
 end
 
+---The order of a table's keys: integers, then strings.
+function values.is_before(a, b)
+  return type(a) == type(b) and a < b or type(a) == "number" and type(b) == "string"
+end
+
 ---For messages: "1 value", "2 values".
 function values.counted(count, noun)
   return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
@@ -244,6 +249,7 @@ local WAYS_OUT = {
   string = "; in a kernel a string can only be compared, used as a key, or printed",
   text = "; in a kernel a string that holds a number can only go to print, error or assert",
   view = "; a kernel works on elements, so index it down to a number",
+  table = "; use its fields",
   scalar = "",
 }
 

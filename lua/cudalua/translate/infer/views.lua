@@ -3,9 +3,12 @@
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
 local dispatch = require "cudalua.translate.infer.dispatch"
+local dtypes = require "cudalua.translate.infer.dtypes"
 local values = require "cudalua.translate.infer.values"
 
 local constant, refuse = values.constant, values.refuse
+
+local MOST_BOXED = (1 << 51) - 2
 
 local views = {}
 
@@ -121,12 +124,19 @@ function views.typed(node, dtype)
   return node
 end
 
+local function unbox(b, word)
+  local number, integer = b:op("unbox", "float64", word), b:op("unbox_integer", "integer", word)
+  number.whole = { when = b:op("boxes_integer", "boolean", word), value = integer }
+  return number
+end
+
 ---The number that a view stands for, or else the view.
 function views.load(b, view)
   if not views.is_scalar(view) then
     return view
   end
   local loaded = views.typed(b:add { op = "load", views.address(b, view) }, view.dtype)
+  loaded = view.dtype == dtypes.BOXED and unbox(b, loaded) or loaded
   return dispatch.map(b, view.kept or values.NIL, function(kept)
     return kept.kind == "nil" and loaded or kept
   end)
@@ -251,10 +261,10 @@ function views.to_half(b, number, dtype)
   return views.typed(b:op("round_to", nil, number), dtype)
 end
 
--- An uploaded table of integers that is given a float becomes a table of floats, and that must not
--- round an integer.
+-- An uploaded table of integers that is given a float becomes one that holds both, in which an
+-- integer has fewer bits.
 local function fit_list(b, view, number)
-  local whole, rounds = values.whole(number), false
+  local whole, rounds = values.whole(number), view.dtype == dtypes.BOXED
   views.each_origin(view.pointer, function(origin)
     if origin.input.upload == "int64" and number.type ~= "integer" then
       b.inputs:decide(origin.input, "holds_floats")
@@ -262,9 +272,11 @@ local function fit_list(b, view, number)
     rounds = rounds or origin.input.upload == "float64"
   end)
   if rounds and whole and not values.is_short(whole.value) then
-    local float = arithmetic.convert(b, whole.value, "float64")
-    local is_exact = b:op("eq", "boolean", whole.value, float)
-    local message = "'%s' holds floats, and would round {1}; keep integers in a list of their own"
+    local above = arithmetic.compare(b, "le", constant(-MOST_BOXED), whole.value)
+    local below = arithmetic.compare(b, "le", whole.value, constant(MOST_BOXED))
+    local is_exact = arithmetic.both(b, above, below)
+    local message =
+      "'%s' holds floats, and has no room for the integer {1}; keep integers in a list of their own"
     b:check(
       arithmetic.select(b, whole.when, is_exact, values.TRUE),
       message:format(view.name),
@@ -284,7 +296,14 @@ function views.fit_element(b, view, value)
   if choices.may(value, values.is_number) then
     fit_list(b, view, choices.narrow(value, values.is_number))
   end
-  return views.fit(b, value, view.dtype, ("'%s'"):format(view.name))
+  local target = ("'%s'"):format(view.name)
+  if view.dtype ~= dtypes.BOXED then
+    return views.fit(b, value, view.dtype, target)
+  end
+  local float = views.fit(b, value, dtypes.SCALARS.float64, target)
+  local whole = values.whole(choices.narrow(value, values.is_number))
+    or { when = values.FALSE, value = values.ZERO }
+  return b:op("box", "integer", float, whole.when, whole.value)
 end
 
 function views.store(b, view, value)

@@ -1,5 +1,6 @@
 -- Stage 3, types: cuda.atomic.*(array, index..., value), which gives the element's old value.
 
+local dtypes = require "cudalua.translate.infer.dtypes"
 local indexing = require "cudalua.translate.infer.indexing"
 local operations = require "cudalua.translate.operations"
 local values = require "cudalua.translate.infer.values"
@@ -19,6 +20,9 @@ local function find_element(b, name, arguments, operands)
       name,
       values.describe(element)
     )
+  end
+  if element.dtype == dtypes.BOXED then
+    b.inputs:decide(dtypes.BOXED, "has_atomics")
   end
   for i = 2, #arguments - operands do
     element = views.part(b, element, arguments[i])

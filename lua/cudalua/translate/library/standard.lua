@@ -147,15 +147,25 @@ function standard.base.ipairs(_, arguments)
   return IPAIRS, arguments[1] or values.NIL, values.ZERO
 end
 
-function standard.base.select(b, arguments)
+local BAD_SELECT = "bad argument #1 to 'select' (index out of range)"
+
+function standard.base.select(b, arguments, site)
   local which = arguments[1] or values.NIL
   if which.kind == "string" and which.value == "#" then
     return constant(#arguments - 1)
   end
   local integer = standard.integers(b, arguments, "select", 1)[1]
+  if site.wanted == 1 and not values.is_constant(integer) then
+    local count, rest = #arguments - 1, b:new_table { table.unpack(arguments, 2) }
+    local from_end = arithmetic.binary(b, "add", integer, constant(count + 1))
+    local index =
+      arithmetic.select(b, arithmetic.compare(b, "lt", integer, values.ZERO), from_end, integer)
+    b:check(arithmetic.compare(b, "lt", values.ZERO, index), BAD_SELECT)
+    return tables.get(b, rest, index, values.TRUE, true)
+  end
   local position = b.inputs:known_value(integer, "the first argument of select")
   if position == 0 or position < 1 - #arguments then
-    refuse "bad argument #1 to 'select' (index out of range)"
+    refuse(BAD_SELECT)
   end
   return select(position, table.unpack(arguments, 2))
 end
@@ -197,8 +207,8 @@ function standard.table.remove(b, arguments)
   end)[1]
 end
 
-standard.base.pairs =
-  values.refusing "pairs cannot run on a GPU; use ipairs, over a list of the keys if need be"
-standard.base.next = standard.base.pairs
+standard.base.pairs = require "cudalua.translate.library.pairs"
+standard.base.next =
+  values.refusing "next cannot run on a GPU; use pairs, or ipairs over a list of the keys"
 
 return standard
