@@ -54,6 +54,22 @@ local function line_with(report, text)
 end
 
 describe("k:analyze", function()
+  it("counts a warp once where its lanes have met again after a branch", function()
+    local kernel = cuda.kernel [=[
+    __global__ void rejoin(float *out, const float *in) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      float x = 0;
+      for (int turn = 0; turn < 5; turn++) {
+        if (i % 3 == turn) x += in[i * 8 + turn];
+        out[turn * 4096 + i] = x;
+      }
+    }]=]
+    local launch = kernel:with { grid = 16, block = 256 }
+    local totals = launch:analyze(cuda.zeros(5 * 4096), cuda.ones(8 * 4096)).totals
+    assert.same({ requests = 5 * 128, sectors = 5 * 512, ideal = 5 * 512 }, totals.global_store)
+    assert.same({ 3 * 128, 4096 }, { totals.global_load.requests, totals.global_load.sectors })
+  end)
+
   it("counts each line, as a calculation gives it", function()
     local report = scale:analyze(cuda.ones(1000), cuda.ones(1), 1000)
     local work, guard = line_with(report, "x[i] ="), line_with(report, "if (i < n)")

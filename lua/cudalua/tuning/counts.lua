@@ -14,7 +14,7 @@
 ---@field memory integer the array that it accesses, in the trial's list; or 0
 ---@field variable string? or the variable
 ---@field worst integer? the excess of that request
----@field sample table<integer, integer>? the address of each lane, in its worst request
+---@field sample table<integer, integer>? the low bits of each lane's address, in its worst request
 
 local counts = {}
 

@@ -136,12 +136,16 @@ static int access_of_word(const Launch *launch, int32_t word) {
 }
 
 static void set_sample(lua_State *L, const Sample *sample) {
-  if (!sample->lanes) return;
-  set_integer(L, "worst", sample->excess);
+  if (!sample->excess) return;
+  uint64_t worst = 0;
+  for (int lane = 0; lane < PTX_WARP; lane++)
+    if (sample->words[lane] > worst) worst = sample->words[lane];
+  worst = worst >> SAMPLE_ADDRESS_BITS << SAMPLE_ADDRESS_BITS;
+  set_integer(L, "worst", (lua_Integer)sample->excess);
   lua_createtable(L, PTX_WARP, 0);
   for (int lane = 0; lane < PTX_WARP; lane++) {
-    if (!(sample->lanes >> lane & 1)) continue;
-    lua_pushinteger(L, (lua_Integer)sample->addresses[lane]);
+    if (sample->words[lane] < worst) continue;
+    lua_pushinteger(L, (lua_Integer)(sample->words[lane] - worst));
     lua_rawseti(L, -2, lane + 1);
   }
   lua_setfield(L, -2, "sample");

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "ptx/rewrite/accessed.h"
 
-/* The variable that holds the address of a zeroed CountTable. */
+/* The variable that holds the address of a zeroed table; see count_table_size. */
 #define COUNT_TABLE "__cudalua_counts"
 
 /* clang-format off */
@@ -36,21 +36,14 @@ typedef struct Tally {
   uint64_t requests, idle_lanes, ideal, excess;
 } Tally;
 
-/* A request that had more excess than any before it in its tally. */
+/* The request with the most excess in a tally. Each lane's word is the greatest that was offered
+   for it: from the top, the excess, a name for the warp and the address's low bits. So the lanes of
+   the worst request are those with the greatest bits above the address. */
 typedef struct Sample {
-  uint32_t tally, excess, lanes, unused;
-  uint64_t addresses[PTX_WARP];
+  uint64_t excess, words[PTX_WARP];
 } Sample;
 
-enum { MOST_SAMPLES = 4096 };
-
-/* Multiprocessors add to different copies of the tallies, or they would wait for each other. Before
-   the copies, one more has the `excess` of each tally's latest sample. */
-typedef struct CountTable {
-  Sample samples[MOST_SAMPLES];
-  uint32_t sample_count, unused[7];
-  Tally tallies[];
-} CountTable;
+enum { SAMPLE_ADDRESS_BITS = 40, SAMPLE_WARP_BITS = 18 };
 
 /* It points into the PtxModule. */
 typedef struct Counted {
@@ -60,8 +53,10 @@ typedef struct Counted {
   uint32_t tally_count, copies;
 } Counted;
 
+/* The table has the copies of the tallies, and then a Sample for each tally. Multiprocessors add to
+   different copies, or they would wait for each other. */
 static inline size_t count_table_size(const Counted *counted) {
-  return sizeof(CountTable) + (size_t)(counted->copies + 1) * counted->tally_count * sizeof(Tally);
+  return counted->tally_count * (counted->copies * sizeof(Tally) + sizeof(Sample));
 }
 
 /* `registers` is how many the kernel uses, and `least` is as for rewrite_registers. Call

@@ -83,23 +83,26 @@ static const char add_to_tally[] =
   "@p red.global.add.u64 [at], wide;\n"
   "add.u32 key, key, size; setp.lt.u32 p, key, 4; @p bra ADD;\n";
 
-/* The plain load may be stale, which costs only an atomic that changes nothing. */
+/* The plain load may be stale, which costs only some atomics. None of them may give a value: the
+   assembler takes a function with such an atomic for part of a lock, and makes it yield, after which
+   the lanes of a branch no longer wait for each other, and one request would count as two. */
 static const char keep_sample[] =
   "setp.eq.u32 p, excess, 0; @p ret;\n"
   "ld.global.nc.u64 table, [" COUNT_TABLE "]; sub.u64 at, tally, table; cvt.u32.u64 key, at;\n"
-  "sub.u32 key, key, %zu; rem.u32 key, key, %zu; cvt.u64.u32 at, key; add.u64 at, at, table;\n"
-  "ld.global.u32 n, [at+%zu]; setp.gt.u32 p, excess, n; vote.sync.any.pred p, p, warp; @!p ret;\n"
-  "setp.eq.u32 first, rank, 0; @first atom.global.max.u32 n, [at+%zu], excess;\n"
-  "setp.gt.and.u32 p, excess, n, first; mov.u32 n, -1; @p atom.global.add.u32 n, [table+%zu], 1;\n"
-  "brev.b32 other, warp; clz.b32 other, other; shfl.sync.idx.b32 n, n, other, 31, warp;\n"
-  "setp.ge.u32 p, n, %d; @p ret;\n"
-  "mad.wide.u32 at, n, %zu, table; shr.u32 key, key, 5;\n"
-  "@first st.global.v4.u32 [at], {key, excess, lanes, lanes};\n"
-  "popc.b32 n, lower; mad.wide.u32 at, n, 8, at; st.global.u64 [at+16], address;\n";
+  "rem.u32 key, key, %zu; shr.u32 key, key, 5; mad.wide.u32 at, key, %zu, table;\n"
+  "add.u64 at, at, %zu; ld.global.u64 table, [at]; cvt.u64.u32 wide, excess;\n"
+  "setp.gt.u64 p, wide, table; vote.sync.any.pred p, p, warp; @!p ret;\n"
+  "setp.eq.u32 first, rank, 0; @first red.global.max.u64 [at], wide;\n"
+  "mov.u32 key, %%ctaid.z; mov.u32 n, %%nctaid.y; mov.u32 other, %%ctaid.y;\n"
+  "mad.lo.u32 key, key, n, other; mov.u32 n, %%nctaid.x; mov.u32 other, %%ctaid.x;\n"
+  "mad.lo.u32 key, key, n, other; mov.u32 other, %%warpid; mad.lo.u32 key, key, 64, other;\n"
+  "not.b32 key, key; bfi.b32 key, excess, key, %d, 14; cvt.u64.u32 wide, key;\n"
+  "bfi.b64 wide, wide, address, %d, 24; popc.b32 n, lower; mad.wide.u32 at, n, 8, at;\n"
+  "@live red.global.max.u64 [at+8], wide;\n";
 
 /* clang-format on */
 
-_Static_assert(sizeof(Tally) == 32 && offsetof(Sample, addresses) == 16, "the PTX assumes so");
+_Static_assert(sizeof(Tally) == 32 && offsetof(Sample, words) == 8, "the PTX assumes so");
 
 void add_tally_base(Text *ptx) {
   text_add(ptx, "{ .param .b64 __count_copy; call (__count_copy), __count_base, ();\n"
@@ -115,20 +118,19 @@ void add_tally_routines(const Counted *counted, Text *ptx) {
                   {"atomic", atomic, false},
                   {"branch", branch, false},
                   {"run", "", false}};
-  size_t first = offsetof(CountTable, tallies), worst = first + offsetof(Tally, excess);
   size_t copy = counted->tally_count * sizeof(Tally);
   text_format(ptx,
               "\n.global .align 8 .u64 " COUNT_TABLE ";\n"
               ".func (.param .b64 out) __count_base() {\n.reg .b32 n; .reg .b64 at;\n"
               "ld.global.nc.u64 at, [" COUNT_TABLE "]; mov.u32 n, %%smid; and.b32 n, n, %u;\n"
-              "mad.wide.u32 at, n, %zu, at; add.u64 at, at, %zu; st.param.b64 [out], at; ret;\n}\n",
-              counted->copies - 1, copy, first + copy);
+              "mad.wide.u32 at, n, %zu, at; st.param.b64 [out], at; ret;\n}\n",
+              counted->copies - 1, copy);
   for (size_t i = 0; i < COUNT_OF(routines); i++) {
     text_format(ptx, ".func __count_%s%s%s%s", routines[i].name, start, routines[i].rule,
                 add_to_tally);
     if (routines[i].samples)
-      text_format(ptx, keep_sample, first, copy, worst, worst, offsetof(CountTable, sample_count),
-                  MOST_SAMPLES, sizeof(Sample));
+      text_format(ptx, keep_sample, copy, sizeof(Sample), counted->copies * copy, SAMPLE_WARP_BITS,
+                  SAMPLE_ADDRESS_BITS);
     text_add(ptx, "ret;\n}\n");
   }
 }

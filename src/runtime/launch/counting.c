@@ -20,8 +20,10 @@ static Status build(Counting *self, const Launch *launch) {
   if (!info->has_ptx) return fail(ERR_USAGE, "it has no PTX; load its source or its PTX");
   TRY(ptx_parse(ptx, strlen(ptx), &self->module));
   if (self->module->target < LEAST_TARGET)
-    return fail(ERR_USAGE, "that needs code for sm_%d or later, got sm_%u; the emulator "
-                "(CUDALUA_BACKEND=emulator) gives the same counts", LEAST_TARGET, self->module->target);
+    return fail(ERR_USAGE,
+                "that needs code for sm_%d or later, got sm_%u; the emulator "
+                "(CUDALUA_BACKEND=emulator) gives the same counts",
+                LEAST_TARGET, self->module->target);
   TRY(count_kernel(self->module, ptx_function(self->module, info->entry),
                    (uint32_t)launch->function->registers,
                    info->traits.grid_sync ? FEW_REGISTERS : BLOCK_REGISTERS, &self->counted));
@@ -33,25 +35,20 @@ static Status build(Counting *self, const Launch *launch) {
   return OK;
 }
 
-static void add_up(Counting *self, const CountTable *table) {
-  uint32_t count = self->counted.tally_count;
+static void add_up(Counting *self, const Tally *table) {
+  size_t count = self->counted.tally_count, all = self->counted.copies * count;
   memset(self->tallies, 0, count * sizeof(Tally));
-  memset(self->samples, 0, count * sizeof(Sample));
-  for (size_t i = count; i < (size_t)(self->counted.copies + 1) * count; i++) {
-    Tally *sum = &self->tallies[i % count], part = table->tallies[i];
+  memcpy(self->samples, table + all, count * sizeof(Sample));
+  for (size_t i = 0; i < all; i++) {
+    Tally *sum = &self->tallies[i % count], part = table[i];
     *sum = (Tally){sum->requests + part.requests, sum->idle_lanes + part.idle_lanes,
                    sum->ideal + part.ideal, sum->excess + part.excess};
-  }
-  for (uint32_t i = 0; i < table->sample_count && i < MOST_SAMPLES; i++) {
-    const Sample *sample = &table->samples[i];
-    if (sample->tally < count && sample->excess > self->samples[sample->tally].excess)
-      self->samples[sample->tally] = *sample;
   }
 }
 
 /* `accesses` has room for one more than the launch's. */
 static Status run(Counting *self, const Launch *launch, Buffer *table, Access *accesses,
-                  CountTable *copy) {
+                  Tally *copy) {
   if (!accesses || !copy) return ERR_HOST_MEMORY;
   Stream *stream = launch->stream;
   Context *context = stream->context;
@@ -60,17 +57,20 @@ static Status run(Counting *self, const Launch *launch, Buffer *table, Access *a
   counted.function = self->kernel->functions;
   counted.checked = false;
   counted.timeout = 0;
-  counted.accesses = memcpy(accesses, launch->accesses, (size_t)launch->access_count * sizeof(Access));
+  counted.accesses =
+      memcpy(accesses, launch->accesses, (size_t)launch->access_count * sizeof(Access));
   Access *all = &accesses[counted.access_count++];
   *all = buffer_access(table, true);
   CUdeviceptr variable = 0;
-  TRY(DRIVER_CALL(context, cuModuleGetGlobal, &variable, NULL, counted.function->code, COUNT_TABLE));
+  TRY(DRIVER_CALL(context, cuModuleGetGlobal, &variable, NULL, counted.function->code,
+                  COUNT_TABLE));
   TRY(upload_bytes(stream, variable, &table->address, sizeof table->address));
   TRY(buffer_order(all, stream));
   TRY(DRIVER_CALL(context, cuMemsetD8Async, table->address, 0, table->size, stream->handle));
   TRY(launch_run(&counted));
   TRY(buffer_order(all, stream));
-  Status copied = DRIVER_CALL(context, cuMemcpyDtoHAsync, copy, table->address, table->size, stream->handle);
+  Status copied =
+      DRIVER_CALL(context, cuMemcpyDtoHAsync, copy, table->address, table->size, stream->handle);
   TRY(stream_synchronize(stream));
   if (copied == OK) add_up(self, copy);
   return copied;
@@ -88,7 +88,7 @@ Status launch_counted(const Launch *launch, const Counting **out) {
   size_t size = count_table_size(&self->counted);
   TRY(buffer_create(launch->stream->context, MEMORY_DEVICE, size, launch->stream, &table));
   Access *accesses = mem_alloc(((size_t)launch->access_count + 1) * sizeof *accesses);
-  CountTable *copy = mem_alloc(size);
+  Tally *copy = mem_alloc(size);
   status = run(self, launch, table, accesses, copy);
   mem_free(copy);
   mem_free(accesses);

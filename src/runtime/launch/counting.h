@@ -12,7 +12,7 @@ typedef struct Counting {
   Counted counted;
   Kernel *kernel;
   Tally *tallies;  /* of the last run */
-  Sample *samples; /* by tally: its worst request; `lanes` is 0 where there is none */
+  Sample *samples; /* by tally: its worst request; `excess` is 0 where there is none */
 } Counting;
 
 /* Runs the launch unchecked, and waits for it. */
