@@ -14,7 +14,7 @@
 static const size_t least_garbage_in_scope = (size_t)1 << 30;
 static const size_t many_objects = LEAST_GARBAGE / POOL_UNIT;
 
-static const double work_per_collection = 40;      /* so collecting takes 2.5% of the time */
+static const double work_per_collection = 32;      /* so collecting takes 3% of the time */
 static const double seconds_per_heap_kib = 0.5e-6; /* for a full collection */
 static const double seconds_per_new_byte = 1e-12;  /* what even the fastest GPU takes to use it */
 
