@@ -49,7 +49,7 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
   end)
 
   it("bincount shares many bins among its blocks", function()
-    for _, bins in ipairs { 6144, 6145, 15000, 50000 } do
+    for _, bins in ipairs { 12288, 12289, 30000, 60000 } do
       local a =
         oracle.eval("np.random.default_rng(1).integers(n, size=28001, dtype='i4')", { n = bins })
       oracle.check(

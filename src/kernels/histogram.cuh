@@ -91,7 +91,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
   auto weight_at = [&](i64 place) { return (double)widen(((const WEIGHT *)weights)[place]); };
   tally<1>((double *)totals, in, count, bins, bin_of, weight_at);
 #else
-  tally<12>(totals, in, count, bins, bin_of, [](i64) { return 1u; });
+  tally<8>(totals, in, count, bins, bin_of, [](i64) { return 1u; });
 #endif
 }
 

@@ -7,7 +7,7 @@ local templates = require "cudalua.ops.templates"
 
 local ops = core.ops
 
-local THREADS, BLOCKS, SHARED_BYTES = 256, 1024, 24 << 10
+local THREADS, BLOCKS, SHARED_BYTES = 512, 512, 48 << 10
 
 local kernels_for = templates.kernels("histogram", function(name, dtype, weight)
   local type = dtypes[dtype]
