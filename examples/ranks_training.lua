@@ -25,7 +25,7 @@ for _ = 1, 400 do
   cuda.scope(step)
 end
 
-local loss = w:allreduce(((x:matmul(weights):tanh() - y) ^ 2):sum()) / samples
+local loss = w:allreduce(((x:matmul(weights):tanh() - y) ^ 2):sum(1))[1] / samples
 assert(loss < 1e-4, "the loss is still " .. loss)
 assert(
   w:allreduce(weights, "max"):eq(w:allreduce(weights, "min")):all(),

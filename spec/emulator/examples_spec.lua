@@ -1,12 +1,16 @@
 -- The emulator beside a GPU, over all that each example reads back.
 local support = require "spec.support"
 
--- The examples that use approximate instructions or cuBLAS, with the error that is allowed. There,
--- a whole number may have been rounded the other way. All the others must agree bit for bit.
+-- The examples that use approximate instructions or NVIDIA's libraries, with the error that is
+-- allowed. There, a whole number may have been rounded the other way. All the others must agree bit
+-- for bit.
 local tolerances = {
   demo = 1e-5,
   finite_difference = 1e-4,
+  least_squares = 1e-4,
   nbody = 1e-6,
+  poisson = 1e-12,
+  ranks_training = 1e-6,
   rotate_image = 2e-3,
   train_network = 1e-5,
 }
