@@ -22,7 +22,7 @@ describe("a local table that grows in a loop of unknown length", function()
           table.insert(stack, node.left)
           stack[#stack + 1] = node.left + 1
         end
-        sum, seen[node.least + 1] = sum + (seen[node.least + 1] and 1 or 100), true
+        sum, seen[node.least] = sum + (seen[node.least] and 1 or 100), true
       end
       return sum
     end)
@@ -59,6 +59,14 @@ describe("an element that is tested", function()
       end
       return sum + (({ 5, 6 })[x] or 7) + from_zero[x % 2] + (select(x, 10, 20) or 30)
     end)
+  end)
+
+  it("is not taken for nil where __index would give it", function()
+    local kernel, out = kernels.of("out, list, k", "out[1] = list[k] or 5"), cuda.zeros(1)
+    kernel(out, { 1, 2 }, 3)
+    assert.equal(5, out[1])
+    local list = setmetatable({ 1, 2 }, { __index = { 0, 0, 7 } })
+    kernels.fails(kernel, { out, list, 3 }, "index 3 is out of range")
   end)
 
   it("is found when a captured table gains a key", function()

@@ -1,5 +1,6 @@
 -- Runs a kernel and undoes what it wrote. See src/bindings/kernel/trial.h.
 local core = require "cudalua.core"
+local cuda = require "cudalua"
 
 ---Memory that a launch may touch.
 ---@class cudalua.tuning.Memory
@@ -7,6 +8,7 @@ local core = require "cudalua.core"
 ---@field array cudalua.Array? what the kernel gets: the same, or a temporary array
 ---@field name string?
 ---@field writes boolean
+---@field is_boxed boolean? the kernel gets words, and `array` is a copy with their numbers
 
 ---@class cudalua.tuning.Trial: cudalua.LaunchConfig
 ---@field has_grid boolean
@@ -18,12 +20,28 @@ local core = require "cudalua.core"
 
 local trial = {}
 
+-- See src/bindings/kernel/boxed_lists.h.
+local function unbox(word, float)
+  local magnitude = (word & math.maxinteger) - 0x7ff0000000000001
+  if magnitude < 0 or magnitude > (1 << 51) - 2 then
+    return float
+  end
+  return word < 0 and -magnitude or magnitude
+end
+
 ---@param kind "describe"|"assemble"|"run"|"count"
 ---@param kernel cudalua.Kernel
 ---@param arguments table from `table.pack`
 ---@return cudalua.tuning.Trial
 function trial.call(kind, kernel, arguments)
-  return core.trial.call(kind, kernel, table.unpack(arguments, 1, arguments.n))
+  local launch = core.trial.call(kind, kernel, table.unpack(arguments, 1, arguments.n))
+  for _, memory in ipairs(launch.memory) do
+    local words = memory.is_boxed and memory.array
+    if words then
+      memory.array = cuda.map(unbox, words:reinterpret "int64", words:reinterpret "float64")
+    end
+  end
+  return launch
 end
 
 ---The array that holds the memory between calls. A table has none.

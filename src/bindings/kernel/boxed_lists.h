@@ -5,12 +5,17 @@
 #define CUDALUA_BINDINGS_KERNEL_BOXED_LISTS_H
 
 #include "bindings/array/larray.h"
+#include "bindings/kernel/param_layout.h"
 
 #define BOXED_ZERO 0x7ff0000000000001
 #define MOST_BOXED ((1ll << 51) - 2)
 
 static inline bool can_box(lua_Integer integer) {
   return integer >= -MOST_BOXED && integer <= MOST_BOXED;
+}
+
+static inline bool is_boxed(const Binding *binding) {
+  return binding->kind == BIND_LIST && binding->element->kind == DTYPE_UINT64;
 }
 
 /* Pushes a copy of the nested list on top, with a word for each number. */

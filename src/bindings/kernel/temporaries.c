@@ -129,10 +129,6 @@ static void upload_string(lua_State *L, const Temporaries *temporaries, Binding 
   binding->counts = false;
 }
 
-static bool is_boxed(const Binding *binding) {
-  return binding->kind == BIND_LIST && binding->element->kind == DTYPE_UINT64;
-}
-
 static void upload_table(lua_State *L, const Temporaries *temporaries, const Binding *binding) {
   const Arguments *arguments = temporaries->arguments;
   const ParamLayout *layout = arguments->layout;

@@ -2,6 +2,7 @@
 
 #include "bindings/core/current_stream.h"
 #include "bindings/core/table_tostring.h"
+#include "bindings/kernel/boxed_lists.h"
 #include "bindings/kernel/lkernel.h"
 #include "compiler/cache/cache.h"
 #include "runtime/checked/guarded_module.h"
@@ -37,12 +38,12 @@ static bool is_accessed(lua_State *L, int index, const Access *access) {
 }
 
 /* Pushes the value that was given for an access, and the array that the kernel gets for it. Both
-   are nil for a texture. */
-static void push_values(lua_State *L, const Temporaries *temporaries, const Access *access) {
+   are nil for a texture. True if the array holds a boxed list. */
+static bool push_values(lua_State *L, const Temporaries *temporaries, const Access *access) {
   for (int i = 0; i < temporaries->count; i++, lua_pop(L, 2)) {
     temporaries_push(L, temporaries, i);
     if (lua_isnil(L, -1)) lua_copy(L, -2, -1);
-    if (is_accessed(L, -1, access)) return;
+    if (is_accessed(L, -1, access)) return is_boxed(&temporaries->pointers[i]);
   }
   int index = FIRST_ARGUMENT;
   while (index < temporaries->values && !is_accessed(L, index, access)) index++;
@@ -51,16 +52,18 @@ static void push_values(lua_State *L, const Temporaries *temporaries, const Acce
   else
     lua_pushnil(L);
   lua_pushvalue(L, -1);
+  return false;
 }
 
 /* Makes an entry of the two values on top, and adds it to the list below them. */
-static void add_memory(lua_State *L, const char *name, bool writes) {
-  lua_createtable(L, 0, 4);
+static void add_memory(lua_State *L, const char *name, bool writes, bool boxed) {
+  lua_createtable(L, 0, 5);
   lua_insert(L, -3);
   lua_setfield(L, -3, "array");
   lua_setfield(L, -2, "given");
   set_string(L, "name", name);
   set_boolean(L, "writes", writes);
+  set_boolean(L, "is_boxed", boxed);
   append(L, lua_gettop(L) - 1);
 }
 
@@ -77,7 +80,7 @@ static void add_bytes(lua_State *L, Array *bytes, Buffer *buffer, const char *na
   array_share(bytes, &view);
   lua_pushinteger(L, (lua_Integer)buffer->address);
   lua_insert(L, -2);
-  add_memory(L, name, true);
+  add_memory(L, name, true, false);
 }
 
 /* A kernel can find only an address that has been given out. */
@@ -106,8 +109,8 @@ static void push_memory(lua_State *L, const BoundLaunch *bound, const Temporarie
   const Launch *launch = &bound->launch;
   lua_newtable(L);
   for (const Access *at = launch->accesses; at < launch->accesses + launch->access_count; at++) {
-    push_values(L, temporaries, at);
-    add_memory(L, at->name, at->writes);
+    bool boxed = push_values(L, temporaries, at);
+    add_memory(L, at->name, at->writes, boxed);
   }
   for (size_t i = 0; i < launch->function->binding_count; i++) {
     Buffer *variable = variable_written(launch->function, i);

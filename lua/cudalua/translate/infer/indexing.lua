@@ -123,6 +123,14 @@ local function is_for_class(object, key)
 end
 
 -- A list that was copied to the device has nil past its ends, as an array has not.
+local function is_plain_list(b, view)
+  local input = view.pointer.input
+  return input
+    and input.upload
+    and b.inputs:metatable(b, view.pointer).kind == "nil"
+    and not event(b, view, "__index")
+end
+
 local function element_or_nil(b, list, key)
   local index = arithmetic.integer(b, key, "index {f1} of a table is not an integer")
   local is_inside = b:op("within", "boolean", index, list.extents[1])
@@ -138,7 +146,7 @@ local function read(b, object, key, is_tested)
   elseif is_for_class(object, key) then
     return metatables.call(b, metatables.event(b, object, "__index"), object, key)
   elseif object.kind == "view" then
-    local may_miss = is_tested and values.is_number(key) and (object.pointer.input or {}).upload
+    local may_miss = is_tested and values.is_number(key) and is_plain_list(b, object)
     return (may_miss and element_or_nil or views.get)(b, object, key)
   elseif object.kind == "builtin" and object.get then
     return object.get(b, tables.constant_key(key))

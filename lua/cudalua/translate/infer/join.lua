@@ -244,7 +244,7 @@ function Join:absorb(b, state, is_hint)
   if m.has_new_case and self.entered then
     b.diverges = widens_without_end(self.site, m.tables) or b.diverges
   end
-  self.state, self.grew = { slots = slots, heap = m.heap }, self.entered and m.grew
+  self.state, self.grew = { slots = slots, heap = m.heap }, self.entered and m.grew or nil
   return m.changed
 end
 

@@ -28,7 +28,7 @@ tables.GROWING = "a table that grows needs its room known before the kernel runs
 function tables.new(b)
   local origin, fields = { path = ("table %d %d"):format(b.frame.proto.line, b.pc) }, {}
   local has_room = b.inputs:decided(origin, "room")
-  for key = 1, has_room and ROOM or 0 do
+  for key = 0, has_room and ROOM or -1 do
     fields[key] = values.NIL
   end
   local reference = b:new_table(fields)
@@ -191,7 +191,8 @@ end
 
 local function check_index(b, when, index, low, high, note)
   local count = high - low + 1
-  local message = ("index {1} is out of range for a table of %d elements%s"):format(count, note)
+  local range = low == 1 and ("of %d elements"):format(count) or ("from %d to %d"):format(low, high)
+  local message = ("index {1} is out of range for a table %s%s"):format(range, note)
   if b.options.bounds or count == 0 then
     check_if(b, when, within(b, index, low, constant(count)), message, index)
   end
