@@ -105,10 +105,12 @@ with_ranks("in checked mode, ranks that disagree", function()
       print(pcall(w.broadcast, w, a, w.rank))
       print(pcall(first and w.send or w.receive, w, first and a or square, 1 - w.rank))
       print(pcall(w.send, w, a, 1 - w.rank))
+      print(pcall(first and w.receive or w.broadcast, w, a, 1))
       print(w:allreduce(a):sum())]]
     ))
     support.contains(
       outputs[1],
+      "rank 0 calls receive of float32 {4}, but rank 1 calls broadcast of float32 {4} from rank 1",
       "rank 0 calls allreduce (sum) of float32 {4}, but rank 1",
       "but rank 1 calls allreduce (sum) of float32 {5}",
       "but rank 1 calls allreduce (sum) of int32 {4}",
@@ -119,6 +121,6 @@ with_ranks("in checked mode, ranks that disagree", function()
       "but rank 1 calls send of float32 {4}",
       "\n8.0\n"
     )
-    assert.equal(7, select(2, outputs[2]:gsub("rank 1 calls [^\n]*, but rank 0 calls", "")))
+    assert.equal(8, select(2, outputs[2]:gsub("rank 1 calls [^\n]*, but rank 0 calls", "")))
   end)
 end)

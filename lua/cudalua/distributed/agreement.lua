@@ -37,37 +37,30 @@ local function compare(world, name, own, rank, bytes)
   end
 end
 
----Collectives are compared with every rank, and sends and receives with their peers.
+---Every call is compared with each rank that takes part in it, pair by pair. So a send meets a note
+---even from a rank that has called a collective.
 ---@param world cudalua.distributed.World
 ---@param name string
 ---@param calls cudalua.distributed.Call[]
 local function agree(world, name, calls)
-  local common, peers, batch, checks = {}, {}, Batch.new(world), {}
-  for _, each in ipairs(calls) do
-    if each.peer == nil then
-      common[#common + 1] = each.describe()
-    elseif each.peer ~= world.rank then
-      peers[each.peer] = peers[each.peer] or { send = {}, receive = {} }
-      table.insert(peers[each.peer][each.kind], each.describe())
-      table.insert(peers[each.peer], each.kind .. " of " .. each.describe())
+  local batch, checks = Batch.new(world), {}
+  for rank = 0, world.size - 1 do
+    local texts, by_kind = {}, { collective = "", send = "", receive = "" }
+    for _, each in ipairs(rank ~= world.rank and calls or {}) do
+      if (each.peer or rank) == rank then
+        local kind, text = each.peer and each.kind or "collective", each.describe()
+        by_kind[kind] = by_kind[kind] .. text
+        texts[#texts + 1] = each.peer and kind .. " of " .. text or text
+      end
     end
-  end
-  if common[1] then
-    local text = table.concat(common, " and ")
-    local own = note(world, text, text, text)
-    local all = call.scratch(own, "uint8", { world.size, own.size })
-    batch:add("allgather", own, all, 0)
-    for rank = 0, world.size - 1 do
-      checks[#checks + 1] = { own, rank, all[rank + 1] }
+    if texts[1] then
+      local common, text = by_kind.collective .. ";", table.concat(texts, " and ")
+      local own = note(world, common .. by_kind.send, common .. by_kind.receive, text)
+      local theirs = call.scratch(own, "uint8", own.shape)
+      batch:add("send", own, false, rank)
+      batch:add("receive", false, theirs, rank)
+      checks[#checks + 1] = { own, rank, theirs }
     end
-  end
-  for rank, peer in pairs(peers) do
-    local own =
-      note(world, table.concat(peer.send), table.concat(peer.receive), table.concat(peer, " and "))
-    local theirs = call.scratch(own, "uint8", own.shape)
-    batch:add("send", own, false, rank)
-    batch:add("receive", false, theirs, rank)
-    checks[#checks + 1] = { own, rank, theirs }
   end
   batch:start(name)
   for _, check in ipairs(checks) do
