@@ -40,8 +40,8 @@ end
 local on_tensor_cores = cuda.device().capability[1] >= 8 and it or pending
 
 describe("analyze, for wmma", function()
-  -- For lines of 64 elements: the requests, the sectors, the ideal ones, and the wavefronts in shared
-  -- memory. The ideal is worked out, and the rest are Nsight Compute's on an H200.
+  -- For lines of 64 elements: the requests, the sectors, the ideal ones, and the wavefronts in
+  -- shared memory. The ideal is worked out, and the rest are Nsight Compute's on an H200.
   for _, case in ipairs {
     { "load.a.row.m16n16k16.f16", 8, 4, 32, 16, 32 },
     { "load.b.row.m16n16k16.bf16", 4, 4, 32, 16, 32 },
