@@ -23,6 +23,32 @@ local function agree_on(contents, dtype, fn)
   assert.same(deep_copy(expected), array:totable())
 end
 
+describe("a table that was stored in an array", function()
+  local line = 1 -- another for each kernel, since a warning is given only once
+  local function warnings(body)
+    line = line + 1
+    return support.warnings(function()
+      kernels.of("p", ("\n"):rep(line - 2) .. body)(cuda.zeros({ 3, 2 }, "int32"))
+    end)
+  end
+
+  it("is warned of where it then changes", function()
+    for _, body in ipairs {
+      "local q = { 1, 2 } p[1] = q q[1] = 5",
+      "local q = { 1, 2 } if p[2][1] == 0 then p[1] = q end q[1] = 5",
+      "local q = { 1, 2 } for i = 1, #p do q[1] = i p[i] = q end",
+    } do
+      local text = warnings(body)[1]
+      support.contains(text, "user.lua:" .. line, "after storing it in 'p'")
+    end
+  end)
+
+  it("is not, where it changes first", function()
+    assert.same({}, warnings "for i = 1, #p do local q = { 1, 2 } q[1] = i p[i] = q end")
+    assert.same({}, warnings "local q = { 1, 2 } if p[2][1] == 0 then p[1] = q else q[1] = 5 end")
+  end)
+end)
+
 describe("an element in a local keeps its value when its slot is overwritten:", function()
   local Point = cuda.struct { { "x", "int" }, { "y", "int" } }
   local Body = cuda.struct { { "pos", Point }, { "vx", "int" }, { "ids", "int", 2 } }

@@ -149,11 +149,23 @@ function Kernels:source(fn, ...)
   return (self:write(0, fn, table.pack(...), true))
 end
 
+local function warn_of_late_write(name, write)
+  local message = "%s changes a table%s after storing it in '%s', which took a copy and does not "
+    .. "change with it; store the table last, or make a new one for each element"
+  local place = write.place
+  local where = place.line and (" at %s:%d"):format(place.source, place.line) or ""
+  message = message:format(name, where, write.array)
+  core.warn(message, message)
+end
+
 function Kernels:translate(form, fn, _, ...)
   local text, unit, entry, traits = self:write(form, fn, table.pack(...))
   local options = values.copy(self.compiler_options)
   options.name, options.precision, options.depth = self.name:sub(1, LONGEST_NAME), nil, nil
   precision.warn(self.name, traits.doubles)
+  if traits.late_write then
+    warn_of_late_write(self.name, traits.late_write)
+  end
   local kernel = cache.compile(self.name, core.kernel, text, entry, options)
   return cache.add(self, unit, kernel, select("#", ...), traits)
 end

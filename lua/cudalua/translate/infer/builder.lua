@@ -215,6 +215,10 @@ function Builder:edit(reference)
 end
 
 function Builder:write_field(reference, key, value)
+  local stored = self:contents(reference).stored
+  if stored then
+    self.traits.late_write = { array = stored, place = self.place }
+  end
   local contents = self:edit(reference)
   if not contents.fields[key] then
     contents.keys = table.move(contents.keys, 1, #contents.keys, 1, { [#contents.keys + 1] = key })

@@ -119,6 +119,7 @@ local function merge_tables(m, a, b)
   local merged = keeps and a or { kind = "table", site = m.site, block = m.block }
   local contents = { fields = fields, length = ours.length, frozen = ours.frozen }
   contents.keys = all_keys(m, ours, theirs, a == b and a)
+  contents.stored = ours.stored or theirs.stored
   m.partners[a][b], m.heap[merged], m.changed = merged, contents, m.changed or not keeps
   m.tables = m.tables + 1
   freeze_sharers(m, a, b, contents)

@@ -58,6 +58,10 @@ local function gather(b, indexing, target, source, stores)
     local part = indexing.get(b, source, length.value ~= 0 and constant(i) or key)
     node[i] = gather(b, indexing, views.part(b, target, key), part, stores)
   end
+  if source.kind == "table" then -- in Lua, a later write to it would change the element too
+    b.state.heap[source] = values.copy(b:contents(source))
+    b.state.heap[source].stored = target.name
+  end
   table.insert(stores.wholes, node)
   return node
 end
