@@ -46,14 +46,19 @@ end
 
 describe("beside NumPy", function()
   it("solve agrees, with batches that broadcast and with vectors", function()
-    local batches = { { {}, {} }, { { 3 }, {} }, { {}, { 2, 2 } }, { { 2, 1 }, { 3 } }, { { 1 }, { 0 } } }
+    local batches =
+      { { {}, {} }, { { 3 }, {} }, { {}, { 2, 2 } }, { { 2, 1 }, { 3 } }, { { 1 }, { 0 } } }
     oracle.trials(24, function(r)
       local dtype, n, left, right = inputs.dtype(r), inputs.size(r), table.unpack(batches[r(5)])
       local a = inputs.matrices(r, "regular", dtype, left, n, n)
       local b = inputs.matrices(r, "any", dtype, right, n, r(0, 3))
       local v = inputs.matrices(r, "any", dtype, {}, n)
       local results = { inputs.results(linalg.solve, a, b)[1], linalg.solve(a, v) }
-      check("np.linalg.inv(wide(a)) @ b, np.linalg.inv(wide(a)) @ v", { a = a, b = b, v = v }, results)
+      check(
+        "np.linalg.inv(wide(a)) @ b, np.linalg.inv(wide(a)) @ v",
+        { a = a, b = b, v = v },
+        results
+      )
       assert.equal(dtype, results[1].dtype)
     end)
   end)
@@ -125,7 +130,12 @@ describe("beside NumPy", function()
     oracle.trials(16, function(r)
       local a = oblong(r, oracle.pick(r, { "any", "deficient" }))
       local results = { linalg.pinv(a, { rtol = 1e-2 }) }
-      oracle.check("np.linalg.pinv(wide(a), 1e-2)", { a = a }, results, { scaled = true, tolerance = 1e-3 })
+      oracle.check(
+        "np.linalg.pinv(wide(a), 1e-2)",
+        { a = a },
+        results,
+        { scaled = true, tolerance = 1e-3 }
+      )
       local rank = "np.linalg.matrix_rank(a) if a.size else np.zeros(a.shape[:-2], int)"
       oracle.check(rank, { a = a }, { linalg.matrix_rank(a) })
     end)
@@ -133,11 +143,17 @@ describe("beside NumPy", function()
 
   it("lstsq agrees, for tall, wide and deficient matrices", function()
     oracle.trials(16, function(r)
-      local dtype, rows, kind = inputs.dtype(r), inputs.size(r) + 1, oracle.pick(r, { "any", "deficient" })
+      local dtype, rows, kind =
+        inputs.dtype(r), inputs.size(r) + 1, oracle.pick(r, { "any", "deficient" })
       local a = inputs.matrices(r, kind, dtype, {}, rows, inputs.size(r) + 1)
-      local b = inputs.matrices(r, "any", dtype, {}, rows, table.unpack(oracle.pick(r, { {}, { 2 } })))
+      local b =
+        inputs.matrices(r, "any", dtype, {}, rows, table.unpack(oracle.pick(r, { {}, { 2 } })))
       local x, residuals, rank, s = table.unpack(inputs.results(linalg.lstsq, a, b))
-      check("tuple(np.linalg.lstsq(a, b, None)[i] for i in (0, 2, 3))", { a = a, b = b }, { x, rank, s })
+      check(
+        "tuple(np.linalg.lstsq(a, b, None)[i] for i in (0, 2, 3))",
+        { a = a, b = b },
+        { x, rank, s }
+      )
       local expression = "(abs(a @ np.linalg.lstsq(wide(a), b, None)[0] - b) ** 2).sum(0)"
       oracle.check(expression, { a = a, b = b }, { residuals }, { tolerance = 1e-5 })
       assert.equal(dtype, x.dtype)

@@ -19,7 +19,8 @@ end
 describe("beside NumPy", function()
   it("matmul of complex matrices agrees", function()
     oracle.trials(12, function(r)
-      local dtype, depth = inputs.dtype(r) == "float32" and "complex64" or "complex128", r(3) * r(100)
+      local dtype, depth =
+        inputs.dtype(r) == "float32" and "complex64" or "complex128", r(3) * r(100)
       local a = array(r, dtype, r(3), r(5), depth)
       local b = array(r, oracle.pick(r, { dtype, "float32" }), depth, r(5))
       oracle.check("a @ b", { a = a, b = b }, { a:matmul(b) }, { scaled = true, dtype = true })
@@ -30,7 +31,12 @@ describe("beside NumPy", function()
     oracle.trials(12, function(r)
       local a, k = array(r, dtype_for(r), r(0, 3), r(0, 5), r(5)), r(-6, 6)
       local results = { linalg.diagonal(a, k), linalg.trace(a, { offset = k }) }
-      oracle.check("np.diagonal(a, k, 1, 2), np.trace(a, k, 1, 2)", { a = a, k = k }, results, CLOSE)
+      oracle.check(
+        "np.diagonal(a, k, 1, 2), np.trace(a, k, 1, 2)",
+        { a = a, k = k },
+        results,
+        CLOSE
+      )
     end)
   end)
 

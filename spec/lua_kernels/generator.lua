@@ -1,6 +1,6 @@
--- Writes random Lua functions of (a, b, c, d, x, y, list, cells), where a to d are integers, x and y
--- floats, and cells three structs. Each gives an integer and a float. Only exact operations appear,
--- so a kernel must give the very same bits. Even seeds also use the vocabulary of objects.lua.
+-- Writes random Lua functions of (a, b, c, d, x, y, list, cells), where a to d are integers, x and
+-- y floats, and cells three structs. Each gives an integer and a float. Only exact operations
+-- appear, so a kernel must give the very same bits. Even seeds also use the words of objects.lua.
 local objects = require "spec.lua_kernels.objects"
 local support = require "spec.support"
 

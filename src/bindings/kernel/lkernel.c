@@ -209,10 +209,15 @@ static int kernel_tostring(lua_State *L) {
   return 1;
 }
 
-static const luaL_Reg methods[] = {
-    {"with", kernel_with},           {"config", kernel_config},
-    {"source", kernel_source},       {"attributes", kernel_attributes},
-    {"occupancy", kernel_occupancy}, {"analyze", kernel_analyze}, {"tune", kernel_tune}, {"sass", kernel_sass},{NULL, NULL}};
+static const luaL_Reg methods[] = {{"with", kernel_with},
+                                   {"config", kernel_config},
+                                   {"source", kernel_source},
+                                   {"attributes", kernel_attributes},
+                                   {"occupancy", kernel_occupancy},
+                                   {"analyze", kernel_analyze},
+                                   {"tune", kernel_tune},
+                                   {"sass", kernel_sass},
+                                   {NULL, NULL}};
 static const luaL_Reg properties[] = {{"name", kernel_name},
                                       {"signature", kernel_signature},
                                       {"module", kernel_module},

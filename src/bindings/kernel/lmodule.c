@@ -281,7 +281,8 @@ static const luaL_Reg methods[] = {{"kernel", method_kernel},       {"kernels", 
                                    {"templates", method_templates}, {"global", method_global},
                                    {"type", method_type},           {"done", method_done},
                                    {"await", method_await},         {NULL, NULL}};
-static const luaL_Reg properties[] = {{"ptx", property_ptx}, {"log", property_log}, {"cubin", property_cubin},{NULL, NULL}};
+static const luaL_Reg properties[] = {
+    {"ptx", property_ptx}, {"log", property_log}, {"cubin", property_cubin}, {NULL, NULL}};
 static const luaL_Reg metamethods[] = {{"__tostring", module_tostring}, {NULL, NULL}};
 
 static const Class module_class = {.name = "module",

@@ -51,8 +51,8 @@ static Status read_fatbin(const Text *contents, int arch, Unit *unit) {
   Text member = {0};
   Status status = fatbin_unpack(contents->data, contents->length, arch, &member);
   if (status == OK)
-    status = is_cubin(member.data, member.length) ? read_cubin(&member, unit)
-                                                  : read_ptx(&member, unit);
+    status =
+        is_cubin(member.data, member.length) ? read_cubin(&member, unit) : read_ptx(&member, unit);
   text_free(&member);
   return status;
 }

@@ -89,7 +89,7 @@ Status guard_module(const PtxModule *module, const GuardOptions *options, Guarde
   if (module->address_size != 64)
     return fail(ERR_USAGE, "PTX with %u-bit addresses cannot be checked", module->address_size);
   Writer writer = {.module = module,
- .rewriter.module = module,
+                   .rewriter.module = module,
                    .options = options,
                    .guarded = guarded,
                    .has_debug_information = ptx_section(module, ".debug_info") != NULL,

@@ -37,7 +37,8 @@ void edit(Writer *writer, uint32_t start, uint32_t end);
 void emit_span(Writer *writer, PtxSpan span);
 
 /* Calls one of the routines. */
-#define CALL(writer, routine, ...) REWRITE_CALL(&(writer)->rewriter, "__guard_" routine, __VA_ARGS__)
+#define CALL(writer, routine, ...)                                                                 \
+  REWRITE_CALL(&(writer)->rewriter, "__guard_" routine, __VA_ARGS__)
 
 void emit_predicate(Writer *writer, const PtxInstruction *instruction);
 

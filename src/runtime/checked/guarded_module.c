@@ -92,7 +92,8 @@ static void assemble(void *data) {
 
 void guarded_code_start(Function *function) {
   GuardedCode *code = attachment_get(function_code_attachments(function), close_code, sizeof *code);
-  if (!code || code->module || !function_ptx(function) || function->context->driver->emulated) return;
+  if (!code || code->module || !function_ptx(function) || function->context->driver->emulated)
+    return;
   if (write_guards(code, function) == OK)
     job_start(&code->assembly, assemble, code);
   else

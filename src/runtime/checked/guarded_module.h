@@ -26,8 +26,9 @@ typedef struct GuardedCode {
   bool recorded; /* a graph may rewrite the device's table at any time */
 } GuardedCode;
 
-/* Begins to assemble the function's guarded code in the background, so that those of several modules
-   are made side by side. It reports nothing: guarded_code_for makes up for whatever fails. */
+/* Begins to assemble the function's guarded code in the background, so that those of several
+   modules are made side by side. It reports nothing: guarded_code_for makes up for whatever fails.
+ */
 void guarded_code_start(Function *function);
 
 /* Gives the guarded code and kernel for a launch. */

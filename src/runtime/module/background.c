@@ -60,9 +60,15 @@ Status module_start_variant(const Kernel *kernel, const Strings *defines, Module
   if (kernel->original) kernel = kernel->original;
   Module *owner = kernel->module, *module = NULL;
   const SourceFile *main = owner->source->files;
-  SourceSpec spec = {main->text, main->length, main->name, main->line, main->folder,
-                     owner->source->generated, owner->source->options};
-  const char *instance = kernel->code == kernel->part->unit->instance ? kernel->part->request.instance : NULL;
+  SourceSpec spec = {main->text,
+                     main->length,
+                     main->name,
+                     main->line,
+                     main->folder,
+                     owner->source->generated,
+                     owner->source->options};
+  const char *instance =
+      kernel->code == kernel->part->unit->instance ? kernel->part->request.instance : NULL;
   *name = instance ? instance : kernel->info->name;
   modules_release_abandoned(owner->runtime);
   spec.options.defines = (Strings){0};

@@ -52,7 +52,7 @@ Status module_load(Runtime *runtime, const char *path, const SourceOptions *opti
 
 const char *module_name(const Module *module);
 const Source *module_source(const Module *module); /* NULL for prebuilt code */
-Unit *module_unit(const Module *module); /* its first build */
+Unit *module_unit(const Module *module);           /* its first build */
 
 /* The NVRTC that serves the current device. */
 Status runtime_toolchain(Runtime *runtime, const Toolchain **out);
@@ -89,8 +89,8 @@ Status kernel_function(Kernel *kernel, Context *context, Function **out);
 /* Raises the function's limit on dynamic shared memory, if it is below `bytes`. */
 Status function_allow_shared(Function *function, int bytes);
 
-/* Gives a kernel like this one, loaded from a rewriting of the function's PTX. It shares the module's
-   variables, and may have more parameters at the end. */
+/* Gives a kernel like this one, loaded from a rewriting of the function's PTX. It shares the
+   module's variables, and may have more parameters at the end. */
 Status function_rewritten(const Kernel *kernel, const Function *function, const Text *ptx,
                           Kernel **out);
 
