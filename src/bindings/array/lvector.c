@@ -8,6 +8,7 @@ static const char load_key, dtype_key;
 
 const Dtype *vector_dtype(lua_State *L, int index) {
   const Array *array = test_array(L, index);
+  if (array && array_state(array)->closed) return NULL; /* its dtype may have gone */
   if (array)
     return array->dtype && array->dtype->kind == DTYPE_VECTOR && !array->ndim ? array->dtype : NULL;
   if (!lua_istable(L, index) || !lua_getmetatable(L, index)) return NULL;

@@ -62,6 +62,7 @@ Builder.__index = Builder
 ---@field length integer how many of the keys 1, 2, ... it has, though their values may be nil
 ---@field metatable cudalua.translate.Value?
 ---@field frozen boolean? it may be the same table as another frozen one; see join.lua
+---@field stored string? the name of an array that has been given a copy of it
 
 local blocks_made = 0
 
