@@ -1,6 +1,9 @@
 -- What the compiler's specs share.
 local support = require "spec.support"
 
+-- These specs are about compiling, which a kernel from an earlier run would skip.
+require("cudalua").configure { cache = false }
+
 local helper = {}
 
 -- A new folder that holds these files, by name. A name may have folders in it.

@@ -14,10 +14,13 @@ lint:
 
 sanitize: sanitize-address sanitize-threads
 
+# It starts from the kernels that `make test` has compiled, since NVRTC is slow under a sanitizer.
+# The compiler's own specs compile anew.
 sanitize-address:
 	@tools/setup test
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/address all test-programs \
 	  CFLAGS='$(SANITIZE) -fsanitize=address,undefined,float-cast-overflow'
+	@test ! -d $(BUILD)/kernel-cache || cp -r $(BUILD)/kernel-cache $(BUILD)/address/
 	@tools/sanitized $(BUILD)/address lua5.4 tools/test.lua $(LIBRARY_SPECS)
 
 sanitize-threads:
