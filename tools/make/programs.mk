@@ -51,9 +51,10 @@ $(BUILD)/mocks/lib%.so: spec/mocks/%.c $(BUILD)/flags
 $(BUILD)/examples/%: examples/hosts/%.c $(STATIC_LIBRARY)
 	$(call say,link) $(PROGRAM) $(STATIC_LIBRARY) $(WITH_LUA)
 
-# The second has a Lua that was built as C++, whose errors are exceptions.
-CXX_LUA := $(wildcard $(shell PATH='$(PATH)' $(CC) -print-file-name=liblua$(LUA_VERSION)-c++.a \
-  2>/dev/null))
+# The second has a Lua that was built as C++, whose errors are exceptions. Its functions must have C
+# linkage.
+CXX_LUA := $(shell export PATH='$(PATH)'; exec 2>/dev/null; \
+  lua=$$($(CC) -print-file-name=liblua$(LUA_VERSION)-c++.a); nm "$$lua" | grep -q ' T lua_error$$' && echo "$$lua")
 VECTOR_HOSTS := $(BUILD)/examples/vector $(if $(CXX_LUA),$(BUILD)/examples/vector_cxx_lua)
 test-programs: $(VECTOR_HOSTS)
 
