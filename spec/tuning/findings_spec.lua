@@ -67,6 +67,9 @@ describe("the findings of analyze", function()
   end)
 
   it("leave out a halo, merged accesses and the wait at a grid's barrier", function()
+    if not support.has_headers("cooperative_groups.h", "cuda/std/type_traits") then
+      return pending "needs the toolkit's headers"
+    end
     local good = cuda.compile [=[
     #include <cooperative_groups.h>
     __global__ void halo(float *out, const float *in) {
