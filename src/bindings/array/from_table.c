@@ -257,8 +257,7 @@ Array *push_placed_array_from_table(lua_State *L, State *state, const Placement 
   index = lua_absindex(L, index);
   int top = lua_gettop(L);
   luaL_checkstack(L, ARRAY_MAX_AXES + BATCH + LUA_MINSTACK, error_prefix);
-  if (stream_refuse_recording(placement->stream, "an upload from a table") != OK)
-    raise_error(L, "%s: %s", error_prefix, failure_text());
+  check_call(L, error_prefix, stream_refuse_recording(placement->stream, "an upload from a table"));
   Reader reader = {
       .L = L, .error_prefix = error_prefix, .stream = placement->stream, .default_dtype = !dtype};
   int64_t shape[ARRAY_MAX_AXES];

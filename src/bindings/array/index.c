@@ -127,8 +127,7 @@ static bool keeps_values(const Dtype *to, const Dtype *from) {
 /* `source` must belong to a userdata on the stack. A finalizer may free it before a retry. */
 static void assign_array(lua_State *L, const Array *to, const Array *source, Stream *stream,
                          const char *error_prefix) {
-  if (dtype_check_parts(to->dtype, source->dtype) != OK)
-    raise_error(L, "%s: %s", error_prefix, failure_text());
+  check_call(L, error_prefix, dtype_check_parts(to->dtype, source->dtype));
   if (!keeps_values(to->dtype, source->dtype))
     raise_error(L, "%s: %s may not hold the values of %s; convert them with :astype(\"%s\")",
                 error_prefix, to->dtype->name, source->dtype->name, to->dtype->name);

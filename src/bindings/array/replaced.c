@@ -1,22 +1,11 @@
 #include "bindings/array/replaced.h"
 
+#include "bindings/core/tables.h"
 #include "bindings/core/warning.h"
 
 /* In the registry, weak tables. The views of an element that were made since it was last replaced
    share a flag, which is set when it next is. These give the flag by view, and by element. */
 static const char by_view, by_element;
-
-static void push_flags(lua_State *L, const char *key) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, key) == LUA_TTABLE) return;
-  lua_pop(L, 1);
-  lua_newtable(L);
-  lua_createtable(L, 0, 1);
-  lua_pushstring(L, key == &by_view ? "k" : "v");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, key);
-}
 
 /* The size tells a struct from its first field. */
 static lua_Integer place_of(const Array *element) {
@@ -26,8 +15,8 @@ static lua_Integer place_of(const Array *element) {
 void watch_element(lua_State *L, const Array *element) {
   lua_Integer place = place_of(element);
   int view = lua_gettop(L);
-  push_flags(L, &by_element);
-  push_flags(L, &by_view);
+  push_weak_table(L, &by_element, "v");
+  push_weak_table(L, &by_view, "k");
   lua_pushvalue(L, view);
   if (lua_rawgeti(L, view + 1, place) == LUA_TNIL) {
     lua_pop(L, 1);
@@ -55,7 +44,7 @@ void note_replaced(lua_State *L, const Array *element, int index) {
 void warn_if_replaced(lua_State *L, int index) {
   const Array *view = test_array(L, index);
   if (!view) return;
-  push_flags(L, &by_view);
+  push_weak_table(L, &by_view, "k");
   lua_pushvalue(L, index);
   bool is_replaced = lua_rawget(L, -2) != LUA_TNIL && *(bool *)lua_touserdata(L, -1);
   lua_pop(L, 2);

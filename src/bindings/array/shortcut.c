@@ -5,7 +5,6 @@
 #include <string.h>
 
 enum { FUNCTION = 1, WORK, LAST_CALL };
-enum { VECTOR_BYTES = 16 };
 
 /* Only their dtypes and shapes are used. */
 typedef struct LastCall {
@@ -14,7 +13,7 @@ typedef struct LastCall {
 
 static bool is_like(const Array *array, const Array *model) {
   return array->dtype == model->dtype && array->ndim == model->ndim && !array_is_freed(array) &&
-         array->contiguous && array->address % VECTOR_BYTES == 0 &&
+         array_is_packed(array) &&
          memcmp(array->shape, model->shape, (size_t)array->ndim * sizeof *array->shape) == 0;
 }
 

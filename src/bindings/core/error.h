@@ -14,6 +14,11 @@ static inline void check_status(lua_State *L, Status status) {
   if (status != OK) raise_failure(L);
 }
 
+/* The same, with the function's name before the message. */
+static inline void check_call(lua_State *L, const char *function_name, Status status) {
+  if (status != OK) raise_error(L, "%s: %s", function_name, failure_text());
+}
+
 /* Describes a value for an error message: `2.5`, `the string "2"`, `nil`, `a table`, `a stream`. It
  * runs no metamethod and never raises: printf("%s", describe_value(L, 1).text). */
 typedef struct Description {

@@ -1,5 +1,7 @@
 #include "bindings/core/histogram_edges.h"
 
+#include "bindings/core/tables.h"
+
 /* The registry has a weak table from edges to their counts. */
 static const char counts_key;
 
@@ -40,10 +42,6 @@ void open_histogram_edges(lua_State *L) {
   static const luaL_Reg functions[] = {
       {"with_edges", with_edges}, {"without_edges", without_edges}, {NULL, NULL}};
   luaL_setfuncs(L, functions, 0);
-  lua_newtable(L);
-  lua_newtable(L);
-  lua_pushliteral(L, "kv");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &counts_key);
+  push_weak_table(L, &counts_key, "kv");
+  lua_pop(L, 1);
 }

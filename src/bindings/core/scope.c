@@ -1,5 +1,7 @@
 #include "bindings/core/scope.h"
 
+#include "bindings/core/tables.h"
+
 /* In the registry: a table with weak keys that maps each coroutine to its latest scope. */
 static const char scopes_key;
 
@@ -27,10 +29,6 @@ void enter_scope(lua_State *L) {
 }
 
 void open_scopes(lua_State *L) {
-  lua_newtable(L);
-  lua_createtable(L, 0, 1);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &scopes_key);
+  push_weak_table(L, &scopes_key, "k");
+  lua_pop(L, 1);
 }

@@ -16,10 +16,6 @@ static Communicator *check_communicator(lua_State *L) {
   return *(Communicator **)check_body(L, 1, &communicator_class);
 }
 
-static void check_call(lua_State *L, const char *function_name, Status status) {
-  if (status != OK) raise_error(L, "%s: %s", function_name, failure_text());
-}
-
 /* id([is_optional]) -> string; nil if it is optional and there is no NCCL */
 static int new_id(lua_State *L) {
   const char *function_name = "cuda.communicator_id";

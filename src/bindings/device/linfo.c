@@ -1,21 +1,12 @@
 #include "bindings/device/linfo.h"
 
 #include "bindings/core/error.h"
+#include "bindings/core/tables.h"
 #include "bindings/device/lvendor.h"
 #include "compiler/cache/cache.h"
 #include "compiler/nvrtc/toolkit.h"
 #include "driver/driver.h"
 #include "runtime/module/module.h"
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, size_t value) {
-  lua_pushinteger(L, (lua_Integer)value);
-  lua_setfield(L, -2, key);
-}
 
 /* Sets `path` and `version`, or `error`, in the table on top. A version of 0 means unknown. */
 static void describe(lua_State *L, Status status, const char *path, int version) {
@@ -71,8 +62,8 @@ static int cache_usage(lua_State *L) {
   if (!settings->cache) return 0;
   cache_measure(settings->cache, &entries, &bytes);
   set_string(L, "folder", settings->cache);
-  set_integer(L, "entries", entries);
-  set_integer(L, "bytes", bytes);
+  set_integer(L, "entries", (lua_Integer)entries);
+  set_integer(L, "bytes", (lua_Integer)bytes);
   set_integer(L, "limit", CACHE_LIMIT);
   return 1;
 }

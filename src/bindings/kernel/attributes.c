@@ -2,6 +2,7 @@
    may free the kernel. */
 #include "bindings/core/options.h"
 #include "bindings/core/table_tostring.h"
+#include "bindings/core/tables.h"
 #include "bindings/kernel/lkernel.h"
 #include "runtime/device/properties.h"
 
@@ -9,11 +10,6 @@ static Function *load_function(lua_State *L, State *state, Kernel *kernel) {
   Function *function = NULL;
   check_status(L, kernel_function(kernel, check_context(L, state), &function));
   return function;
-}
-
-static void set_integer(lua_State *L, const char *key, int value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
 }
 
 int push_attributes(lua_State *L, State *state, Kernel *kernel) {

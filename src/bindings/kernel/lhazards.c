@@ -1,17 +1,8 @@
 /* The emulator's search for races and for reads of memory that nothing wrote. */
 #include "bindings/core/deferred.h"
 #include "bindings/core/open.h"
+#include "bindings/core/tables.h"
 #include "runtime/device/context.h"
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_integer(lua_State *L, const char *key, uint64_t value) {
-  lua_pushinteger(L, (lua_Integer)value);
-  lua_setfield(L, -2, key);
-}
 
 static void set_index(lua_State *L, const char *key, const uint32_t index[3]) {
   lua_createtable(L, 3, 0);
@@ -26,10 +17,8 @@ static void set_access(lua_State *L, const char *key, const HazardAccess *access
   lua_newtable(L);
   set_string(L, "file", access->file);
   set_integer(L, "line", access->line);
-  lua_pushboolean(L, access->writes);
-  lua_setfield(L, -2, "writes");
-  lua_pushboolean(L, access->atomic);
-  lua_setfield(L, -2, "atomic");
+  set_boolean(L, "writes", access->writes);
+  set_boolean(L, "atomic", access->atomic);
   set_index(L, "block", access->block);
   set_index(L, "thread", access->thread);
   lua_setfield(L, -2, key);
@@ -42,9 +31,10 @@ static void push_hazard(lua_State *L, const Hazard *hazard) {
   set_string(L, "space", spaces[hazard->space]);
   set_string(L, "kernel", hazard->kernel);
   set_string(L, "name", hazard->name);
-  set_integer(L, "offset", hazard->offset);
-  if (hazard->element_size) set_integer(L, "index", hazard->offset / hazard->element_size);
-  set_integer(L, "count", hazard->count);
+  set_integer(L, "offset", (lua_Integer)hazard->offset);
+  if (hazard->element_size)
+    set_integer(L, "index", (lua_Integer)(hazard->offset / hazard->element_size));
+  set_integer(L, "count", (lua_Integer)hazard->count);
   set_access(L, "access", &hazard->access);
   if (hazard->is_race) set_access(L, "other", &hazard->other);
 }

@@ -165,8 +165,7 @@ static int kernel_module(lua_State *L) {
 }
 
 void push_cubin(lua_State *L, State *state, Unit *unit, const char *function_name) {
-  if (unit_assemble(unit, state->runtime.device) != OK)
-    raise_error(L, "%s: %s", function_name, failure_text());
+  check_call(L, function_name, unit_assemble(unit, state->runtime.device));
   lua_pushlstring(L, unit->cubin, unit->cubin_size);
 }
 

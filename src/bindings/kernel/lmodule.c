@@ -21,10 +21,6 @@ typedef struct ModuleObject {
 
 static const Class module_class;
 
-static void check_call(lua_State *L, const char *function_name, Status status) {
-  if (status != OK) raise_error(L, "%s: %s", function_name, failure_text());
-}
-
 /* It waits for a compile in the background. */
 static ModuleObject *check_self(lua_State *L) {
   ModuleObject *self = check_object(L, 1, &module_class);

@@ -48,7 +48,7 @@ static void add_spots(const Sharing *sharing, const Array *array, int axis, Spot
   }
 }
 
-/* Respots the array of pointer `i` with a view of the one that `spot` is in. */
+/* Replaces the array of pointer `i` with a view of the one that `spot` is in. */
 static void use_view(const Sharing *sharing, int i, Array *own, Spot spot) {
   lua_State *L = sharing->L;
   const Temporaries *temporaries = sharing->temporaries;

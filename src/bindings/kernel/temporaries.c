@@ -9,11 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-void temporaries_push(lua_State *L, const Temporaries *temporaries, int i) {
-  push_given(L, temporaries, i);
-  push_temporary(L, temporaries, i);
-}
-
 static void add_pointer(lua_State *L, Temporaries *temporaries, int index, Binding binding) {
   lua_pushvalue(L, index);
   lua_rawseti(L, temporaries->values, 2 * temporaries->count + 1);

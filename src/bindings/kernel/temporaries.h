@@ -29,9 +29,6 @@ static inline int push_temporary(lua_State *L, const Temporaries *temporaries, i
    before anything allocates, and what is pushed must stay until temporaries_finish. */
 void temporaries_begin(lua_State *L, Temporaries *temporaries, State *state, Arguments *arguments);
 
-/* Pushes the value of pointer `i`, and then its temporary array or nil. */
-void temporaries_push(lua_State *L, const Temporaries *temporaries, int i);
-
 /* Raises if the kernel could write to an empty table, which has no room and will not grow. */
 void temporaries_check_room(lua_State *L, const Temporaries *temporaries);
 

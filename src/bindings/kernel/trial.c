@@ -2,6 +2,7 @@
 
 #include "bindings/core/current_stream.h"
 #include "bindings/core/table_tostring.h"
+#include "bindings/core/tables.h"
 #include "bindings/kernel/boxed_lists.h"
 #include "bindings/kernel/lkernel.h"
 #include "compiler/cache/cache.h"
@@ -9,21 +10,6 @@
 #include "runtime/launch/counting.h"
 
 #include <sched.h>
-
-static void set_integer(lua_State *L, const char *key, lua_Integer value) {
-  lua_pushinteger(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_boolean(lua_State *L, const char *key, bool value) {
-  lua_pushboolean(L, value);
-  lua_setfield(L, -2, key);
-}
 
 static void append(lua_State *L, int list) {
   lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
@@ -41,8 +27,8 @@ static bool is_accessed(lua_State *L, int index, const Access *access) {
    are nil for a texture. True if the array holds a boxed list. */
 static bool push_values(lua_State *L, const Temporaries *temporaries, const Access *access) {
   for (int i = 0; i < temporaries->count; i++, lua_pop(L, 2)) {
-    temporaries_push(L, temporaries, i);
-    if (lua_isnil(L, -1)) lua_copy(L, -2, -1);
+    push_given(L, temporaries, i);
+    if (push_temporary(L, temporaries, i) == LUA_TNIL) lua_copy(L, -2, -1);
     if (is_accessed(L, -1, access)) return is_boxed(&temporaries->pointers[i]);
   }
   int index = FIRST_ARGUMENT;

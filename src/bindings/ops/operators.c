@@ -258,7 +258,7 @@ static bool converts_numbers(lua_State *L, const Array *array) {
       lua_type(L, 2) != LUA_TSTRING || !dtype_is_scalar(array->dtype))
     return false;
   const Dtype *to = check_dtype(L, 2);
-  if (dtype_check_parts(to, array->dtype) != OK) raise_error(L, "astype: %s", failure_text());
+  check_call(L, "astype", dtype_check_parts(to, array->dtype));
   return dtype_is_scalar(to) && (to != array->dtype || array_is_deferred(array)) && array->size &&
          array->buffer->kind == MEMORY_DEVICE;
 }

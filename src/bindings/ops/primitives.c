@@ -5,8 +5,6 @@
 #include "runtime/array/view.h"
 #include "runtime/launch/rng_state.h"
 
-enum { VECTOR_BYTES = 16 };
-
 static const Array *optional_array(lua_State *L, int index) {
   return lua_isnoneornil(L, index) ? NULL : check_shaped(L, index);
 }
@@ -79,7 +77,7 @@ static int step_clear(lua_State *L) {
 static int step_is_packed(lua_State *L) {
   compute_arrays(L, 1, lua_gettop(L));
   const Array *array = check_array(L, 1);
-  bool packed = array->contiguous && array->address % VECTOR_BYTES == 0;
+  bool packed = array_is_packed(array);
   for (int index = 2; packed && index <= lua_gettop(L); index++) {
     const Array *other = optional_array(L, index);
     packed = !other || !accesses_overlap(array_access(array, false), array_access(other, false));

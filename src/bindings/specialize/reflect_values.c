@@ -1,30 +1,16 @@
 /* What the translator asks about values, beyond what Lua's libraries (which a host may leave out)
    can tell it. */
 #include "bindings/array/element.h"
+#include "bindings/core/tables.h"
 #include "bindings/specialize/type_key.h"
-
-static void set_integer(lua_State *L, const char *key, size_t value) {
-  lua_pushinteger(L, (lua_Integer)value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_boolean(lua_State *L, const char *key, bool value) {
-  lua_pushboolean(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_string(lua_State *L, const char *key, const char *value) {
-  lua_pushstring(L, value);
-  lua_setfield(L, -2, key);
-}
 
 static void push_layout(lua_State *L, const Dtype *dtype) {
   if (dtype->kind == DTYPE_POINTER) dtype = dtype_scalar(DTYPE_UINT64);
   luaL_checkstack(L, 4, "nested structs");
   lua_newtable(L);
   set_string(L, "name", dtype->name);
-  set_integer(L, "size", dtype->size);
-  set_integer(L, "alignment", dtype->alignment);
+  set_integer(L, "size", (lua_Integer)dtype->size);
+  set_integer(L, "alignment", (lua_Integer)dtype->alignment);
   set_boolean(L, "is_vector", dtype->kind == DTYPE_VECTOR);
   set_boolean(L, "opaque", dtype->kind == DTYPE_OPAQUE);
   if (dtype_is_scalar(dtype)) return;
@@ -33,7 +19,7 @@ static void push_layout(lua_State *L, const Dtype *dtype) {
     DtypeField field = dtype_member(dtype, i);
     lua_newtable(L);
     set_string(L, "name", field.name);
-    set_integer(L, "offset", field.offset);
+    set_integer(L, "offset", (lua_Integer)field.offset);
     push_integers(L, field.ndim, field.shape);
     lua_setfield(L, -2, "shape");
     push_layout(L, field.type);
@@ -59,9 +45,9 @@ static int describe_class(lua_State *L) {
   TypeKey type = type_key(L, 1, lua_toboolean(L, 2) ? INSPECT_LISTS : INSPECT_USUAL);
   lua_newtable(L);
   set_string(L, "kind", kinds[type.kind]);
-  set_integer(L, "ndim", (size_t)type.ndim);
+  set_integer(L, "ndim", type.ndim);
   set_boolean(L, "wide", type.wide);
-  set_integer(L, "dense_axes", (size_t)type.dense_axes);
+  set_integer(L, "dense_axes", type.dense_axes);
   set_boolean(L, "in_bytes", type.in_bytes);
   if (!type.dtype) return 1;
   push_layout(L, type.dtype);

@@ -1,6 +1,7 @@
 #include "bindings/specialize/type_key.h"
 
 #include "bindings/array/lcomplex.h"
+#include "bindings/core/tables.h"
 #include "bindings/device/ltexture.h"
 #include "bindings/kernel/boxed_lists.h"
 
@@ -127,21 +128,9 @@ static size_t dump_function(lua_State *L, int index, Dump dump) {
 /* In the registry: the code of each function, with weak keys. */
 static const char codes_key;
 
-static void push_codes(lua_State *L) {
-  if (lua_rawgetp(L, LUA_REGISTRYINDEX, &codes_key) == LUA_TTABLE) return;
-  lua_pop(L, 1);
-  lua_newtable(L);
-  lua_createtable(L, 0, 1);
-  lua_pushliteral(L, "k");
-  lua_setfield(L, -2, "__mode");
-  lua_setmetatable(L, -2);
-  lua_pushvalue(L, -1);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &codes_key);
-}
-
 void push_code(lua_State *L, int index) {
   index = lua_absindex(L, index);
-  push_codes(L);
+  push_weak_table(L, &codes_key, "k");
   int codes = lua_gettop(L);
   lua_pushvalue(L, index);
   if (lua_rawget(L, codes) != LUA_TSTRING) {

@@ -20,6 +20,12 @@ typedef struct Array {
   int64_t strides[ARRAY_MAX_AXES]; /* bytes; may be negative or 0 */
 } Array;
 
+enum { VECTOR_BYTES = 16 }; /* the most that one instruction loads */
+
+static inline bool array_is_packed(const Array *array) {
+  return array->contiguous && array->address % VECTOR_BYTES == 0;
+}
+
 /* A shape for messages, such as "{2, 3}": printf("%s", shape_text(ndim, shape).text). */
 typedef struct ShapeText {
   char text[ARRAY_MAX_AXES * 22 + 3];

@@ -4,7 +4,7 @@
 
 #include "runtime/fusion/form.h"
 
-enum { MAX_LISTED = 40, MAX_REDUCTIONS = 16, LEARNED_USES = 256, VECTOR_BYTES = 16 };
+enum { MAX_LISTED = 40, MAX_REDUCTIONS = 16, LEARNED_USES = 256 };
 
 /* Buffers that have, or had, a recipe. The list holds a reference to each. */
 typedef struct Listed {

@@ -111,9 +111,7 @@ static bool is_usual_reduction(const Work *work, const Reduction *reduction) {
   for (int slot = 0; slot <= work->program->operand_count; slot++) {
     const Array *array = work->arrays[slot];
     if (!array || (slot == 0 && array->size == 1)) continue;
-    if (!array->contiguous || array->address % VECTOR_BYTES ||
-        (slot && !work_has_shape(work, array)))
-      return false;
+    if (!array_is_packed(array) || (slot && !work_has_shape(work, array))) return false;
   }
   for (int axis = 0; axis < work->ndim; axis++)
     if (reduction->axes >> axis & 1 && work->shape[axis] > 1) return true;
