@@ -48,6 +48,11 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
     end)
   end)
 
+  it("bincount counts false as 0 and true as 1", function()
+    assert.same({ 3 }, cuda.zeros(3, "bool"):bincount():totable())
+    assert.same({ 1, 2 }, cuda.array({ true, false, true }):bincount():totable())
+  end)
+
   it("bincount shares many bins among its blocks", function()
     for _, bins in ipairs { 12288, 12289, 30000, 60000 } do
       local a =

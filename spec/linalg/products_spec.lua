@@ -57,6 +57,13 @@ describe("beside NumPy", function()
     end)
   end)
 
+  it("gives a boolean result with no axes as a Lua boolean", function()
+    local no, yes = cuda.zeros({ 2, 2 }, "bool"), cuda.ones({ 2, 2 }, "bool")
+    assert.is_false(linalg.tensordot(no, yes))
+    assert.is_true(linalg.tensordot(yes, yes))
+    assert.is_false(linalg.trace(no, { dtype = "bool" }))
+  end)
+
   it("tensordot agrees", function()
     oracle.trials(6, function(r)
       local dtype, m, n = dtype_for(r), r(0, 3), r(4)

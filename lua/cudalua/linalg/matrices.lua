@@ -210,8 +210,10 @@ end
 local function deliver(function_name, out, ...)
   local results, outs = { ... }, out ~= nil and call.list(function_name, "out", out)
   for i, result in ipairs(results) do
-    if not outs then
-      results[i] = result.ndim == 0 and result:totable() or call.packed(result)
+    if not outs and result.ndim == 0 then
+      results[i] = result:totable()
+    elseif not outs then
+      results[i] = call.packed(result)
     elseif result.ndim == 0 and core.class_of(outs[i]) == "array" and outs[i].size == 1 then
       results[i] = result:reshape(outs[i].shape)
     end

@@ -85,7 +85,7 @@ local function count_bins(a, base, options)
     ops.inspect("bincount", "out", options.out, a)
     return math.max(least, options.out.size)
   end
-  local most = a.size > 0 and a:max() or -1
+  local most = a.size == 0 and -1 or a:max()
   most = most == true and 1 or most or 0
   return math.max(least, ops.integer("bincount", "a value", most, nil, 1 << 56) + 1 - base)
 end
