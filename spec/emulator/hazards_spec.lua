@@ -106,6 +106,22 @@ describe("the search for hazards", function()
     assert.same({ false, { 0, 0, 0 } }, { race.other.atomic, race.other.block })
   end)
 
+  it("finds unwritten memory that cp.async copies only a part of", function()
+    local copy = cuda.kernel [=[
+__global__ void copy(const int *from, int bytes) {
+  __shared__ int4 tile;
+  unsigned to = __cvta_generic_to_shared(&tile);
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes));
+  asm volatile("cp.async.wait_all;");
+}]=]
+    copy = copy:with { grid = 1, block = 1 }
+    for _, bytes in ipairs { 16, 8 } do
+      local hazards = hazards_of(copy, cuda.empty(4, "int32"), bytes)
+      assert.same({ 1, "unwritten" }, { #hazards, hazards[1] and hazards[1].kind })
+      assert.same({}, hazards_of(copy, cuda.zeros(4, "int32"), bytes))
+    end
+  end)
+
   it("ends with the call, also after an error", function()
     support.fails(function()
       core.find_hazards(function()

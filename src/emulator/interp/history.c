@@ -273,6 +273,7 @@ static void check_written(Warp *warp, const Stamp *now, const Touch *touch, uint
   if (!unwritten) return;
   bool partly = op->source->lanes > 1 && unwritten != low_bits(op->size);
   uint32_t element = op->size / op->count, used = partly ? used_elements(warp, op) : UINT32_MAX;
+  if (element > touch->size) element = touch->size; /* a cp.async may read less than it writes */
   for (uint32_t at = 0; at < touch->size; at += element, used >>= 1) {
     if (!(used & 1) || ~(unwritten >> at) & low_bits(element)) continue;
     history_report(warp, touch->host + at, accessor_of(now, false), (Accessor){0});
