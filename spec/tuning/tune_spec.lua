@@ -354,6 +354,16 @@ describe("k:tune", function()
     print(#report, report[1].choice.MODE, report.note, out:sum(), input:sum())
   ]]):format(SOURCE)
 
+  -- A kernel's code names its file, so only a run of the same file can find a kept choice.
+  local function runner(script)
+    local folder = support.folder()
+    local path = support.write(folder .. "/tune.lua", 'local cuda = require "cudalua"; ' .. script)
+    return function()
+      local env = support.environment { CUDALUA_CACHE = folder .. "/cache" }
+      return support.shell("exec $LUA " .. path, { env = env })
+    end
+  end
+
   it("gives the best so far after Ctrl-C, and does not keep it", function()
     local script = [[
       local trial = require "cudalua.tuning.trial"
@@ -365,10 +375,31 @@ describe("k:tune", function()
         end
         return run(kernel, arguments)
       end]] .. SCRIPT
-    local options = { env = { CUDALUA_CACHE = cuda.configure().cache } }
+    local run = runner(script)
     for _ = 1, 2 do
-      support.contains(support.output(script, options), "1\t1\t", "Interrupted", "\t0.0\t128.0")
+      local result = run()
+      assert(result.ok, result.err)
+      support.contains(result.out, "1\t1\t", "Interrupted", "\t0.0\t128.0")
     end
+  end)
+
+  it("stops for Ctrl-C while it checks a choice that it has kept", function()
+    local script = [[
+      local trial, is_kept = require("cudalua.core").trial, false
+      local remember = trial.remember
+      function trial.remember(key, text) -- Ctrl-C comes once, after the choice is found
+        if is_kept then
+          trial.remember = remember
+          error "interrupted!"
+        end
+        is_kept = remember(key, text)
+        return is_kept
+      end]] .. SCRIPT:gsub("1, 3", "1")
+    local run = runner(script)
+    assert.is_true(run().ok)
+    local result = run()
+    assert.same({ false, "" }, { result.ok, result.out })
+    support.contains(result.err, "interrupted!")
   end)
 
   it("shows its progress on a terminal, and only there", function()

@@ -140,6 +140,9 @@ local function recall(key, candidates, arguments, rows, own)
     best.kernel = best.kernel or candidates:start(best.choice, best.settings)()
     return core.trial.remember(verified_key(key, best.kernel, arguments))
   end)
+  if not ok and trial.is_interrupt(verified) then
+    error(verified, 0)
+  end
   for i = 0, ok and verified and #rows or -1 do
     local row = known[i].row
     row.seconds, row.cost, row.rejected = known[i].seconds, known[i].cost, known[i].rejected
