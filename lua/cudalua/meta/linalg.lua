@@ -152,11 +152,11 @@ function cuda.linalg.matrix_norm(a, options) end
 function cuda.linalg.vector_norm(a, options) end
 
 ---Which diagonal.
----@class cudalua.DiagonalOptions: cudalua.LinalgOptions
+---@class cudalua.OffsetOptions: cudalua.LinalgOptions
 ---@field offset? integer Above the main one if positive, and below if negative.
 
 ---Which diagonal to sum, and how.
----@class cudalua.TraceOptions: cudalua.DiagonalOptions
+---@class cudalua.TraceOptions: cudalua.OffsetOptions
 ---@field dtype? string That of the terms and of their sum.
 
 ---Gives the sum of a diagonal.
@@ -167,7 +167,7 @@ function cuda.linalg.trace(a, options) end
 
 ---Gives a copy of a diagonal.
 ---@param a cudalua.Array
----@param options? cudalua.DiagonalOptions
+---@param options? cudalua.OffsetOptions
 ---@return cudalua.Array
 function cuda.linalg.diagonal(a, options) end
 
