@@ -14,10 +14,8 @@ local COMPARED_COLUMNS <const> = 32
 local OVERFLOW <const> = "the factors of %s overflow %s; scale it down"
 
 local kernels_for = templates.kernels("matrix_checks", function(dtype)
-  local type, names = dtypes[dtype], {}
-  for name in ("not_finite singular not_symmetric failed report"):gmatch "%S+" do
-    names[name] = name
-  end
+  local type = dtypes[dtype]
+  local names = { "not_finite", "singular", "not_symmetric", "failed", "report" }
   return { ENTRY = type.c, REAL = (type.part or type).c, UNROLL = UNROLL }, names
 end)
 

@@ -1,5 +1,6 @@
 -- What the functions of `cuda.linalg` share: their arguments, working copies and results.
 -- A working copy is column-major, so its shape is {count, columns, rows}.
+local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local dtypes = require "cudalua.dtypes"
@@ -87,11 +88,10 @@ function matrices.read_sides(m, b)
   local sides = matrices.read(m.function_name, b.ndim == 1 and b:reshape { #b, 1 } or b, "b")
   local batch = call.broadcast(m.batch, sides.batch)
   if sides.rows ~= m.rows or not batch then
-    local shapes = call.shape_text(m.array.shape) .. " and " .. call.shape_text(b.shape)
     local reason = sides.rows == m.rows and "the axes before the last two do not broadcast"
       or ("a has %d rows, and b %d"):format(m.rows, sides.rows)
         .. (b.ndim > 1 and sides.columns == m.rows and "; each vector of b must be a column" or "")
-    call.fail(m.function_name, "shapes %s do not fit: %s", shapes, reason)
+    call.refuse_shapes(m.function_name, m.array, b, "%s", reason)
   end
   m.type, m.real, sides.type, sides.real = type, type.part or type, type, type.part or type
   ---@cast batch -nil
@@ -102,12 +102,7 @@ end
 ---@param a cudalua.Array
 ---@return cudalua.Array
 function matrices.transposed(a)
-  local order = {}
-  for axis = 1, a.ndim do
-    order[axis] = axis
-  end
-  order[#order - 1], order[#order] = #order, #order - 1
-  return a:transpose(order)
+  return axes.moved_last(a, { a.ndim - 1 })
 end
 
 ---@param a cudalua.Array
@@ -155,7 +150,7 @@ function matrices.identities(m, n, dtype)
   dtype = dtype or m.type.name
   local all = ops.clear(call.scratch(m.array, dtype, { m.count, n, n }))
   if all.size > 0 then
-    all:reshape({ m.count, n * n }):slice({}, { 1, -1, n + 1 }):assign(dtype == "bool" or 1)
+    axes.diagonal(all, 0):assign(dtype == "bool" or 1)
   end
   return all
 end

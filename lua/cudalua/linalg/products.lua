@@ -1,4 +1,5 @@
 -- Diagonals, and products of vectors and tensors. They keep integer dtypes.
+local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cuda = require "cudalua"
@@ -12,17 +13,9 @@ local ops = core.ops
 local products = {}
 
 local function diagonal(function_name, a, options)
-  local m = matrices.read(function_name, a)
+  matrices.read(function_name, a)
   local offset = options.offset == nil and 0 or ops.integer(function_name, "offset", options.offset)
-  offset = math.max(-m.rows, math.min(offset, m.columns))
-  local row, column = math.max(-offset, 0), math.max(offset, 0)
-  local length = math.min(m.rows - row, m.columns - column)
-  local shape, first = call.joined(m.batch, length), row * m.columns + column + 1
-  if length == 0 then
-    return call.scratch(a, a.dtype, shape)
-  end
-  local range = { first, first + (length - 1) * (m.columns + 1), m.columns + 1 }
-  return a:reshape({ m.count, m.rows * m.columns }):slice({}, range):reshape(shape)
+  return axes.diagonal(a, offset)
 end
 
 products.diagonal = matrices.define("diagonal", 1, "offset?", function(a, options)
@@ -41,15 +34,10 @@ local function read_pair(function_name, a, b)
   return promotion.promote { { dtype = left.name }, { dtype = right.name } }
 end
 
-local function refuse(function_name, a, b, reason, ...)
-  local shapes = call.shape_text(a.shape) .. " and " .. call.shape_text(b.shape)
-  call.fail(function_name, "shapes %s do not fit: %s", shapes, reason:format(...))
-end
-
 products.outer = matrices.define("outer", 2, "", function(a, b)
   read_pair("outer", a, b)
   if a.ndim ~= 1 or b.ndim ~= 1 then
-    refuse("outer", a, b, "each needs one axis; flatten with :reshape(-1)")
+    call.refuse_shapes("outer", a, b, "each needs one axis; flatten with :reshape(-1)")
   end
   return a:reshape { #a, 1 } * b
 end)
@@ -58,21 +46,28 @@ end)
 -- and that axis, counted from the end as broadcasting does.
 local function read_vectors(function_name, a, b, options)
   if a.ndim == 0 or b.ndim == 0 then
-    refuse(function_name, a, b, "each needs an axis or more")
+    call.refuse_shapes(function_name, a, b, "each needs an axis or more")
   end
   local ndim, given = math.max(a.ndim, b.ndim), options.axis == nil and -1 or options.axis
   local axis = ops.axis(function_name, given, ndim) - ndim - 1
   if -axis > math.min(a.ndim, b.ndim) then
-    refuse(function_name, a, b, "only one has axis %d", given)
+    call.refuse_shapes(function_name, a, b, "only one has axis %d", given)
   end
   local x, y = cuda.moveaxis(a, axis, -1), cuda.moveaxis(b, axis, -1)
   local x_batch, y_batch = x.shape, y.shape
   local x_length, y_length = table.remove(x_batch), table.remove(y_batch)
   if x_length ~= y_length then
-    refuse(function_name, a, b, "the vectors have %d and %d elements", x_length, y_length)
+    call.refuse_shapes(
+      function_name,
+      a,
+      b,
+      "the vectors have %d and %d elements",
+      x_length,
+      y_length
+    )
   end
   local batch = call.broadcast(x_batch, y_batch)
-    or refuse(function_name, a, b, "the other axes do not broadcast")
+    or call.refuse_shapes(function_name, a, b, "the other axes do not broadcast")
   ---@cast batch -nil
   return x, y, batch, axis
 end
@@ -89,7 +84,7 @@ local cross_arrays = matrices.define("cross", 2, "axis?", function(a, b, options
   read_pair("cross", a, b)
   local x, y, _, axis = read_vectors("cross", a, b, options)
   if x.shape[x.ndim] ~= 3 then
-    refuse("cross", a, b, "the vectors need 3 elements")
+    call.refuse_shapes("cross", a, b, "the vectors need 3 elements")
   end
   local x1, x2, x3 = table.unpack(cuda.unstack(x, -1))
   local y1, y2, y3 = table.unpack(cuda.unstack(y, -1))
@@ -121,17 +116,11 @@ end
 
 -- A matrix with a column for each term of the sum; the extents of the summed axes; the others.
 local function flattened(a, given)
-  local summed, is_summed = option.axes("tensordot", given, a.ndim)
-  local shape, order, terms, others = a.shape, {}, {}, {}
-  for axis, extent in ipairs(shape) do
-    if not is_summed[axis] then
-      order[#order + 1], others[#others + 1] = axis, extent
-    end
-  end
-  for i, axis in ipairs(summed) do
-    order[#order + 1], terms[i] = axis, shape[axis]
-  end
-  return a:transpose(order):reshape { call.product(others), call.product(terms) }, terms, others
+  local summed = option.axes("tensordot", given, a.ndim)
+  local moved, kept = axes.moved_last(a, summed), a.ndim - #summed
+  local others, terms =
+    { table.unpack(moved.shape, 1, kept) }, { table.unpack(moved.shape, kept + 1) }
+  return moved:reshape { call.product(others), call.product(terms) }, terms, others
 end
 
 products.tensordot = matrices.define("tensordot", 2, "axes?", function(a, b, options)
@@ -141,7 +130,7 @@ products.tensordot = matrices.define("tensordot", 2, "axes?", function(a, b, opt
   local right, b_terms, b_others = flattened(b, b_axes)
   if not call.same_shape(a_terms, b_terms) then
     local a_text, b_text = call.shape_text(a_terms), call.shape_text(b_terms)
-    refuse("tensordot", a, b, "the summed axes have extents %s and %s", a_text, b_text)
+    call.refuse_shapes("tensordot", a, b, "the summed axes have extents %s and %s", a_text, b_text)
   end
   return left:matmul(right:transpose()):reshape(call.joined(a_others, table.unpack(b_others)))
 end)

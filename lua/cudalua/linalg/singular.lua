@@ -54,11 +54,8 @@ end)
 
 -- A singular value below this share of the largest counts as zero.
 local function read_tolerance(m, options, key)
-  local given = options[key]
-  if given ~= nil and option.finite(m.function_name, key, given) < 0 then
-    call.fail(m.function_name, "%s needs a number of 0 or more, got %s", key, given)
-  end
-  return given or math.max(m.rows, m.columns) * 2.0 ^ (1 - m.real.precision)
+  local usual = math.max(m.rows, m.columns) * 2.0 ^ (1 - m.real.precision)
+  return option.tolerance(m.function_name, options, key, usual)
 end
 
 local function significant(values, tolerance)

@@ -16,11 +16,7 @@ local function macros_for(dtype, n)
 end
 
 local kernels_for = templates.kernels("factor", function(dtype)
-  local names = {}
-  for name in ("getrf getrs potrf finish_potrf determinant"):gmatch "%S+" do
-    names[name] = name
-  end
-  return macros_for(dtype), names
+  return macros_for(dtype), { "getrf", "getrs", "potrf", "finish_potrf", "determinant" }
 end)
 
 local inverter_for = templates.kernels("invert", function(dtype, n)

@@ -110,7 +110,15 @@ function call.scalar(function_name, name, value, like)
   return dtypes[ops.inspect(function_name, name, value, like, "complex")]
 end
 
-local LUA_TYPES = { boolean = "bool", integer = "int64", float = "float64", complex = "complex128" }
+---Raises for two arrays whose shapes do not go together. `reason` is a format for the values.
+---@param function_name string
+---@param a cudalua.Array
+---@param b cudalua.Array
+---@param reason string
+function call.refuse_shapes(function_name, a, b, reason, ...)
+  local shapes = call.shape_text(a.shape) .. " and " .. call.shape_text(b.shape)
+  call.fail(function_name, "shapes %s do not fit: %s", shapes, reason:format(...))
+end
 
 ---The dtype that holds a Lua value exactly, or all those in a table; nil for any other value.
 ---@param value any
@@ -118,7 +126,7 @@ local LUA_TYPES = { boolean = "bool", integer = "int64", float = "float64", comp
 ---@return cudalua.Scalar?
 function call.natural_type(value, depth)
   if type(value) ~= "table" or depth == 8 then
-    return dtypes[LUA_TYPES[math.type(value) or core.class_of(value) or type(value)]]
+    return dtypes[promotion.OF_LUA_VALUES[math.type(value) or core.class_of(value) or type(value)]]
   end
   local widest = dtypes.bool
   for place = 1, rawlen(value) do

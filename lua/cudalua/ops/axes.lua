@@ -63,6 +63,34 @@ function axes.moved(a, from, to)
   return a:transpose(order)
 end
 
+---The view in which these axes come last, in this order.
+---@param a cudalua.Array
+---@param list integer[]
+---@return cudalua.Array
+function axes.moved_last(a, list)
+  local last = {}
+  for place = 1, #list do
+    last[place] = a.ndim - #list + place
+  end
+  return axes.moved(a, list, last)
+end
+
+---Diagonal `k` of the last two axes. It is a view if `a` is contiguous.
+---@param a cudalua.Array
+---@param k integer
+---@return cudalua.Array
+function axes.diagonal(a, k)
+  local batch, rows, columns =
+    { table.unpack(a.shape, 1, a.ndim - 2) }, table.unpack(a.shape, a.ndim - 1)
+  k = math.max(-rows, math.min(k, columns))
+  local count, first =
+    math.min(rows, columns, rows + k, columns - k), 1 + (k < 0 and -k * columns or k)
+  local range = count == 0 and { 1, 0 }
+    or { first, first + (count - 1) * (columns + 1), columns + 1 }
+  local flat = a:reshape { call.product(batch), rows * columns }
+  return flat:slice({}, range):reshape(call.joined(batch, count))
+end
+
 function axes.public.moveaxis(a, ...)
   ops.inspect("moveaxis", "argument 1", a)
   local options = option.named("moveaxis", { "source", "destination" }, 2, ...)

@@ -145,9 +145,6 @@ local function define(function_name, name, out, list)
   return text .. operands.code(list, result, body), result, cost
 end
 
-local lua_values =
-  { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
-
 -- As in `where(t == 0, 1, t)`, `t * (t ~= 0)` and `mask & (t == 0)`.
 local function doubts_boolean(name, x, y)
   local takes_masks = name == "mul" or name == "band" or name == "bor"
@@ -164,7 +161,8 @@ end
 function elementwise.builtin(function_name, name, out, ...)
   local list = {}
   for i, kind in ipairs { ... } do
-    list[i] = { dtype = lua_values[kind] or kind, scalar = lua_values[kind] ~= nil }
+    local of_value = promotion.OF_LUA_VALUES[kind]
+    list[i] = { dtype = of_value or kind, scalar = of_value ~= nil }
   end
   local code, result, cost = define(function_name, name, out, list)
   return elementwise.program {

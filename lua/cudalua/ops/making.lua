@@ -99,26 +99,16 @@ for name, keeps in pairs { tril = "le", triu = "ge" } do
   end
 end
 
--- The view of diagonal `k` of a packed matrix.
-local function diagonal_of(matrix, k)
-  local rows, columns = table.unpack(matrix.shape)
-  k = math.max(-rows, math.min(k, columns))
-  local flat, count = matrix:reshape(matrix.size), math.min(rows, columns, rows + k, columns - k)
-  local first = 1 + (k < 0 and -k * columns or k)
-  return count == 0 and axes.part(flat, 1, 1, 0)
-    or flat:slice { first, first + (count - 1) * (columns + 1), columns + 1 }
-end
-
 public.diag = call.scoped(function(a, ...)
   local k, out = read_diagonal("diag", a, ...)
   if a.ndim == 2 then
-    return call.results("diag", out, call.copied(diagonal_of((call.packed(a)), k)))
+    return call.results("diag", out, call.copied(axes.diagonal((call.packed(a)), k)))
   elseif a.ndim ~= 1 then
     call.fail("diag", "needs a vector or a matrix, got shape %s", call.shape_text(a.shape))
   end
   local size = a.size + math.abs(ops.integer("diag", "k", k, -1 << 31, 1 << 31))
   local target = ops.clear(call.target("diag", a, a.dtype, { size, size }, out, a))
-  ops.copy(diagonal_of(target, k), a)
+  ops.copy(axes.diagonal(target, k), a)
   return call.copy_to_out(target, out)
 end)
 

@@ -1,4 +1,5 @@
 -- Matrix products: by cuBLAS where possible, and otherwise by a tiled kernel or a reduction.
+local axes = require "cudalua.ops.axes"
 local call = require "cudalua.ops.arguments"
 local core = require "cudalua.core"
 local cublas = require "cudalua.vendor.cublas"
@@ -91,14 +92,9 @@ local function is_thin(rows, columns, depth)
 end
 
 local function multiply_thin(target, left, right, batch)
-  local order = {}
-  for axis = 1, #right.batch + 3 do
-    order[axis] = axis
-  end
-  order[#order - 1], order[#order] = #order, #order - 1
   local a <close> = shaped(left.array, left.batch, left.rows, 1, left.columns)
   local b <close> = shaped(right.array, right.batch, 1, right.rows, right.columns)
-  local columns <close> = b:transpose(order)
+  local columns <close> = axes.moved_last(b, { b.ndim - 1 })
   local out <close> = shaped(target, batch, left.rows, right.columns)
   ops.reduce_rows("matmul", pairwise.dot_program(a.dtype, b.dtype, out.dtype), out, a, columns)
 end
@@ -124,25 +120,27 @@ local function multiply(target, left, right, batch, type)
     target, a, a_batch, a_row, a_term, b, b_batch, b_term, b_column, rows, columns, depth)
 end
 
-local function refuse(a, b, reason, ...)
-  local shapes = call.shape_text(a.shape) .. " and " .. call.shape_text(b.shape)
-  call.fail("matmul", "shapes %s do not fit: %s", shapes, reason:format(...))
-end
-
 function matmul.public.matmul(a, b, ...)
   local a_type = call.scalar("matmul", "argument 1", a)
   local b_type = call.scalar("matmul", "argument 2", b, a)
   local out = option.named("matmul", option.OUT, 0, ...).out
   if a.ndim == 0 or b.ndim == 0 then
-    refuse(a, b, "each needs an axis or more")
+    call.refuse_shapes("matmul", a, b, "each needs an axis or more")
   end
   local left, right = factor(a, true), factor(b, false)
   if left.columns ~= right.rows then
-    refuse(a, b, "the first has %d columns, and the second %d rows", left.columns, right.rows)
+    call.refuse_shapes(
+      "matmul",
+      a,
+      b,
+      "the first has %d columns, and the second %d rows",
+      left.columns,
+      right.rows
+    )
   end
   local batch = call.broadcast(left.batch, right.batch)
   if not batch then
-    return refuse(a, b, "the axes before the last two do not broadcast")
+    return call.refuse_shapes("matmul", a, b, "the axes before the last two do not broadcast")
   end
   local shape = { table.unpack(batch) }
   shape[#shape + 1] = a.ndim > 1 and left.rows or nil

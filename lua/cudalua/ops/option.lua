@@ -21,6 +21,20 @@ function option.finite(function_name, name, value)
   return value
 end
 
+---An option that is a number of 0 or more.
+---@param function_name string
+---@param options table
+---@param key string
+---@param usual number
+---@return number
+function option.tolerance(function_name, options, key, usual)
+  local given = options[key]
+  if given ~= nil and option.finite(function_name, key, given) < 0 then
+    call.fail(function_name, "%s needs a number of 0 or more, got %s", key, given)
+  end
+  return given or usual
+end
+
 ---A call's optional arguments by name. The first `most` of `keys` may be given in that order, and
 ---any of them in a last table of options. A list is never taken for that table.
 ---@param function_name string

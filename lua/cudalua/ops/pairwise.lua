@@ -56,17 +56,11 @@ local function kind_of(name, value)
   return lua_values[kind] and kind or call.scalar("allclose", name, value).name
 end
 
-local function tolerance(name, value, usual)
-  if value ~= nil and option.finite("allclose", name, value) < 0 then
-    call.fail("allclose", "%s needs a number of 0 or more, got %s", name, value)
-  end
-  return value or usual
-end
-
 local function allclose(a, b, ...)
   local a_kind, b_kind = kind_of("argument 1", a), kind_of("argument 2", b)
   local options = option.named("allclose", { "rtol", "atol", "out" }, 2, ...)
-  local rtol, atol = tolerance("rtol", options.rtol, 1e-5), tolerance("atol", options.atol, 1e-8)
+  local rtol = option.tolerance("allclose", options, "rtol", 1e-5)
+  local atol = option.tolerance("allclose", options, "atol", 1e-8)
   local out = options.out
   local out_dtype = out ~= nil and call.numeric("allclose", "out", out).name or nil
   return ops.reduce("allclose", allclose_program(a_kind, b_kind, out_dtype), out, a, b, rtol, atol)

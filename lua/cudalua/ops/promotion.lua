@@ -9,6 +9,10 @@ local dtypes = require "cudalua.dtypes"
 
 local promotion = {}
 
+---The dtype that holds each kind of Lua value.
+promotion.OF_LUA_VALUES =
+  { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
+
 local rank = { bool = 1, unsigned = 2, signed = 3, float = 4, complex = 5 }
 
 ---The complex type that holds the values of a float type.

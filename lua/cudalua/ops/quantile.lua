@@ -14,15 +14,15 @@ local NO_FRACTION = "quantile: q needs numbers from 0 to 1, got %s"
 
 -- Gives the sorted rows, of which each has the elements of one result, and the results' shape.
 local function sorted_rows(a, reduced, keepdims)
-  local shape, last, length = {}, {}, 1
-  for place, axis in ipairs(reduced) do
-    last[place], length = a.ndim - #reduced + place, length * a.shape[axis]
+  local shape, length = {}, 1
+  for _, axis in ipairs(reduced) do
+    length = length * a.shape[axis]
   end
   local _, is_reduced = option.axes("quantile", reduced, a.ndim)
   for axis, extent in ipairs(a.shape) do
     shape[#shape + 1] = not is_reduced[axis] and extent or keepdims and 1 or nil
   end
-  return axes.moved(a, reduced, last):reshape({ call.product(shape), length }):sort(), shape
+  return axes.moved_last(a, reduced):reshape({ call.product(shape), length }):sort(), shape
 end
 
 -- Gives nil for one number.

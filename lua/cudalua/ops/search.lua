@@ -19,11 +19,7 @@ local kernels_for = templates.kernels("search", function(sorted, key, result)
     COMMON = promotion.common(dtypes[sorted], dtypes[key]).c,
     RESULT = dtypes[result].stored,
   }
-  local names = {}
-  for name in ("searchsorted isin interp quantile"):gmatch "%S+" do
-    names[name] = name
-  end
-  return macros, names
+  return macros, { "searchsorted", "isin", "interp", "quantile" }
 end)
 
 ---Launches a kernel of src/kernels/search.cuh, with a thread for each element of `target`.

@@ -76,7 +76,8 @@ end
 ---Makes a function that gives the kernels of a file of src/kernels/, compiled for its arguments.
 ---It gives a table with the `macros`, and a function `(blocks, threads, ...)` for each kernel.
 ---@param file string Such as "sort".
----@param specialize fun(...): table, table<string, string> Gives the macros and the kernels' names.
+---@param specialize fun(...): table, table<string|integer, string> Gives the macros and the
+---kernels' names: a list, or a table whose keys then name the functions.
 ---@return fun(...): table<string, any>
 function templates.kernels(file, specialize)
   return core.memoize(function(...)
@@ -86,7 +87,7 @@ function templates.kernels(file, specialize)
     for key, name in pairs(names) do
       local position = #list + 1
       list[position] = name
-      kernels[key] = function(...)
+      kernels[math.type(key) and name or key] = function(...)
         return core.ops.launch(program, position, ...)
       end
     end

@@ -18,8 +18,6 @@ local vector = require "cudalua.translate.library.vector"
 local views = require "cudalua.translate.infer.views"
 
 local REDUCTIONS = { sum = true, prod = true, min = true, max = true }
-local OF_LUA_VALUES =
-  { integer = "int64", float = "float64", complex = "complex128", boolean = "bool" }
 local MAP_KEYS = { "out", "precision" }
 local REDUCE_KEYS = { "out", "precision", "axis", "axes", "keepdims" }
 
@@ -42,7 +40,7 @@ function Maps:operands(proto, given)
   for i = 1, given.n do
     local class = core.translated.classify(given[i])
     local dtype = class.kind == "array" and class.dtype.name
-      or OF_LUA_VALUES[class.kind]
+      or types.OF_LUA_VALUES[class.kind]
       or core.ops.vector_dtype(given[i])
     if not dtype then
       self:fail(
