@@ -132,12 +132,14 @@ local function run(op, a, ...)
     end
     return setmetatable({ launch = launch }, { __index = found })
   end
-  local wider = scanner_for(a).wider
-  if wider then
-    local converted <close> = a:astype(wider)
+  local scanner = scanner_for(a)
+  if scanner.wider then
+    local converted <close> = a:astype(scanner.wider)
     return (run(op, converted, ...))
   end
-  return scan.run(NAME, scanner_for, a, ...)
+  return scan.run(NAME, function(input)
+    return rawequal(input, a) and scanner or scanner_for(input)
+  end, a, ...)
 end
 
 return run

@@ -150,12 +150,18 @@ end
 
 local bytecode = {}
 
+-- By their bytecode, so that a translation that restarts need not read it again.
+local prototypes = setmetatable({}, { __mode = "v" })
+
 ---@param fn function a Lua function
 ---@return cudalua.translate.Prototype
 function bytecode.read(fn)
   local dump, header = core.translated.code(fn), format.header
   assert(dump:sub(1, #header) == header, "kernels in Lua need Lua 5.4 or 5.5 with 64-bit numbers")
-  return setmetatable({ dump = dump, at = #header + 2, strings = {} }, Reader):prototype()
+  local proto = prototypes[dump]
+    or setmetatable({ dump = dump, at = #header + 2, strings = {} }, Reader):prototype()
+  prototypes[dump] = proto
+  return proto
 end
 
 ---@param proto cudalua.translate.Prototype

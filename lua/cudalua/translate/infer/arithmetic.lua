@@ -204,7 +204,12 @@ function arithmetic.apply(b, op, numbers, at_least)
   return b:op(op, type_name, table.unpack(operands))
 end
 
-local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true }
+local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true, bnot = true }
+
+---The value as a number for this operator.
+function arithmetic.operand(b, op, value)
+  return arithmetic.number(b, value, IS_BITWISE[op] and BITWISE or ARITHMETIC)
+end
 
 function arithmetic.binary(b, op, left, right)
   if IS_BITWISE[op] then
@@ -233,9 +238,6 @@ function arithmetic.binary(b, op, left, right)
 end
 
 function arithmetic.unary(b, op, value)
-  if op == "not" then
-    return arithmetic.negate(b, arithmetic.truth(b, value))
-  end
   local number = op == "bnot" and bits(b, value) or arithmetic.number(b, value, ARITHMETIC)
   return operation(b, op, number.type, { number })
 end

@@ -273,10 +273,6 @@ function Inputs:same(b, first, second)
   return self:read_from(b, first, "==" .. second.path, input)
 end
 
-function Inputs.prototype(_, fn)
-  return samples.prototype(fn)
-end
-
 ---Gives a list of records the input and the parameters for its array.
 ---@param list cudalua.translate.Records
 function Inputs:add_records(list)

@@ -50,19 +50,12 @@ local function with_event(b, event, left, right, usual, special)
   end)[1]
 end
 
-local IS_BITWISE = { band = true, bor = true, bxor = true, shl = true, shr = true, bnot = true }
-
-local function number_for(b, op, value)
-  local action = IS_BITWISE[op] and "perform a bitwise operation on" or "perform arithmetic on"
-  return arithmetic.number(b, value, action)
-end
-
 function operators.binary(b, op, left, right)
   if is_number(left) and is_number(right) then
     return mixed.binary(b, op, left, right)
   end
   return with_event(b, "__" .. op, left, right, function(first, second)
-    return mixed.binary(b, op, number_for(b, op, first), number_for(b, op, second))
+    return mixed.binary(b, op, arithmetic.operand(b, op, first), arithmetic.operand(b, op, second))
   end, metatables.call)
 end
 
@@ -71,7 +64,7 @@ function operators.unary(b, op, value)
     return arithmetic.negate(b, arithmetic.truth(b, value))
   end
   return with_event(b, op == "neg" and "__unm" or "__bnot", value, value, function(operand)
-    return mixed.unary(b, op, number_for(b, op, operand))
+    return mixed.unary(b, op, arithmetic.operand(b, op, operand))
   end, metatables.call)
 end
 

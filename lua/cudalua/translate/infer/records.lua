@@ -7,6 +7,7 @@
 -- translation holds for any list that has no other cases. A row has a member for each way in which
 -- the kernel reads a column.
 
+local bytecode = require "cudalua.translate.frontend.bytecode"
 local arithmetic = require "cudalua.translate.infer.arithmetic"
 local choices = require "cudalua.translate.infer.choices"
 local core = require "cudalua.core"
@@ -167,8 +168,8 @@ local function load_number(b, column, row, role)
   return node
 end
 
-local function closure(b, case, row)
-  local proto, name = b.inputs:prototype(case.samples[1]), case.column.name
+local function closure(case, row)
+  local proto, name = bytecode.read(case.samples[1]), case.column.name
   local fn = values.map(proto.upvalues, function(upvalue, position)
     return { kind = "upvalue", class = case, position = position, name = upvalue.name, row }
   end)
@@ -186,7 +187,7 @@ local function value_of(b, case, row)
     local role = sort == FLOAT and "float64" or column.is_wide and "wide" or "integer"
     return load_number(b, column, row, role)
   elseif case.is_closure then
-    return closure(b, case, row)
+    return closure(case, row)
   elseif sort == TABLE or case.metatable then
     return { kind = "record", class = case, name = column.name, row }
   end

@@ -38,18 +38,8 @@ local function view_of(input, class, dtype)
   return view
 end
 
--- By their bytecode, so that a translation that restarts need not read it again.
-local prototypes = setmetatable({}, { __mode = "v" })
-
-function samples.prototype(fn)
-  local code = core.translated.code(fn)
-  local proto = prototypes[code] or bytecode.read(fn)
-  prototypes[code] = proto
-  return proto
-end
-
 local function lua_function(input)
-  local proto = samples.prototype(input.sample)
+  local proto = bytecode.read(input.sample)
   local fn = values.map(proto.upvalues, function(upvalue, position)
     return { kind = "upvalue", owner = input, position = position, name = upvalue.name }
   end)

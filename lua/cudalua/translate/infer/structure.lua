@@ -149,8 +149,10 @@ local function update_fields(contents, change)
   for _, key in ipairs(contents.keys) do
     local field = change(contents.fields[key])
     if field ~= contents.fields[key] then
-      updated = updated or values.copy(contents)
-      updated.fields = values.copy(updated.fields)
+      if not updated then
+        updated = values.copy(contents)
+        updated.fields = values.copy(contents.fields)
+      end
       updated.fields[key] = field
     end
   end
