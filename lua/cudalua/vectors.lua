@@ -88,7 +88,8 @@ for name, vector_type in pairs(vectors.TYPES) do
   local function_name = "cuda." .. name
   vectors.constructors[name] = function(...)
     local given = table.pack(...)
-    local components = given.n == 1 and type(spread(...)) == "table" and spread(...) or given
+    local list = given.n == 1 and spread(...)
+    local components = type(list) == "table" and list or given
     local count = components.n or type(...) == "number" and vector_type.lanes or #components
     if count ~= vector_type.lanes then
       fail(function_name, "needs %d numbers, or one for all, got %d", vector_type.lanes, count)

@@ -8,7 +8,6 @@ local is_contiguous = core.nccl.is_contiguous
 ---@class cudalua.distributed.Batch
 ---@field world cudalua.distributed.World
 ---@field words any[] four for each exchange, as `core.nccl.exchange` takes them
----@field has_own? boolean what the rank sends to itself has been added
 ---@field afterwards function[]
 ---@field temporaries cudalua.Array[]
 local Batch = {}

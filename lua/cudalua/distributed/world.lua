@@ -122,11 +122,13 @@ local function start(world, name, calls)
   if calls[2] then
     copy_overwritten(batch, calls)
   end
+  local has_own = false
   for _, each in ipairs(calls) do
     if each.peer ~= world.rank then
       each.add(batch, each.array)
-    elseif not batch.has_own then
-      batch.has_own = copy_own(batch, name, calls) or true
+    elseif not has_own then
+      has_own = true
+      copy_own(batch, name, calls)
     end
   end
   batch:start(name)

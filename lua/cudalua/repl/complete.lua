@@ -98,10 +98,10 @@ local function parameters_at(session, context)
   local receiver, method = (context.callee or ""):match "^(.*):([%w_]+)$"
   local value = context.callee and value_at_end(session, receiver or context.callee)
   local entry = type(value) == "function" and annotations.entry_of(value) or nil
+  local own = method and annotations.class_of(value)
   -- The receiver may be the result of a call, so any class with such a method will do.
   for _, class in pairs(method and annotations.classes() or {}) do
-    local owner = value == nil and annotations.class_named(class.name)
-      or annotations.class_of(value)
+    local owner = value == nil and annotations.class_named(class.name) or own
     entry = entry or owner and annotations.read().entries[owner.path .. ":" .. method] or nil
   end
   if not (entry and entry.parameters) then

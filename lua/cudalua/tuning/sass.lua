@@ -23,7 +23,7 @@ return function(kernel, cubin, entry)
   local file = assert(io.open(path, "wb"))
   assert(file:write(cubin))
   assert(file:close())
-  local nvrtc = require "cudalua.info"().nvrtc.path or ""
+  local nvrtc = core.libraries().nvrtc.path or ""
   local toolkit = nvrtc:match "^(.-)/targets/" or nvrtc:match "^(.*)/lib[^/]*/"
   local command = 'PATH="$PATH":%s nvdisasm --print-code --print-line-info %s 2>&1'
   local pipe = assert(io.popen(command:format(quote((toolkit or "") .. "/bin"), quote(path))))
