@@ -224,6 +224,7 @@ void ptx_plain_name(const char *symbol, char *name, size_t size);
 
 bool ptx_is(const PtxInstruction *instruction, const char *mnemonic);
 bool ptx_is_any(const PtxInstruction *instruction, const char *const mnemonics[]); /* NULL-ended */
+bool ptx_is_atomic(const PtxInstruction *instruction);
 bool ptx_has(const PtxInstruction *instruction, const char *modifier);
 
 PtxType ptx_type_named(const char *name);   /* "f32"; PTX_NO_TYPE for any other word */

@@ -39,6 +39,10 @@ bool ptx_is(const PtxInstruction *instruction, const char *mnemonic) {
   return strcmp(instruction->mnemonic, mnemonic) == 0;
 }
 
+bool ptx_is_atomic(const PtxInstruction *instruction) {
+  return ptx_is(instruction, "atom") || ptx_is(instruction, "red");
+}
+
 bool ptx_is_any(const PtxInstruction *instruction, const char *const mnemonics[]) {
   for (; *mnemonics; mnemonics++)
     if (ptx_is(instruction, *mnemonics)) return true;

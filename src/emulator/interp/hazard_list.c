@@ -55,7 +55,7 @@ static HazardAccess describe(const Machine *machine, Accessor accessor) {
   const char *file;
   find_place(machine, accessor.op, &file, &access.line);
   snprintf(access.file, sizeof access.file, "%s", file);
-  access.atomic = ptx_is(accessor.op->source, "atom") || ptx_is(accessor.op->source, "red");
+  access.atomic = ptx_is_atomic(accessor.op->source);
   block_index(machine, accessor.block, access.block);
   for (int axis = 0; axis < 3; axis++)
     access.thread[axis] = machine->thread_index[axis][accessor.thread];

@@ -35,8 +35,7 @@ static bool report_race(Warp *warp, const Op *op, int lane, bool writes, const S
 
 COLD bool race_is_guess(const Machine *machine, const Op *read, const Op *write) {
   const PtxInstruction *load = read->source, *other = write->source;
-  static const char *const atomics[] = {"atom", "red", NULL};
-  if (!ptx_is_any(other, atomics) || ptx_has(other, "add") || ptx_has(other, "inc")) return false;
+  if (!ptx_is_atomic(other) || ptx_has(other, "add") || ptx_has(other, "inc")) return false;
   const PtxFunction *const *owner = machine->module->ptx->functions;
   while ((uintptr_t)load - (uintptr_t)(*owner)->instructions >=
          (*owner)->instruction_count * sizeof *load)

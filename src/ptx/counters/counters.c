@@ -96,7 +96,7 @@ static Status count_in_space(Counter *counter, CountSite site, PtxSpace space, b
          name, name);
   else
     emit(counter, "mov.b64 __count_address, __count_pointer;\n");
-  bool is_atomic = ptx_is(instruction, "atom") || ptx_is(instruction, "red");
+  bool is_atomic = ptx_is_atomic(instruction);
   site.kind = space == PTX_LOCAL    ? COUNT_local
               : space == PTX_GLOBAL ? (is_atomic ? COUNT_global_atomic
                                        : writes  ? COUNT_global_store

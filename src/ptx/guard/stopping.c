@@ -103,8 +103,8 @@ void note_waits(Writer *writer) {
 
 static bool is_generic_atomic(const PtxInstruction *instruction) {
   const PtxOperand *address = flow_address(instruction);
-  return (ptx_is(instruction, "atom") || ptx_is(instruction, "red")) &&
-         instruction->space == PTX_GENERIC && address && address->items[0].kind == PTX_REGISTER;
+  return ptx_is_atomic(instruction) && instruction->space == PTX_GENERIC && address &&
+         address->items[0].kind == PTX_REGISTER;
 }
 
 static void refuse_local_atomic(Writer *writer, const PtxInstruction *atomic) {
