@@ -45,9 +45,11 @@ Frame *frame_open(Warp *warp, const Function *function, Frame *caller, Mask lane
     ALL(i) addresses[i] = segment_address((uint64_t)depth * AREA_COUNT);
   }
   uint32_t locals = function->area_size[AREA_LOCALS];
-  if (locals) EACH_LANE(lane, lanes) memset(frame_area(frame, AREA_LOCALS, lane), POISON, locals);
-  if (locals && warp->machine->history) EACH_LANE(lane, lanes)
-  history_forget(warp->machine, frame_area(frame, AREA_LOCALS, lane), locals);
+  EACH_LANE(lane, locals ? lanes : 0) {
+    char *area = frame_area(frame, AREA_LOCALS, lane);
+    memset(area, POISON, locals);
+    if (warp->machine->history) history_forget(warp->machine, area, locals);
+  }
   return frame;
 }
 
