@@ -75,6 +75,14 @@ function support.folder()
   return scratch[#scratch]
 end
 
+-- A new CUDA_HOME, in which the mock of a library has these versions, as in "11 12".
+function support.mock_home(name, versions)
+  local home, mock = support.folder(), ("%s/mocks/lib%s.so"):format(support.build, name)
+  local link = "mkdir lib64 && for v in %s; do ln -s %s lib64/lib%s.so.$v; done"
+  assert(support.shell(link:format(versions, support.quote(mock), name), { cwd = home }).ok)
+  return home
+end
+
 function support.on_gpu()
   return require("cudalua").backend() == "gpu"
 end

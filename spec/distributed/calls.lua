@@ -54,11 +54,15 @@ function checks.reductions()
       local low = dtype:find "^u" and 0 or -4
       local expected, a =
         reduced(operation, n, low, 4), layouts(data(rank, n, low, 4), dtype)[random(3)]
-      support.near(expected, w:allreduce(a, operation):totable(), dtype:find "t16" and 0.02 or 1e-6)
+      support.near(
+        expected,
+        w:allreduce(a, operation):totable(),
+        dtype:find "float16" and 0.02 or 1e-6
+      )
       support.near(
         { expected[2 * rank + 1], expected[2 * rank + 2] },
         w:reducescatter(a, operation):totable(),
-        dtype:find "t16" and 0.02 or 1e-6
+        dtype:find "float16" and 0.02 or 1e-6
       )
       assert.same(data(rank, n, low, 4), a:totable())
     end

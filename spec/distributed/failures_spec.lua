@@ -13,7 +13,7 @@ local function after(trouble, timeout)
     w:barrier()
     cuda.world { timeout = %g }
     local start = clock()
-    print(pcall(function() %s end))
+    print("trouble", pcall(function() %s end))
     print("in time", clock() - start < 20)
     print("readable", a:sum(), (a + 1):max())
     print("again", pcall(w.barrier, w))]]):format(timeout or 1, trouble)
@@ -22,7 +22,7 @@ end
 local function survived(output, ...)
   support.contains(
     output,
-    "false\t",
+    "trouble\tfalse",
     "in time\ttrue",
     "readable\t1000.0\t2.0",
     "again\tfalse",

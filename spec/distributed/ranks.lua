@@ -16,15 +16,8 @@ function ranks.environment(overrides)
   local env =
     { NCCL_NET = "Socket", NCCL_SOCKET_IFNAME = "lo", NCCL_RAS_ENABLE = 0, NCCL_MAX_NCHANNELS = 2 }
   if not on_gpu then
-    local folder = support.folder()
-    assert(
-      support.shell(
-        ("ln -s %s/mocks/libnccl.so libnccl.so.2"):format(support.quote(support.build)),
-        { cwd = folder }
-      ).ok
-    )
+    local folder = support.mock_home("nccl", "2")
     env.CUDALUA_TEST_NCCL, env.CUDA_HOME = folder, folder
-    assert(support.shell("ln -s . lib64", { cwd = folder }).ok)
     env.LUA_INIT = 'require("spec.hooks").emulate_nccl(true)'
   end
   for name, value in pairs(overrides or {}) do

@@ -11,11 +11,8 @@ local failures = os.getenv "CUDALUA_TEST_FAILURES"
 local seed = tonumber(os.getenv "CUDALUA_TEST_SEED") or 1
 
 local function inject(step, kind, sample, cache)
-  local program, folder = support.quote(support.build .. "/hosts/faults"), support.folder()
-  local link = ("ln -s . lib64 && ln -s %s/mocks/libnccl.so libnccl.so.2"):format(
-    support.quote(support.build)
-  )
-  assert(support.shell(link, { cwd = folder }).ok)
+  local program, folder =
+    support.quote(support.build .. "/hosts/faults"), support.mock_home("nccl", "2")
   local result =
     support.shell(table.concat({ program, workload, step, kind, failures or sample }, " "), {
       env = support.environment {

@@ -5,10 +5,7 @@ local support = require "spec.support"
 -- Runs a script on the emulator, with the mock in cuFFT's place. The mock prints what becomes of
 -- each plan.
 local function with_mock(script)
-  local home = support.folder()
-  local link = "mkdir lib64 && for v in 11 12; do ln -s %s lib64/libcufft.so.$v; done"
-  local mock = support.quote(support.build .. "/mocks/libcufft.so")
-  assert(support.shell(link:format(mock), { cwd = home }).ok)
+  local home = support.mock_home("cufft", "11 12")
   local prelude = [[require("cudalua.fft.transforms").cufft_backend = "emulator"
     require("cudalua.vendor.cufft").library.on_host = true
     local function transform(n) return cuda.fft.fft(cuda.zeros(n, "complex64")) end ]]

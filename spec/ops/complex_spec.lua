@@ -65,9 +65,11 @@ describe("complex arithmetic", function()
       end, name .. ": is not defined for complex numbers")
     end
     for name in ("floor ceil trunc signbit min max argmin argmax sort histogram"):gmatch "%S+" do
+      local cause = (name == "sort" or name == "histogram") and "an array of complex64"
+        or "complex numbers"
       fails(function()
         cuda[name](a, name == "histogram" and 2 or nil)
-      end, name, "complex", ":abs()")
+      end, name, cause, ":abs()")
     end
     fails(function()
       return a % 2

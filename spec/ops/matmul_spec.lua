@@ -65,10 +65,7 @@ describe("matmul", function()
   end)
 
   it("describes views to cuBLAS in its column-major terms, and reports its failures", function()
-    local home = support.folder()
-    local link = "mkdir lib64 && for v in 12 13; do ln -s %s lib64/libcublas.so.$v; done"
-    local mock = support.quote(support.build .. "/mocks/libcublas.so")
-    assert(support.shell(link:format(mock), { cwd = home }).ok)
+    local home = support.mock_home("cublas", "12 13")
     local script = [[
       require("cudalua.ops.matmul").cublas_backend = "emulator"
       local a = cuda.array { { { 1, 2, 3 }, { 4, 5, 6 } }, { { 0, 1, 0 }, { 1, 0, 0 } } }

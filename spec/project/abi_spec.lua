@@ -72,6 +72,13 @@ local function describing_program(header)
   )
 end
 
+local ZEROS = {
+  ["cuda.h"] = "_SUCCESS",
+  ["nvrtc.h"] = "_SUCCESS",
+  ["nccl.h"] = "ncclSuccess",
+  ["zip.h"] = "ZIP_SOURCE_OPEN",
+}
+
 describe("the project's own declarations", function()
   for theirs, ours in pairs {
     ["cuda.h"] = "base/cuda_abi.h",
@@ -85,7 +92,7 @@ describe("the project's own declarations", function()
       end
       local program = describing_program(support.read("src/" .. ours))
       local expected = output_of(("#include <%s>\n%s"):format(theirs, program))
-      assert.matches("%a 0\n", expected)
+      assert.matches(ZEROS[theirs] .. " 0\n", expected)
       assert.equal(expected, output_of(('#include "%s"\n%s'):format(ours, program)))
     end)
   end
