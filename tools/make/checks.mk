@@ -14,13 +14,14 @@ lint:
 
 sanitize: sanitize-address sanitize-threads
 
-# It starts from the kernels that `make test` has compiled, since NVRTC is slow under a sanitizer.
-# The compiler's own specs compile anew.
+# It starts from the kernels that `make test` has compiled, since NVRTC is slow under a sanitizer,
+# unless src/ has changed since. Specs that turn the cache off compile anew.
 sanitize-address:
 	@tools/setup test
 	@$(MAKE) $(JOBS) BUILD=$(BUILD)/address all test-programs \
 	  CFLAGS='$(SANITIZE) -fsanitize=address,undefined,float-cast-overflow'
-	@test ! -d $(BUILD)/kernel-cache || cp -r $(BUILD)/kernel-cache $(BUILD)/address/
+	@test ! -d $(BUILD)/kernel-cache || test -n "$$(find src -newer $(BUILD)/kernel-cache)" || \
+	  { rm -rf $(BUILD)/address/kernel-cache && cp -r $(BUILD)/kernel-cache $(BUILD)/address/; }
 	@tools/sanitized $(BUILD)/address lua5.4 tools/test.lua $(LIBRARY_SPECS)
 
 sanitize-threads:
