@@ -60,6 +60,7 @@ with_ranks("a rank that", function()
       ranks.run(2, source, { started = 1 })[1],
       "waited 1 s",
       "has not started",
+      "They were to meet at 127.0.0.1:",
       "3.0\nstatus 0"
     )
   end)
@@ -87,6 +88,77 @@ with_ranks("a rank that", function()
       )[1],
       "rank 0"
     )
+  end)
+end)
+
+-- Where ranks write to each other's memory, the aborted kernel of rank 0 lets the others' kernels end.
+with_ranks("when rank 0 gives up, a rank that", function()
+  local function giving_up(delay, read)
+    return after(([[
+      cuda.world { timeout = w.rank == 0 and 1 or 100 }
+      if w.rank == 2 then os.execute "sleep 4" os.exit() end
+      if w.rank == 1 then %s end
+      local result = w:allreduce(a)
+      print("result", %s)]]):format(delay, read or "result:min()"))
+  end
+
+  local function is_told(outputs)
+    survived(outputs[1], "rank 0 waited 1 s")
+    survived(outputs[2], "rank 1 stops because rank 0 has given up")
+    assert.is_nil(outputs[2]:find "result")
+  end
+
+  it("still waits gets an error at once, and no result", function()
+    is_told(ranks.run(3, giving_up ""))
+  end)
+
+  it("comes late does too", function()
+    is_told(ranks.run(2, giving_up 'os.execute "sleep 2"'))
+  end)
+
+  it("was stopped meanwhile does too", function()
+    local stop = 'os.execute "(sleep 4; kill -CONT $PPID) & kill -STOP $PPID"'
+    is_told(ranks.run(2, giving_up(stop, "result[1]")))
+  end)
+
+  it("has finished its calls works on, until its next", function()
+    local outputs = ranks.run(
+      2,
+      after [[
+      if w.rank == 1 then os.execute "sleep 2" print("alone", (a + 1):max()) end
+      w:barrier()]]
+    )
+    survived(outputs[2], "alone\t2.0", "rank 1 stops because rank 0 has given up")
+  end)
+end)
+
+local on_stand_in = support.on_gpu() and pending or describe
+on_stand_in("ranks whose id", function()
+  local function meet(layout)
+    return ranks.run(
+      2,
+      ([[
+      local rank = tonumber(os.getenv "RANK")
+      local id = ("c40 c88"):pack(%q, os.getenv "SLURM_JOB_ID":match "[^/]*$")
+      local w = cuda.communicator { id = id, rank = rank, size = 2, timeout = 120 }
+      print(w:allreduce(1))
+      if rank == 0 then signaller = io.popen "sleep 0.5; kill -INT $PPID" end
+      if rank == 1 then os.execute "sleep 2" end
+      print(pcall(w.barrier, w))]]):format(layout)
+    )[2]
+  end
+
+  it("starts with its address, as in an old NCCL, tell each other", function()
+    support.contains(meet(("I2 >I2 c4"):pack(2, 1, "\127\0\0\1")), "rank 0 has given up")
+  end)
+
+  local has_ipv6 = support.shell("grep -q '^0*1 ' /proc/net/if_inet6").ok and it or pending
+  has_ipv6("has an IPv6 address tell each other", function()
+    support.contains(meet(("c8 I2 >I2 I4 I16"):pack("", 10, 1, 0, 1)), "rank 0 has given up")
+  end)
+
+  it("has no address that we know of work, with a warning", function()
+    support.contains(meet "?", "this rank cannot connect to the next", "\n2\n")
   end)
 end)
 

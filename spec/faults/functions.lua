@@ -63,13 +63,14 @@ local for_cufft = made("array", function()
   return cuda.array { 3, 1 }
 end)
 
--- Rank 0 of two. Under this id, the stand-in takes the other's arrays to hold zeros.
+-- Rank 0 of two. Under this id, the stand-in plays the other.
 local ranks = made("communicator", function()
   if not has_stand_ins then
     return cuda.communicator { rank = 0, size = 1 }
   end
   require("spec.hooks").emulate_nccl(true)
-  return cuda.communicator { id = ("c128"):pack "alone", rank = 0, size = 2 }
+  local id = ("c8 I2 >I2 c28 c88"):pack("", 2, 1, "\127\0\0\1", "alone")
+  return cuda.communicator { id = id, rank = 0, size = 2 }
 end)
 
 local empty = "__global__ void k() {}"

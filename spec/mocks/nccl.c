@@ -1,16 +1,17 @@
 /* The part of NCCL that cudalua calls, for the emulator's memory. It works at once. A message is a
    file in CUDALUA_TEST_NCCL, so a send never waits, and a receive waits for ever if it must.
-   Under an id that starts with "alone" no other rank runs, and all that the others send is zeros.
- */
+   An id has an address after 8 bytes, as NCCL's has, and the job's name after 40. In the job
+   "alone" no other rank runs: the others gather what this one does, and else send zeros. */
 #include "runtime/vendor/nccl_abi.h"
 
+#include <netinet/in.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_RANKS = 8, MOST_CALLS = 256, PATH_SIZE = 512 };
+enum { MOST_RANKS = 8, MOST_CALLS = 256, PATH_SIZE = 512, ADDRESS_AT = 8, NAME_AT = 40 };
 
 struct ncclComm {
   ncclUniqueId id;
@@ -37,12 +38,12 @@ static size_t bytes_of(const Call *call) {
 }
 
 static void name(char *path, ncclComm_t comm, int from, int to, int is_collective, int number) {
-  snprintf(path, PATH_SIZE, "%s/%s-%d-%d-%d-%d", getenv("CUDALUA_TEST_NCCL"), comm->id.internal,
-           from, to, is_collective, number);
+  snprintf(path, PATH_SIZE, "%s/%s-%d-%d-%d-%d", getenv("CUDALUA_TEST_NCCL"),
+           comm->id.internal + NAME_AT, from, to, is_collective, number);
 }
 
 static int is_absent(ncclComm_t comm, int rank) {
-  return rank != comm->rank && strncmp(comm->id.internal, "alone", 5) == 0;
+  return rank != comm->rank && strcmp(comm->id.internal + NAME_AT, "alone") == 0;
 }
 
 static void post(ncclComm_t comm, int to, int is_collective, const void *bytes, size_t size) {
@@ -109,9 +110,12 @@ static int finish(const Call *call) {
   char *part = malloc(size);
   int is_fine = fetch(comm, 0, 1, call->to, size);
   for (int from = 1; is_fine && from < comm->size; from++)
-    is_fine = call->kind == GATHER
-                  ? fetch(comm, from, 1, call->to + (size_t)from * size, size)
-                  : fetch(comm, from, 1, part, size) && combine(call, part, from == comm->size - 1);
+    if (call->kind != GATHER)
+      is_fine = fetch(comm, from, 1, part, size) && combine(call, part, from == comm->size - 1);
+    else if (is_absent(comm, from))
+      memcpy(call->to + (size_t)from * size, call->to, size);
+    else
+      is_fine = fetch(comm, from, 1, call->to + (size_t)from * size, size);
   free(part);
   return is_fine;
 }
@@ -165,9 +169,11 @@ ncclResult_t ncclRecv(void *to, size_t count, ncclDataType_t type, int peer, ncc
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id) {
   const char *address = getenv("NCCL_COMM_ID");
+  struct sockaddr_in root = {AF_INET, htons(1), {htonl(INADDR_LOOPBACK)}, {0}};
   *id = (ncclUniqueId){0};
-  snprintf(id->internal, sizeof id->internal, "%s %d", address ? address : "process",
-           address ? 0 : getpid());
+  memcpy(id->internal + ADDRESS_AT, &root, sizeof root);
+  snprintf(id->internal + NAME_AT, sizeof id->internal - NAME_AT, "%s %d",
+           address ? address : "process", address ? 0 : getpid());
   return ncclSuccess;
 }
 

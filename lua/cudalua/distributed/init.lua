@@ -7,6 +7,8 @@ local wrap = require("cudalua.distributed.world").wrap
 
 local USUAL_TIMEOUT = 300
 local ID_BYTES = 128
+local UNREACHED = ": this rank cannot connect to the next, so if it gives up, the others may get a "
+  .. "wrong result; meet at an address of rank 0 on a network where all ranks reach each other"
 
 local distributed = {}
 
@@ -21,11 +23,24 @@ local function read_timeout(name, options)
   return timeout
 end
 
+---The ranks learn where to tell each other that one has given up.
+---@param ports string this rank's
+local function arm(name, handle, size, ports)
+  local own <close> = core.frombytes(ports, { dtype = "uint8" })
+  local all <close> = call.scratch(own, "uint8", { size * #ports })
+  core.nccl.exchange(handle, name, "allgather", own, all, 0)
+  if not core.nccl.arm(handle, name, all:tobytes()) then
+    core.warn(name, name .. UNREACHED)
+  end
+end
+
 ---@return cudalua.distributed.World
 local function open(name, rank, size, timeout, id, address)
-  local handle = size > 1
-      and core.nccl.open(name, rank, size, timeout or USUAL_TIMEOUT, id, address)
-    or nil
+  local handle, ports
+  if size > 1 then
+    handle, ports = core.nccl.open(name, rank, size, timeout or USUAL_TIMEOUT, id, address)
+    arm(name, handle, size, ports)
+  end
   return { rank = rank, size = size, device = core.device().id, handle = handle }
 end
 

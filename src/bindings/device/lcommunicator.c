@@ -29,7 +29,8 @@ static int new_id(lua_State *L) {
   return 1;
 }
 
-/* open(function_name, rank, size, timeout, id, address) -> communicator, on the current device */
+/* open(function_name, rank, size, timeout, id, address) -> communicator, on the current device,
+   and the bytes of its ports */
 static int open_communicator(lua_State *L) {
   State *state = get_state(L);
   const char *function_name = luaL_checkstring(L, 1);
@@ -43,6 +44,17 @@ static int open_communicator(lua_State *L) {
       push_resource(L, state, &communicator_class, sizeof(Communicator *), close_communicator);
   check_call(L, function_name,
              communicator_open(check_context(L, state), &meeting, (Communicator **)resource->body));
+  AlarmPorts ports = communicator_ports(*(Communicator **)resource->body);
+  lua_pushlstring(L, (const char *)&ports, sizeof ports);
+  return 2;
+}
+
+/* arm(communicator, function_name, every rank's ports) -> whether they can be reached */
+static int arm(lua_State *L) {
+  bool reaches = false;
+  check_call(L, luaL_checkstring(L, 2),
+             communicator_arm(check_communicator(L), luaL_checkstring(L, 3), &reaches));
+  lua_pushboolean(L, reaches);
   return 1;
 }
 
@@ -120,6 +132,7 @@ static int exchange(lua_State *L) {
 void open_communicators(lua_State *L) {
   static const luaL_Reg functions[] = {{"id", new_id},
                                        {"open", open_communicator},
+                                       {"arm", arm},
                                        {"set_timeout", set_timeout},
                                        {"exchange", exchange},
                                        {"is_checked", is_checked},

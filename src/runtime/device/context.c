@@ -151,6 +151,7 @@ void context_close(Context *context) {
 Status context_check(Context *context) {
   if (context->printing) fflush(stdout);
   if (context->pool.lingering) lingering_collect(context);
+  for (AfterWait *at = context->after_wait; at; at = at->next) at->check(at);
   if (!atomic_load(&context->fault.full)) return error_buffer_collect(context);
   failure_set("%s", context->fault.text);
   atomic_store(&context->fault.full, false);

@@ -7,6 +7,12 @@
 #include "runtime/memory/pool.h"
 #include "runtime/runtime.h"
 
+/* What a layer above does after every wait. It may fill the context's `fault`. */
+typedef struct AfterWait {
+  struct AfterWait *next, **link;
+  void (*check)(struct AfterWait *self);
+} AfterWait;
+
 struct Context {
   const Driver *driver;
   CUcontext handle;
@@ -16,6 +22,7 @@ struct Context {
   Stream *streams; /* all of them */
   Context *next;
   Attachment *attachments;
+  AfterWait *after_wait;
   Context *next_printer; /* see printf_flush.c */
   bool primary, pushed;
   bool printing;    /* a kernel that prints has been launched */
