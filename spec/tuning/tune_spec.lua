@@ -157,6 +157,34 @@ describe("k:tune", function()
     assert.same({ { 1.5, 2.5 }, 0 }, { list, matrix:sum() })
   end)
 
+  it("keeps the integers and floats of a list apart", function()
+    local function make(choice)
+      local bonus = choice.bonus
+      return cuda.kernel(function(out, list)
+        local i = cuda.index()
+        out[i] = list[i] + (math.type(list[i]) == "integer" and bonus or 0)
+      end)
+    end
+    local options = { choices = { bonus = { 1, 2 } }, make = make }
+    local _, report = make({ bonus = 1 }):tune(options, cuda.zeros(2), { 1, 2.5 })
+    local results = by_choice(report, "bonus")
+    assert.is_nil(results[1].rejected)
+    support.contains(results[2].rejected, "[1] is 3.0, not 2.0")
+  end)
+
+  it("warns if a list that cannot be blanked holds the results already", function()
+    local fill = cuda.kernel(function(list)
+      local i = cuda.index()
+      list[i] = i == 1 and 1 or 2.5
+    end)
+    local function warnings(list)
+      return #support.warnings(function()
+        fill:tune({ choices = { block = { 32, 64 } } }, list)
+      end)
+    end
+    assert.same({ 1, 0 }, { warnings { 1, 2.5 }, warnings { 5, 0.5 } })
+  end)
+
   it("rejects a candidate that writes an input, or leaves the output alone", function()
     local sources = {
       "float *out, float *in, int n) { int i = threadIdx.x; out[i] = 2 * in[i]; in[i] = 0; }",

@@ -140,8 +140,7 @@ local function measure(kernel, arguments, restore)
     check()
     restore()
     count()
-    local first = trial.time(kernel, arguments, 1, restore)
-    seconds = trial.time(kernel, arguments, trial.runs_within(first, TIMING_SECONDS), restore)
+    seconds = trial.time(kernel, arguments, TIMING_SECONDS, restore)
   end
   launch.sites = launch.sites or {}
   return { launch = launch, hazards = hazards, seconds = seconds }

@@ -61,9 +61,7 @@ end
 function Search:judge(row)
   self.reference:try(row.kernel, function(reset)
     if core.backend() == "gpu" then
-      local runs =
-        trial.runs_within(trial.time(row.kernel, self.arguments, 1, reset), FIRST_SECONDS)
-      row.seconds = trial.time(row.kernel, self.arguments, runs, reset)
+      row.seconds = trial.time(row.kernel, self.arguments, FIRST_SECONDS, reset)
     else
       local launch = trial.call("count", row.kernel, self.arguments)
       local occupancy = row.kernel:occupancy(launch.block, launch.shared).occupancy
@@ -87,10 +85,9 @@ function Search:time_finalists()
   for _ = 1, times[2] and FINAL_ROUNDS or 0 do
     for i, list in ipairs(times) do
       self.reference:preserving(ranked[i].kernel, function(restore)
-        local runs = trial.runs_within(ranked[i].seconds, ROUND_SECONDS)
-        list[#list + 1] = trial.time(ranked[i].kernel, self.arguments, runs, function()
+        list[#list + 1] = trial.time(ranked[i].kernel, self.arguments, ROUND_SECONDS, function()
           restore(self.reference.blank)
-        end)
+        end, ranked[i].seconds)
       end)
     end
   end

@@ -68,6 +68,8 @@ function trial.preserving(launch, fn)
       local home = memory.writes and trial.home(memory)
       if home and not saved[memory.given] then
         homes[memory.given], saved[memory.given] = home, core.eval(home:copy())
+      elseif memory.writes and type(memory.given) == "table" then
+        saved[memory.given] = memory.array
       end
     end
     local function restore(skipped)
@@ -135,7 +137,7 @@ end
 ---@param runs integer
 ---@param reset function
 ---@return number
-function trial.time(kernel, arguments, runs, reset)
+local function time_runs(kernel, arguments, runs, reset)
   local plain = kernel:with { checked = false }
   local function run()
     trial.call("run", plain, arguments)
@@ -154,12 +156,16 @@ function trial.time(kernel, arguments, runs, reset)
   return 0
 end
 
----How many runs of this length take about `total` seconds.
----@param seconds number
+---The same, of as many runs as take about `total` seconds.
+---@param kernel cudalua.Kernel
+---@param arguments table
 ---@param total number
----@return integer
-function trial.runs_within(seconds, total)
-  return math.floor(math.max(1, math.min(20, total / seconds)))
+---@param reset function
+---@param guess number? the seconds of one run; else one is timed first
+---@return number
+function trial.time(kernel, arguments, total, reset, guess)
+  local runs = total / (guess or time_runs(kernel, arguments, 1, reset))
+  return time_runs(kernel, arguments, math.floor(math.max(1, math.min(20, runs))), reset)
 end
 
 return trial

@@ -218,12 +218,13 @@ local function make_report(rows, own, notes)
   })
 end
 
----Puts in place of each table the array that the kernel gets for it, which can be blanked.
+---Puts in place of each table the array that the kernel gets for it, which can be blanked. No
+---array can stand for a list of both integers and floats.
 ---@param launch cudalua.tuning.Trial
 ---@param arguments table
 local function replace_tables(launch, arguments)
   for _, memory in ipairs(launch.memory) do
-    for i = 1, type(memory.given) == "table" and arguments.n or 0 do
+    for i = 1, type(memory.given) == "table" and not memory.is_boxed and arguments.n or 0 do
       if rawequal(arguments[i], memory.given) then
         arguments[i] = memory.array
       end

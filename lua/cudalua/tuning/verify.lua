@@ -90,7 +90,7 @@ function Reference:find_outputs(checked, restore, saved)
   local telling = {}
   for given, expected in pairs(self.expected) do
     telling[given] = not expected.is_zero or nil
-    if saved[given] and type(given) ~= "number" then
+    if saved[given] and core.class_of(given) == "array" then
       restore()
       self.blank[given] = self:overwrites(checked, given, saved) or nil
     end
