@@ -2,6 +2,7 @@ local ranks = require "spec.distributed.ranks"
 local support = require "spec.support"
 
 local with_ranks = ranks.available and describe or pending
+local on_gpu = support.on_gpu() and it or pending
 
 -- After `trouble`, a rank tells its error, how long that took, and that its device still works.
 local function after(trouble, timeout)
@@ -73,7 +74,6 @@ with_ranks("a rank that", function()
     survived(ranks.run(2, after(trouble, 100))[1], "rank 0 was interrupted")
   end)
 
-  local on_gpu = support.on_gpu() and it or pending
   on_gpu("is killed under a graph, or a long queue, is an error", function()
     survived(
       ranks.run(
@@ -93,13 +93,14 @@ end)
 
 -- Where ranks write to each other's memory, the aborted kernel of rank 0 lets the others' kernels end.
 with_ranks("when rank 0 gives up, a rank that", function()
-  local function giving_up(delay, read)
+  local function giving_up(before, meanwhile)
     return after(([[
       cuda.world { timeout = w.rank == 0 and 1 or 100 }
       if w.rank == 2 then os.execute "sleep 4" os.exit() end
       if w.rank == 1 then %s end
       local result = w:allreduce(a)
-      print("result", %s)]]):format(delay, read or "result:min()"))
+      if w.rank == 1 then %s end
+      print("result", result[1])]]):format(before, meanwhile or ""))
   end
 
   local function is_told(outputs)
@@ -116,9 +117,13 @@ with_ranks("when rank 0 gives up, a rank that", function()
     is_told(ranks.run(2, giving_up 'os.execute "sleep 2"'))
   end)
 
-  it("was stopped meanwhile does too", function()
-    local stop = 'os.execute "(sleep 4; kill -CONT $PPID) & kill -STOP $PPID"'
-    is_told(ranks.run(2, giving_up(stop, "result[1]")))
+  local stop = 'os.execute "(sleep 4; kill -CONT $PPID) & kill -STOP $PPID"'
+  it("was stopped before its call does too", function()
+    is_told(ranks.run(2, giving_up(stop)))
+  end)
+
+  on_gpu("was stopped while its kernel ended does too", function()
+    is_told(ranks.run(3, giving_up("", stop)))
   end)
 
   it("has finished its calls works on, until its next", function()
