@@ -44,7 +44,8 @@ static int open_communicator(lua_State *L) {
       push_resource(L, state, &communicator_class, sizeof(Communicator *), close_communicator);
   check_call(L, function_name,
              communicator_open(check_context(L, state), &meeting, (Communicator **)resource->body));
-  AlarmPorts ports = communicator_ports(*(Communicator **)resource->body);
+  AlarmPorts ports;
+  check_call(L, function_name, communicator_listen(*(Communicator **)resource->body, &ports));
   lua_pushlstring(L, (const char *)&ports, sizeof ports);
   return 2;
 }
