@@ -65,6 +65,13 @@ def quantile(a, q, axes, keepdims, skipnan, method="linear"):
     end
   end)
 
+  it("bincount adds up common and rare values among more bins than shared memory has", function()
+    local a = oracle.eval "(np.random.default_rng(1).random(30001) ** 9 * 200000).astype('i4')"
+    local weights = oracle.eval "np.arange(30001) % 7 - 2.5"
+    oracle.check("np.bincount(a)", { a = a }, { a:bincount() })
+    oracle.check("np.bincount(a, w)", { a = a, w = weights }, { a:bincount(weights) })
+  end)
+
   it("histogram gives the edges, and takes its range from the values that are not NaN", function()
     oracle.trials(15, function(r)
       local a, bins = with_nan(r, { "float32", "int8" }, oracle.shape(r)), 1 << r(0, 4)

@@ -10,6 +10,9 @@
 
 namespace ops {
 
+constexpr int SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS;
+constexpr u32 NO_BIN = ~0u;
+
 // In a kernel that has a fence, as `post` does, atomicAdd fetches the old value though nothing uses
 // it, which takes up to twice as long.
 OPS_INLINE void add_to(u64 *total, u64 x) {
@@ -20,29 +23,43 @@ OPS_INLINE void add_to(double *total, double x) {
   asm volatile("red.global.add.f64 [%0], %1;" ::"l"(__cvta_generic_to_global(total)), "d"(x));
 }
 
+// Whether the slot is the bin's. It takes one that is free.
+OPS_INLINE bool owns(u32 *owner, i64 bin) {
+  if (bin >= NO_BIN) return false;
+  const u32 old = atomicCAS(owner, NO_BIN, (u32)bin);
+  return old == NO_BIN || old == bin;
+}
+
 // Adds `weight_at(place)` to the bin `bin_of(value, place)` of each value, unless that is negative.
 // The bins are cut into windows that fit shared memory, and each window's blocks read all the
-// values. With more than MOST_WINDOWS, it is quicker to add to the totals directly.
+// values. With more than MOST_WINDOWS, shared memory is a cache: a slot goes to the first bin that
+// asks for it, as common ones soon do, and the other bins are added to the totals directly.
 template <int MOST_WINDOWS, typename Total, typename Bin, typename Weight>
 OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_of,
                       Weight weight_at) {
   __shared__ decltype(weight_at(0)) near[SHARED_BINS];
+  static_assert(SLOTS * (sizeof *near + sizeof(u32)) <= sizeof near, "the owners follow the slots");
+  u32 *const owners = (u32 *)(near + SLOTS);
   const bool is_near = bins <= min(MOST_WINDOWS, (int)gridDim.x) * SHARED_BINS;
   const int windows = is_near && bins > 0 ? (bins - 1) / SHARED_BINS + 1 : 1;
   const int first = blockIdx.x % windows * SHARED_BINS;
-  const int near_bins = is_near ? min((int)bins - first, SHARED_BINS) : 0;
+  const int near_bins = is_near ? min((int)bins - first, SHARED_BINS) : SLOTS;
   const int thread = blockIdx.x / windows * THREADS + threadIdx.x;
   const int threads = gridDim.x / windows * THREADS;
   if (thread >= threads) return;
-  for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) near[bin] = 0;
+  for (int bin = threadIdx.x; bin < near_bins; bin += THREADS) {
+    near[bin] = 0;
+    if (!is_near) owners[bin] = NO_BIN;
+  }
   __syncthreads();
   auto add = [&](IN value, i64 place) {
     const i64 bin = bin_of(widen(value), place);
     if (bin < 0) return;
-    if (!is_near)
+    const u32 slot = is_near ? bin - first : (u32)bin * 0x9E3779B1u >> (32 - SLOT_BITS);
+    if (!is_near && !owns(&owners[slot], bin))
       add_to(&totals[bin], weight_at(place));
-    else if ((u32)(bin - first) < near_bins)
-      atomicAdd(&near[bin - first], weight_at(place));
+    else if (slot < near_bins)
+      atomicAdd(&near[slot], weight_at(place));
   };
   for (i64 at = thread; at < count / VECTOR; at += threads) {
     const Pack<IN, VECTOR> pack = read<IN, VECTOR>(in + at * VECTOR);
@@ -52,7 +69,7 @@ OPS_INLINE void tally(Total *totals, const IN *in, i64 count, i64 bins, Bin bin_
   if (thread < count % VECTOR) add(in[count - 1 - thread], count - 1 - thread);
   __syncthreads();
   for (int bin = threadIdx.x; bin < near_bins; bin += THREADS)
-    if (near[bin] != 0) add_to(&totals[first + bin], near[bin]);
+    if (near[bin] != 0) add_to(&totals[is_near ? first + bin : owners[bin]], near[bin]);
 }
 
 #ifdef LIMIT
