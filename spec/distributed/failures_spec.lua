@@ -91,7 +91,7 @@ with_ranks("a rank that", function()
   end)
 end)
 
--- Where ranks write to each other's memory, the aborted kernel of rank 0 lets the others' kernels end.
+-- Where ranks write to each other's memory, the aborted kernel of rank 0 lets the others' end.
 with_ranks("when rank 0 gives up, a rank that", function()
   local function giving_up(before, meanwhile)
     return after(([[

@@ -8,8 +8,8 @@ local ranks = {}
 local on_gpu = support.on_gpu()
 ranks.available = not on_gpu or cuda.info().nccl.path ~= nil
 
--- NCCL refuses two ranks on one GPU unless it takes them for two machines, or, from 2.30, is told to
--- allow it. They then write to each other's memory, as GPUs of one machine do.
+-- NCCL refuses two ranks on one GPU unless it takes them for two machines, or, from 2.30, is told
+-- to allow it. They then write to each other's memory, as GPUs of one machine do.
 ranks.SHARING = os.getenv "NCCL_MULTI_RANK_GPU_ENABLE" == "1" and ""
   or "export NCCL_HOSTID=rank$RANK$OMPI_COMM_WORLD_RANK$SLURM_PROCID$PMI_RANK; "
 
