@@ -8,7 +8,7 @@ end
 
 local from_core = [[_VERSION kernel compile load null array empty zeros ones full frombytes struct
   available backend devices device synchronize stream event graph texture time profile memory trim
-  scope keep eval configure]]
+  keep eval configure]]
 
 local vector_stems = "float double char uchar short ushort int uint longlong ulonglong"
 
@@ -44,7 +44,7 @@ local parts = {
 }
 
 ---@type cudalua
-local cuda = {} ---@diagnostic disable-line: missing-fields
+local cuda = { scope = core.patient_scope } ---@diagnostic disable-line: missing-fields
 for name in from_core:gmatch "%S+" do
   cuda[name] = core[name]
 end

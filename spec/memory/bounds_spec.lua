@@ -37,6 +37,19 @@ describe("garbage", function()
     assert_at_most(256, mebibytes)
   end)
 
+  it("from the library's functions is collected as soon as that from operators", function()
+    local mebibytes = measure [[
+      collectgarbage "generational"
+      local a, most = cuda.array({ 1 }, "int32"), 0
+      for _ = 1, 30 do
+        a:bincount { minlength = MiB }
+        os.execute "sleep 0.02"
+        most = math.max(most, cuda.memory().used)
+      end
+      return most / MiB]]
+    assert_at_most(120, mebibytes)
+  end)
+
   for name, start in pairs {
     ["an empty pool"] = "",
     ["a pool that could hold more"] = [[

@@ -9,6 +9,7 @@ typedef struct ArrayScope {
   Scope scope;
   lua_Integer count, compact_at; /* of the list, gaps included */
   size_t escaped_views;          /* the state's count when the scope began */
+  bool is_patient;
 } ArrayScope;
 
 /* The user value that lists the scope's arrays, oldest first. */
@@ -150,6 +151,7 @@ static int end_scope(lua_State *L) {
 static void close_scope(Object *object, bool asked) {
   (void)asked;
   object->state->array_scopes--;
+  object->state->patient_scopes -= ((ArrayScope *)object)->is_patient;
 }
 
 static const Class array_scope_class = {
@@ -166,7 +168,9 @@ static int finish_scope(lua_State *L, int status, lua_KContext unused) {
   return lua_gettop(L) - 1;
 }
 
-/* cuda.scope(fn, ...) -> what fn returns. The upvalue is the metatable of the lists. */
+/* cuda.scope(fn, ...) -> what fn returns. The upvalues are the metatable of the lists, and whether
+   collections are put off. The library's own `core.scope` does not put them off, or the dropped
+   results of its functions would pile up, each in new memory. */
 static int run_in_scope(lua_State *L) {
   State *state = get_state(L);
   check_callable(L, 1, "cuda.scope");
@@ -175,6 +179,7 @@ static int run_in_scope(lua_State *L) {
   lua_setmetatable(L, -2);
   ArrayScope *scope = push_object(L, state, &array_scope_class);
   state->array_scopes++;
+  state->patient_scopes += scope->is_patient = lua_toboolean(L, lua_upvalueindex(2));
   scope->compact_at = USUAL_ARRAYS;
   scope->escaped_views = state->escaped_views;
   lua_insert(L, -2);
@@ -203,8 +208,12 @@ void open_array_scopes(lua_State *L) {
   lua_createtable(L, 0, 1);
   lua_pushliteral(L, "v");
   lua_setfield(L, -2, "__mode");
+  lua_pushvalue(L, -1);
   lua_pushcclosure(L, run_in_scope, 1);
-  lua_setfield(L, -2, "scope");
+  lua_setfield(L, -3, "scope");
+  lua_pushboolean(L, true);
+  lua_pushcclosure(L, run_in_scope, 2);
+  lua_setfield(L, -2, "patient_scope");
   lua_pushcfunction(L, keep);
   lua_setfield(L, -2, "keep");
 }

@@ -66,7 +66,7 @@ static bool is_cramped(const Context *context, MemoryKind kind, size_t size) {
 }
 
 static bool is_patient(const State *state) {
-  return state->array_scopes && state->open_objects < many_objects;
+  return state->patient_scopes && state->open_objects < many_objects;
 }
 
 void pace_for_recipes_slowly(lua_State *L, State *state) {

@@ -34,7 +34,8 @@ typedef struct State {
   bool closed;
   atomic_bool interrupted; /* a waiting call has seen Ctrl-C */
   int stream_scopes;       /* how many `s:run` and `cuda.graph` calls are in progress */
-  int array_scopes;        /* how many `cuda.scope` calls are */
+  int array_scopes;        /* how many scopes of arrays are */
+  int patient_scopes;      /* how many of those put collections off */
   size_t escaped_views;    /* how many views have been kept, or returned from one */
   lua_State *main;
   lua_State *generator; /* see ops/fused_source.c */
