@@ -169,8 +169,7 @@ int array_broadcast_function(lua_State *L) {
 int array_reinterpret_method(lua_State *L) {
   const Array *array = check_array(L, 1);
   Array view = *array;
-  if (view_reinterpret(&view, check_dtype(L, 2)) != OK)
-    raise_error(L, "reinterpret: %s", failure_text());
+  check_call(L, "reinterpret", view_reinterpret(&view, check_dtype(L, 2)));
   push_array_part(L, array, &view);
   return 1;
 }

@@ -7,7 +7,7 @@ void cudalua_newarray(lua_State *L, const char *dtype, int ndim, const int64_t *
   State *state = capi_enter(L);
   const Dtype *found = dtype ? dtype_named(dtype) : NULL;
   if (!found) raise_error(L, "cudalua_newarray: unknown dtype '%s'", dtype ? dtype : "NULL");
-  if (capi_check_axes(ndim, shape) != OK) raise_error(L, "cudalua_newarray: %s", failure_text());
+  check_call(L, "cudalua_newarray", capi_check_axes(ndim, shape));
   push_array(L, state, current_stream(L, state, check_context(L, state)), found, ndim, shape);
 }
 
